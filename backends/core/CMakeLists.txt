@@ -1,0 +1,2 @@
+parity_library(core)
+parity_tests(core parity_core)

@@ -1,0 +1,115 @@
+#include "core/host_tensor.h"
+
+#include <iomanip>
+
+#include "core/float_format.h"
+
+namespace parity {
+namespace {
+
+HostTensor decoded(const HostTensor& narrow) {
+  HostTensor result(narrow.type(), DType::Float32, narrow.shape());
+  visit_element_type(narrow.storage(), [&]<class Bits>(Bits) {
+    std::ranges::transform(narrow.elements<Bits>(), result.elements<float>().begin(),
+                           [&](Bits bits) { return decode_float(bits, narrow.storage()); });
+  });
+  return result;
+}
+
+HostTensor encoded(const HostTensor& doubles, DType storage) {
+  HostTensor result(doubles.type(), storage, doubles.shape());
+  visit_element_type(storage, [&]<class Bits>(Bits) {
+    std::ranges::transform(doubles.elements<double>(), result.elements<Bits>().begin(),
+                           [&](double value) { return encode_float(value, storage); });
+  });
+  return result;
+}
+
+HostTensor converted(const HostTensor& source, DType storage) {
+  HostTensor result(source.type(), storage, source.shape());
+  visit_element_type(storage, [&]<class To>(To) {
+    const std::span<To> out = result.elements<To>();
+    visit_element_type(source.storage(), [&]<class From>(From) {
+      const std::span<From> in = source.elements<From>();
+      for (size_t i = 0; i < in.size(); ++i) out[i] = saturate<To>(in[i]);
+    });
+    if constexpr (sizeof(To) == 1) {
+      // Bools and sub-byte integers use only part of their byte's range.
+      const auto low = static_cast<To>(integer_min(storage));
+      const auto high = static_cast<To>(integer_max(storage));
+      for (To& value : out) value = std::clamp(value, low, high);
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+HostTensor::HostTensor(DType type, DType storage, Shape shape)
+    : HostTensor(type, storage, std::move(shape), nullptr) {
+  bytes_.reset(new std::byte[size_ * byte_width(storage)]());
+}
+
+HostTensor::HostTensor(DType type, DType storage, Shape shape, std::shared_ptr<std::byte[]> bytes)
+    : type_(type),
+      storage_(storage),
+      shape_(std::move(shape)),
+      size_(element_count(shape_)),
+      bytes_(std::move(bytes)) {}
+
+HostTensor HostTensor::of_strings(const Shape& shape, std::vector<std::string> values) {
+  HostTensor tensor(DType::String, DType::String, shape);
+  require(tensor.size() == std::ssize(values), values.size(), " strings do not fill ", shape);
+  tensor.strings_ = std::make_shared<const std::vector<std::string>>(std::move(values));
+  return tensor;
+}
+
+const std::vector<std::string>& HostTensor::strings() const {
+  require(strings_ != nullptr, "expected strings, got ", type_);
+  return *strings_;
+}
+
+Scalar HostTensor::at(int64_t position) const {
+  require(storage_ != DType::String, "expected numbers, got strings");
+  return visit_element_type(storage_, [&]<class T>(T) -> Scalar {
+    const T element = elements<T>()[position];
+    return is_narrow_float(storage_) ? Scalar(decode_float(element, storage_)) : Scalar(element);
+  });
+}
+
+std::string HostTensor::text_at(int64_t position) const {
+  if (storage_ == DType::String) return str(std::quoted(strings()[position]));
+  return at(position).to_string(storage_);
+}
+
+HostTensor HostTensor::stored_as(DType storage) const {
+  if (storage == storage_) return *this;
+  require(storage != DType::String && storage_ != DType::String, "cannot hold ", type_, " as ",
+          storage);
+  if (is_narrow_float(storage_)) return decoded(*this).stored_as(storage);
+  if (is_narrow_float(storage)) return encoded(stored_as(DType::Float64), storage);
+  return converted(*this, storage);
+}
+
+std::optional<Scalar> HostTensor::first_misfit(DType storage) const {
+  if (storage == storage_ || storage_ == DType::String) return std::nullopt;
+  for (int64_t i = 0; i < size_; ++i) {
+    if (const Scalar value = at(i); !value.fits(storage)) return value;
+  }
+  return std::nullopt;
+}
+
+HostTensor HostTensor::with_type(DType type) const {
+  HostTensor result = *this;
+  result.type_ = type;
+  return result;
+}
+
+HostTensor HostTensor::with_shape(Shape shape) const {
+  require(element_count(shape) == size_, "cannot reshape ", shape_, " to ", shape);
+  HostTensor result = *this;
+  result.shape_ = std::move(shape);
+  return result;
+}
+
+}  // namespace parity

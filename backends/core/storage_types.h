@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+
+#include "core/dtype.h"
+
+namespace parity {
+
+// How a backend holds each logical type. A type is held as itself unless it is set otherwise.
+class StorageTypes {
+ public:
+  StorageTypes() {
+    for (const DType type : all_dtypes()) set(type, type);
+  }
+
+  DType of(DType type) const { return storage_[static_cast<size_t>(type)]; }
+  void set(DType type, DType storage) { storage_[static_cast<size_t>(type)] = storage; }
+
+  // Whether some values of `type` do not fit its storage.
+  bool narrows(DType type) const {
+    const DType storage = of(type);
+    if (type == storage || type == DType::Bool) return false;
+    if (!is_integer(type) || !is_integer(storage)) return bit_width(storage) <= bit_width(type);
+    return integer_min(storage) > integer_min(type) || integer_max(storage) < integer_max(type);
+  }
+
+ private:
+  std::array<DType, 32> storage_{};
+};
+
+}  // namespace parity

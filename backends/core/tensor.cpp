@@ -1,0 +1,48 @@
+#include "core/tensor.h"
+
+#include "core/tape.h"
+
+namespace parity {
+
+Tensor::Tensor(Device& device, DType type, Array array, Fit fit)
+    : state_(std::make_shared<State>(
+          State{&device, type, array.shape(), element_count(array.shape()), fit})) {
+  state_->array = std::move(array);
+}
+
+Tensor::Tensor(Device& device, HostTensor host, Fit fit)
+    : state_(std::make_shared<State>(State{&device, host.type(), host.shape(), host.size(), fit})) {
+  state_->host = std::move(host);
+}
+
+const Array& Tensor::array() const {
+  if (!state_->array) state_->array = device().upload(*state_->host);
+  return *state_->array;
+}
+
+bool Tensor::is_recorded() const {
+  const Tape* tape = device().primitives().tape();
+  return tape != nullptr && size() > 0 && state_->array && tape->is_recorded(*state_->array);
+}
+
+Tensor Tensor::rounded() const {
+  if (fit() == Fit::Exact || size() == 0 || !device().needs_rounding(type())) return *this;
+  return {device(), type(), device().kernels().round_to(array(), type(), {}), Fit::Exact};
+}
+
+Tensor Tensor::dense() const {
+  if (size() == 0 || array().layout.is_dense()) return *this;
+  return holding(device().kernels().assemble(shape(), {{array(), whole_region(shape())}}));
+}
+
+Tensor Tensor::on(Device& other) const {
+  if (&other == &device()) return *this;
+  return {other, host_copy() != nullptr ? *host_copy() : download(), fit()};
+}
+
+HostTensor Tensor::download() const {
+  if (type() == DType::String && host_copy() != nullptr) return *host_copy();
+  return device().download(dense().array(), type());
+}
+
+}  // namespace parity

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/device.h"
+#include "core/value.h"
+
+namespace parity {
+
+// An immutable tensor on a device, with its ONNX type. Copies are cheap.
+// "core/math.h" has the operations.
+class Tensor {
+ public:
+  // Whether every element is known to be a value of the logical type. In wider storage,
+  // arithmetic leaves values that are not.
+  enum class Fit : uint8_t { Exact, Unrounded };
+
+  // An empty array has no buffer.
+  Tensor(Device& device, DType type, Array array, Fit fit = Fit::Unrounded);
+  // Keeps `host` as the host's copy, and uploads it when a primitive first needs it.
+  Tensor(Device& device, HostTensor host, Fit fit = Fit::Exact);
+
+  Device& device() const { return *state_->device; }
+  DType type() const { return state_->type; }
+  const Shape& shape() const { return state_->shape; }
+  int64_t rank() const { return std::ssize(shape()); }
+  int64_t size() const { return state_->size; }
+  // Counts from the back when negative, and throws when out of range.
+  int64_t dim(int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
+  Fit fit() const { return state_->fit; }
+
+  const Array& array() const;
+  // Null when the tensor was computed on the device.
+  const HostTensor* host_copy() const { return state_->host ? &*state_->host : nullptr; }
+  bool is_recorded() const;
+
+  // The same type and exactness over other elements: the result of moving data.
+  Tensor holding(Array array) const { return {device(), type(), std::move(array), fit()}; }
+  // Rounded or wrapped to the logical type. The interpreter does this after each node.
+  Tensor rounded() const;
+  // Row-major with no gaps.
+  Tensor dense() const;
+  Tensor on(Device& other) const;
+  // What the device holds, in its storage type.
+  HostTensor download() const;
+
+ private:
+  struct State {
+    Device* device;
+    DType type;
+    Shape shape;
+    int64_t size;
+    Fit fit;
+    std::optional<HostTensor> host;
+    std::optional<Array> array;
+  };
+
+  std::shared_ptr<State> state_;
+};
+
+using Tensors = std::vector<Tensor>;
+using Value = BasicValue<Tensor>;
+using Values = std::vector<Value>;
+
+}  // namespace parity

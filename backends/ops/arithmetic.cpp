@@ -1,0 +1,67 @@
+#include "core/math.h"
+#include "ops/operands.h"
+#include "ops/registry.h"
+
+namespace parity {
+namespace {
+
+template <BinaryOp kOp>
+Tensor binary_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return binary(kOp, a, b);
+}
+
+void check_divisor(const Tensor& dividend, const Tensor& divisor) {
+  if (!is_integer(divisor.type()) || dividend.size() == 0) return;
+  require(!any(equal(divisor, 0)), "integer division by zero: the divisor holds 0");
+}
+
+Tensor div_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  check_divisor(a, b);
+  return a / b;
+}
+
+Tensor mod_op(Call& call) {
+  const Tensor& a = call.input(0);
+  const Tensor& b = call.input(1);
+  check_divisor(a, b);
+  Tensor remainder = a % b;
+  if (call.flag("fmod") || is_unsigned_integer(a.type())) return remainder;
+  const Tensor has_other_sign = not_equal(remainder, 0) & ((remainder < 0) ^ (b < 0));
+  return where(has_other_sign, remainder + b, remainder);
+}
+
+// The exponent may have a type of its own, and the result has the base's.
+Tensor pow_op(Call& call) {
+  const auto [base, exponent] = binary_operands(call);
+  if (base.type() == exponent.type()) return pow(base, exponent);
+  const bool is_exact = is_integer(base.type()) && is_integer(exponent.type());
+  const DType common = is_exact ? DType::Int64 : DType::Float64;
+  return cast(pow(cast(base, common), cast(exponent, common)), base.type());
+}
+
+template <BinaryOp kOp>
+Tensor variadic_op(Call& call) {
+  Tensor result = call.input(0);
+  for (const Tensor& next : call.inputs(1)) result = binary(kOp, result, next);
+  return result;
+}
+
+Tensor mean_op(Call& call) { return variadic_op<BinaryOp::Add>(call) / call.input_count(); }
+
+const OpFamily kArithmetic{
+    {"Add", binary_op<BinaryOp::Add>},
+    {"Sub", binary_op<BinaryOp::Sub>},
+    {"Mul", binary_op<BinaryOp::Mul>},
+    {"Div", div_op},
+    {"Mod", mod_op},
+    {"Pow", pow_op},
+    {"Sum", variadic_op<BinaryOp::Add>},
+    {"Min", variadic_op<BinaryOp::Min>},
+    {"Max", variadic_op<BinaryOp::Max>},
+    {"Mean", mean_op},
+};
+
+}  // namespace
+}  // namespace parity

@@ -1,0 +1,29 @@
+# Each folder of code is one library. Its *_test.cpp files are one test program.
+
+# Fused multiply-add would make results depend on the compiler's choices.
+set(PARITY_COMPILE_OPTIONS -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+    -ffp-contract=off -fno-semantic-interposition)
+
+# parity_library(NAME): builds parity_NAME from this folder. Headers are included as "folder/file.h".
+function(parity_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  add_library(parity_${name} STATIC ${sources})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
+  target_include_directories(parity_${name} PUBLIC "$<BUILD_INTERFACE:${parent}>")
+  target_compile_features(parity_${name} PUBLIC cxx_std_20)
+  target_compile_options(parity_${name} PRIVATE ${PARITY_COMPILE_OPTIONS})
+endfunction()
+
+# parity_tests(NAME LIBRARY...): builds NAME_test from this folder, and adds it as unit.NAME.
+function(parity_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+  if(NOT ONNX_PARITY_BUILD_TESTS OR NOT sources)
+    return()
+  endif()
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
+  # Optimising GoogleTest's macros costs far more time than running them.
+  target_compile_options(${name}_test PRIVATE ${PARITY_COMPILE_OPTIONS} -O0)
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+endfunction()

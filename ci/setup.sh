@@ -1,0 +1,39 @@
+# shellcheck shell=bash
+# Sourced by the entry scripts. Creates the pinned environment and builds with it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+deps=${ONNX_PARITY_DEPS:-$root/.deps}
+
+create_environment() {
+  local manager
+  manager=$(command -v micromamba || command -v mamba || command -v conda) || {
+    echo "onnx-parity needs micromamba, mamba or conda on PATH to install its toolchain." >&2
+    echo "Get one from https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
+    return 1
+  }
+  echo "Creating the environment in $deps" >&2
+  "$manager" env create --yes --quiet --prefix "$deps" --file "$root/environment.yml" >&2 || return
+  # Written last, so that an interrupted install starts over.
+  cp "$root/environment.yml" "$deps/environment.yml"
+}
+
+# Puts the environment's tools first on PATH. Full activation is slow, and CMake needs only this.
+use_environment() {
+  local compilers=("$deps"/bin/*-conda-linux-gnu-g++)
+  export PATH="$deps/bin:$PATH" CMAKE_PREFIX_PATH="$deps" CXX="${compilers[0]}"
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache
+}
+
+# build [TARGET]: everything goes to stderr, so that stdout is the program's alone.
+build() (
+  cd "$root" || exit
+  if ! cmp -s environment.yml "$deps/environment.yml"; then
+    rm -f build/CMakeCache.txt
+    create_environment || exit
+  fi
+  use_environment
+  if [[ ! -f build/CMakeCache.txt || ! -f build/build.ninja ]]; then
+    cmake --preset default >&2 || exit
+  fi
+  cmake --build --preset default --target "${1:-all}" --parallel "$(nproc)" >&2
+)

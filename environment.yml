@@ -1,0 +1,39 @@
+name: onnx-parity
+channels: [conda-forge]
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15.3
+  - cmake=4.4
+  - ninja=1.*
+  - ccache=4.*
+  - clang-tools=22.1
+  - clang=22.1  # clang-tidy needs its builtin headers
+  # ONNX. 1.22 is the last release that ships the node test data.
+  - libonnx=1.22.0
+  - onnx=1.22.0
+  - libprotobuf=7.35.1
+  # Backends
+  - openblas=0.3.34
+  - libvulkan-headers=1.4.341
+  - libvulkan-loader=1.4.341
+  - vulkan-memory-allocator=3.3
+  - vulkan-validation-layers=1.4.341
+  - shaderc=2026.3
+  - mesa-lavapipe=26.2.3
+  # Host-only operators: RegexFullMatch, StringNormalizer, ImageDecoder
+  - re2
+  - libutf8proc
+  - leptonica
+  # Harness
+  - nlohmann_json=3.12
+  - cli11=2.7
+  - pugixml=1.15
+  - indicators=2.3
+  # Tests and oracles
+  - gtest=1.17
+  - gmock=1.17
+  - python=3.11
+  - onnxruntime=1.24.2=*cpu
+  - pytest
+  - ruff
+  - mypy
