@@ -17,5 +17,6 @@ endif()
 include(ParityTargets)
 
 add_subdirectory(backends/core)
+add_subdirectory(backends/cpu)
 
 add_subdirectory(backends/ops)

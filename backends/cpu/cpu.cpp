@@ -1,0 +1,54 @@
+#include "cpu/cpu.h"
+
+#include <cblas.h>
+
+#include <cstring>
+
+#include "cpu/kernels.h"
+
+namespace parity {
+namespace cpu {
+namespace {
+
+// As a float it is large and finite: max and min cannot drop it as they might a NaN.
+constexpr int kPoisonByte = 0x7B;
+
+std::span<std::byte> bytes_of(const Array& x) {
+  return {data<std::byte>(x),
+          static_cast<size_t>(element_count(x.shape()) * byte_width(x.storage))};
+}
+
+}  // namespace
+
+Kernels::Kernels(const PrimitiveOptions& options) : options_(options) {
+  for (const DType type : all_dtypes()) {
+    if (is_narrow_float(type)) storage_types_.set(type, DType::Float32);
+    if (is_integer(type) && type != DType::UInt64) storage_types_.set(type, DType::Int64);
+  }
+}
+
+DeviceInfo Kernels::device_info() const { return {"CPU", openblas_get_config()}; }
+
+Array Kernels::allocate(DType storage, const Shape& shape) const {
+  auto buffer = std::make_shared<HostBuffer>();
+  buffer->bytes.reset(new std::byte[element_count(shape) * byte_width(storage)]);
+  Array result{std::move(buffer), storage, Layout::dense(shape)};
+  if (options_.poison) std::memset(bytes_of(result).data(), kPoisonByte, bytes_of(result).size());
+  return result;
+}
+
+Array Kernels::allocate_zeros(DType storage, const Shape& shape) const {
+  Array result = allocate(storage, shape);
+  std::memset(bytes_of(result).data(), 0, bytes_of(result).size());
+  return result;
+}
+
+}  // namespace cpu
+
+std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options) {
+  return std::make_unique<cpu::Kernels>(options);
+}
+
+void set_cpu_threads(int count) { openblas_set_num_threads(count); }
+
+}  // namespace parity

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "core/primitives.h"
+
+namespace parity {
+
+// Floats as f32 or f64, integers as i64 or u64, and bools as bytes.
+std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options = {});
+
+// How many threads one matrix product may use, for the whole process.
+void set_cpu_threads(int count);
+
+}  // namespace parity
