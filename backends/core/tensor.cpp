@@ -25,6 +25,12 @@ bool Tensor::is_recorded() const {
   return tape != nullptr && size() > 0 && state_->array && tape->is_recorded(*state_->array);
 }
 
+Tensor Tensor::watched() const {
+  Tensor variable = holding(device().primitives().tape()->watch(array()));
+  variable.state_->host = state_->host;
+  return variable;
+}
+
 Tensor Tensor::rounded() const {
   if (fit() == Fit::Exact || size() == 0 || !device().needs_rounding(type())) return *this;
   return {device(), type(), device().kernels().round_to(array(), type(), {}), Fit::Exact};

@@ -34,7 +34,9 @@ class Tensor {
   const Array& array() const;
   // Null when the tensor was computed on the device.
   const HostTensor* host_copy() const { return state_->host ? &*state_->host : nullptr; }
+  // Whether the device's tape follows this tensor, and the tensor as a new variable on that tape.
   bool is_recorded() const;
+  Tensor watched() const;
 
   // The same type and exactness over other elements: the result of moving data.
   Tensor holding(Array array) const { return {device(), type(), std::move(array), fit()}; }

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/primitives.h"
+#include "core/value.h"
+
+namespace onnx {
+class ModelProto;
+}
+
+namespace parity {
+
+struct Model {
+  std::shared_ptr<const onnx::ModelProto> proto;
+  std::filesystem::path folder;  // Where its external data lies.
+  std::filesystem::path file;    // Empty unless a binary file holds exactly `proto`.
+};
+
+struct Feed {
+  std::string name;
+  HostValue value;
+};
+using Feeds = std::vector<Feed>;
+
+enum class Placement : uint8_t {
+  Device,    // The backend's primitives did the work.
+  Assisted,  // The host did part of it.
+  Host,      // The backend did none of it.
+};
+
+// An op that a model holds, and that helped to make its outputs.
+struct OpUse {
+  std::string op;
+  int version = 0;
+  std::string type;  // Of the data that it worked on.
+  std::optional<Placement> placement;
+
+  auto operator<=>(const OpUse&) const = default;
+};
+
+// What the interpreter measured during a run.
+struct Trace {
+  Placement placement = Placement::Host;
+  std::vector<OpUse> ops;
+  // The ops whose own code computed on the host. Shape arithmetic and moving strings do not count.
+  std::vector<std::string> host_ops;
+};
+
+struct Outputs {
+  std::vector<HostValue> values;  // In the graph's order, and in the backend's storage types.
+  std::optional<Trace> trace;     // External backends have none.
+};
+
+// A prepared model. It must not outlive its backend.
+class Session {
+ public:
+  virtual ~Session() = default;
+  virtual Outputs run(const Feeds& feeds) = 0;
+};
+
+struct BackendInfo {
+  DeviceInfo device;
+  StorageTypes storage;
+};
+
+// Runs whole models. Failures are the exceptions in "core/error.h".
+class Backend {
+ public:
+  virtual ~Backend() = default;
+  virtual BackendInfo info() const = 0;
+  virtual std::unique_ptr<Session> prepare(const Model& model) = 0;
+};
+
+}  // namespace parity

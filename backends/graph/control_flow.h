@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/executor.h"
+
+namespace parity {
+
+inline constexpr std::string_view kGradientOp = "ai.onnx.preview.training.Gradient";
+
+// What an op needs, beyond its Call, to run a subgraph.
+struct Surroundings {
+  Executor& executor;
+  const Frame& frame;
+  const Site& site;
+
+  Values run(const Graph& body, const Values& inputs) const;
+};
+
+using ControlFlow = Values (*)(Call&, const Surroundings&);
+
+// Null for any op but If, Loop, Scan, SequenceMap and Gradient.
+ControlFlow find_control_flow(std::string_view op);
+
+Values gradient_op(Call& call, const Surroundings& around);
+
+}  // namespace parity

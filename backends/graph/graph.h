@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+#include "ops/attribute.h"
+#include "ops/registry.h"
+
+namespace onnx {
+class NodeProto;
+}
+
+namespace parity {
+
+struct Node {
+  NodeRef ref;  // Outside the default domain the op's name is qualified.
+  int version = 0;
+  std::vector<std::string> inputs;  // An omitted input or output has an empty name.
+  std::vector<std::string> outputs;
+  std::vector<Attribute> attributes;
+
+  // With neither of these, the node is control flow.
+  const Op* op = nullptr;
+  // The function body that stands for the node, given its inputs.
+  std::function<const Graph&(const Values&)> body;
+
+  // The values that no later node needs.
+  std::vector<std::string> last_uses;
+  bool reaches_output = false;
+  // False inside the function bodies that libonnx supplies.
+  bool is_in_model = true;
+  const onnx::NodeProto* proto = nullptr;
+};
+
+// A graph's input or output, with as much of its tensor type as it declares.
+struct Port {
+  std::string name;
+  std::optional<DType> type;
+  Shape shape;  // A dimension that is not fixed is -1.
+};
+
+struct Graph {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::pair<std::string, HostTensor>> initializers;
+  std::vector<Node> nodes;
+  std::shared_ptr<const void> source;  // Keeps the nodes' protobuf messages alive.
+};
+
+// Throws Unsupported for an op, opset or type that the interpreter does not have.
+// The model must have passed validate_model().
+std::shared_ptr<const Graph> lower_model(const Model& model);
+
+}  // namespace parity

@@ -1,0 +1,66 @@
+#include "graph/interpreter.h"
+
+#include "core/tape.h"
+#include "graph/executor.h"
+
+namespace parity {
+namespace {
+
+// An autodiff backend records every run as training would, so that parity tests the real wrapper.
+class WatchFloatInputs final : public Observer {
+ public:
+  void on_source(const std::string& /*name*/, Value& value) override {
+    value = value.map([](const Tensor& x) {
+      Tape* tape = x.device().primitives().tape();
+      const bool is_variable = tape != nullptr && is_float(x.type()) && x.size() > 0;
+      return is_variable ? x.watched() : x;
+    });
+  }
+};
+
+}  // namespace
+
+Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& host,
+                         Precision precision)
+    : graph_(lower_model(model)), devices_(backend, host, precision) {
+  for (const auto& [name, tensor] : graph_->initializers) {
+    initializers_.push_back(devices_.constant(tensor));
+  }
+}
+
+Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trace) {
+  const Devices::Work before = devices_.work();
+  Executor executor(devices_, observer);
+  Frame frame;
+  for (const auto& [name, value] : feeds) {
+    executor.observe_source(name, frame.values[name] = devices_.feed(value));
+  }
+  for (size_t i = 0; i < initializers_.size(); ++i) {
+    const auto [entry, is_new] =
+        frame.values.try_emplace(graph_->initializers[i].first, initializers_[i]);
+    if (is_new) executor.observe_source(entry->first, entry->second);
+  }
+  for (const Port& input : graph_->inputs) {
+    require<Invalid>(frame.values.contains(input.name), "input \"", input.name, "\" has no value");
+  }
+
+  Values outputs = executor.run_nodes(*graph_, frame, nullptr);
+  for (Value& output : outputs) {
+    output = devices_.settle(output).map([](const Tensor& x) { return x.dense(); });
+  }
+  if (trace != nullptr) *trace = executor.trace(devices_.work() - before);
+  return outputs;
+}
+
+Outputs Interpreter::run(const Feeds& feeds, Observer* observer) {
+  WatchFloatInputs watcher;
+  Trace trace;
+  Outputs outputs;
+  for (const Value& value : evaluate(feeds, observer != nullptr ? observer : &watcher, &trace)) {
+    outputs.values.push_back(value.map([](const Tensor& x) { return x.download(); }));
+  }
+  outputs.trace = std::move(trace);
+  return outputs;
+}
+
+}  // namespace parity

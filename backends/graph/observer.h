@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "core/tensor.h"
+#include "graph/graph.h"
+
+namespace parity {
+
+// A running node, and the control flow or function call that it runs inside.
+struct Site {
+  const Node& node;
+  const Site* outer;
+
+  // The nearest node that the model itself holds.
+  const Node& model_node() const { return node.is_in_model ? node : outer->model_node(); }
+};
+
+// Sees every value of a run, those in subgraphs and function bodies too, and may replace it.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+
+  // A fed input or an initializer.
+  virtual void on_source(const std::string& /*name*/, Value& /*value*/) {}
+  // The outputs are already rounded to their types. Control flow and function calls come after
+  // the nodes inside them.
+  virtual void after_node(const Site& /*site*/, const Values& /*inputs*/, Values& /*outputs*/) {}
+};
+
+}  // namespace parity

@@ -1,0 +1,184 @@
+#include "graph/tensor_proto.h"
+
+#include <onnx/checker.h>
+#include <onnx/onnx_pb.h>
+
+#include <bit>
+#include <charconv>
+#include <cstring>
+#include <fstream>
+
+namespace parity {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "ONNX's raw data is little-endian");
+
+using Bytes = std::shared_ptr<std::byte[]>;
+
+int64_t packed_size(DType type, int64_t count) { return ceil_div(count * bit_width(type), 8); }
+
+void check_length(int64_t found, int64_t needed, const char* unit) {
+  require<Invalid>(found == needed, "it holds ", found, " ", unit, ", and its shape needs ",
+                   needed);
+}
+
+Bytes read_external(const onnx::TensorProto& proto, const std::filesystem::path& folder,
+                    int64_t size) {
+  std::string location;
+  int64_t offset = 0;
+  int64_t length = size;
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() != "offset" && entry.key() != "length") continue;
+    int64_t& number = entry.key() == "offset" ? offset : length;
+    const char* end = entry.value().data() + entry.value().size();
+    const auto parsed = std::from_chars(entry.value().data(), end, number);
+    require<Invalid>(parsed.ec == std::errc{} && parsed.ptr == end && number >= 0, "external ",
+                     entry.key(), " \"", entry.value(), "\" is not a byte count");
+  }
+  check_length(length, size, "bytes");
+
+  std::filesystem::path path;
+  try {
+    // This refuses a location outside the folder.
+    path = onnx::checker::resolve_external_data_location(folder, location, proto.name());
+  } catch (const onnx::checker::ValidationError& error) {
+    fail<Invalid>(error.what());
+  }
+  require<Invalid>(offset <= static_cast<int64_t>(std::filesystem::file_size(path)) - size,
+                   location, " is too short for ", size, " bytes at offset ", offset);
+  Bytes bytes(new std::byte[size]);
+  std::ifstream file(path, std::ios::binary);
+  file.seekg(offset).read(reinterpret_cast<char*>(bytes.get()), size);
+  require<Invalid>(file.good(), "cannot read ", location);
+  return bytes;
+}
+
+// Each entry of a typed field holds one element, or one packed byte, in its low bits.
+template <class Field>
+Bytes from_field(const Field& field, DType type, int64_t size) {
+  const int width = byte_width(type);
+  check_length(field.size(), size / width, "values");
+  Bytes bytes(new std::byte[size]);
+  for (int i = 0; i < field.size(); ++i) {
+    std::memcpy(bytes.get() + int64_t{i} * width, &field[i], width);
+  }
+  return bytes;
+}
+
+// The tensor's bytes as raw_data would hold them.
+Bytes packed_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
+                   const std::filesystem::path& folder, const std::shared_ptr<const void>& owner) {
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+    return read_external(proto, folder, size);
+  }
+  if (!proto.raw_data().empty()) {
+    check_length(std::ssize(proto.raw_data()), size, "bytes");
+    auto* raw = reinterpret_cast<std::byte*>(const_cast<char*>(proto.raw_data().data()));
+    if (owner) return {owner, raw};
+    Bytes bytes(new std::byte[size]);
+    std::memcpy(bytes.get(), raw, size);
+    return bytes;
+  }
+  switch (type) {
+    case DType::Float32:
+      return from_field(proto.float_data(), type, size);
+    case DType::Float64:
+      return from_field(proto.double_data(), type, size);
+    case DType::Int64:
+      return from_field(proto.int64_data(), type, size);
+    case DType::UInt32:
+    case DType::UInt64:
+      return from_field(proto.uint64_data(), type, size);
+    default:
+      return from_field(proto.int32_data(), type, size);
+  }
+}
+
+// Sub-byte elements fill each byte from its low bits up.
+HostTensor unpack(const std::byte* packed, DType type, const Shape& shape) {
+  HostTensor tensor(type, type, shape);
+  const int bits = bit_width(type);
+  const int sign = is_signed_integer(type) ? 1 << (bits - 1) : 0;
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const int field = std::to_integer<int>(packed[i * bits / 8] >> (i * bits % 8)) % (1 << bits);
+    tensor.bytes()[i] = static_cast<std::byte>((field ^ sign) - sign);
+  }
+  return tensor;
+}
+
+HostTensor decode(const onnx::TensorProto& proto, const std::filesystem::path& folder,
+                  const std::shared_ptr<const void>& owner) {
+  const DType type = dtype_from_onnx(proto.data_type());
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const int64_t count = element_count(shape);
+  if (type == DType::String) {
+    check_length(proto.string_data_size(), count, "strings");
+    return HostTensor::of_strings(shape, {proto.string_data().begin(), proto.string_data().end()});
+  }
+  const Bytes bytes = packed_bytes(proto, type, packed_size(type, count), folder, owner);
+  if (bit_width(type) < 8) return unpack(bytes.get(), type, shape);
+  // Converting makes every true a 1.
+  return HostTensor(type, type == DType::Bool ? DType::UInt8 : type, shape, bytes).stored_as(type);
+}
+
+}  // namespace
+
+HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder,
+                         const std::shared_ptr<const void>& owner) {
+  try {
+    return decode(proto, folder, owner);
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Error& error) {
+    fail<Invalid>("tensor \"", proto.name(), "\": ", error.what());
+  }
+}
+
+HostTensor decode_sparse_tensor(const onnx::SparseTensorProto& proto,
+                                const std::filesystem::path& folder) {
+  const HostTensor values = decode_tensor(proto.values(), folder);
+  const HostTensor indices = decode_tensor(proto.indices(), folder);
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  // An index is either one row-major position or one coordinate per axis.
+  const Shape bounds = indices.shape().size() == 2 ? shape : Shape{element_count(shape)};
+  require<Invalid>(indices.size() == values.size() * std::ssize(bounds), "sparse indices ",
+                   indices.shape(), " do not fit values ", values.shape());
+
+  const bool is_text = values.type() == DType::String;
+  HostTensor dense(values.type(), values.type(), shape);
+  std::vector<std::string> texts(is_text ? dense.size() : 0);
+  const int width = byte_width(values.type());
+  int64_t next = 0;
+  for (int64_t i = 0; i < values.size(); ++i) {
+    int64_t position = 0;
+    for (const int64_t bound : bounds) {
+      const auto index = indices.at(next++).as<int64_t>();
+      require<Invalid>(index >= 0 && index < bound, "sparse index ", index, " is outside ", shape);
+      position = position * bound + index;
+    }
+    if (is_text) texts[position] = values.strings()[i];
+    std::memcpy(dense.bytes().data() + position * width, values.bytes().data() + i * width, width);
+  }
+  return is_text ? HostTensor::of_strings(shape, std::move(texts)) : dense;
+}
+
+void encode_tensor(const HostTensor& tensor, onnx::TensorProto& proto) {
+  proto.set_data_type(static_cast<int>(tensor.type()));
+  proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());
+  if (tensor.type() == DType::String) {
+    proto.mutable_string_data()->Assign(tensor.strings().begin(), tensor.strings().end());
+    return;
+  }
+  const HostTensor native = tensor.stored_as(tensor.type());
+  const int bits = bit_width(tensor.type());
+  std::string raw(packed_size(tensor.type(), tensor.size()), '\0');
+  if (bits >= 8) std::memcpy(raw.data(), native.bytes().data(), raw.size());
+  for (int64_t i = 0; bits < 8 && i < tensor.size(); ++i) {
+    const int field = std::to_integer<int>(native.bytes()[i]) % (1 << bits);
+    raw[i * bits / 8] = static_cast<char>(raw[i * bits / 8] | (field << (i * bits % 8)));
+  }
+  proto.set_raw_data(std::move(raw));
+}
+
+}  // namespace parity

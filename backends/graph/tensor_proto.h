@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+
+#include "core/host_tensor.h"
+
+namespace onnx {
+class SparseTensorProto;
+class TensorProto;
+}  // namespace onnx
+
+namespace parity {
+
+// The result is stored as its own type. `folder` holds any external data. With an `owner` that
+// keeps `proto` alive, the result may share its bytes.
+HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder,
+                         const std::shared_ptr<const void>& owner = nullptr);
+HostTensor decode_sparse_tensor(const onnx::SparseTensorProto& proto,
+                                const std::filesystem::path& folder);
+
+// Writes the tensor as its logical type.
+void encode_tensor(const HostTensor& tensor, onnx::TensorProto& proto);
+
+}  // namespace parity

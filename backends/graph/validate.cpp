@@ -1,0 +1,110 @@
+#include "graph/validate.h"
+
+#include <onnx/checker.h>
+#include <onnx/defs/schema.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/proto_names.h"
+
+namespace parity {
+namespace {
+
+struct Scope {
+  const Scope* outer = nullptr;
+  std::unordered_set<std::string> names;
+
+  bool sees(const std::string& name) const {
+    return names.contains(name) || (outer != nullptr && outer->sees(name));
+  }
+};
+
+std::string first_line(const std::string& text) { return text.substr(0, text.find('\n')); }
+
+void check_against_schema(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
+  // An unknown attribute may be one that a backend knows. It is `unsupported` where none does.
+  const bool knows_all = std::ranges::all_of(node.attribute(), [&](const auto& attribute) {
+    return schema.attributes().contains(attribute.name());
+  });
+  if (!knows_all || schema.deprecated()) return;
+  try {
+    schema.Verify(node);
+  } catch (const onnx::checker::ValidationError& error) {
+    fail<Invalid>(first_line(error.what()));
+  }
+}
+
+class Validator {
+ public:
+  explicit Validator(Opsets opsets) : opsets_(std::move(opsets)) {}
+
+  void check(const onnx::GraphProto& graph, const Scope* outer) {
+    Scope scope{outer};
+    for (const auto& input : graph.input()) {
+      require<Invalid>(scope.names.insert(input.name()).second, "input \"", input.name(),
+                       "\" is declared twice");
+    }
+    for (const auto& name : initializer_names(graph)) scope.names.insert(name);
+    check_nodes(graph.node(), scope);
+    for (const auto& output : graph.output()) check_output(output.name(), scope);
+  }
+
+  void check(const onnx::FunctionProto& function) {
+    Scope scope{nullptr, {function.input().begin(), function.input().end()}};
+    check_nodes(function.node(), scope);
+    for (const auto& output : function.output()) check_output(output, scope);
+  }
+
+ private:
+  static void check_output(const std::string& name, const Scope& scope) {
+    require<Invalid>(scope.sees(name), "nothing makes output \"", name, "\"");
+  }
+
+  void check_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, Scope& scope) {
+    for (int position = 0; position < nodes.size(); ++position) {
+      try {
+        check_node(nodes[position], scope);
+      } catch (Error& error) {
+        if (!error.node) error.node = node_ref(nodes[position], position);
+        throw;
+      }
+    }
+  }
+
+  void check_node(const onnx::NodeProto& node, Scope& scope) {
+    require<Invalid>(opsets_.contains(domain_of(node.domain())),
+                     "the model imports no opset for domain \"", node.domain(), "\"");
+    for (const auto& name : node.input()) {
+      require<Invalid>(name.empty() || scope.sees(name), "no earlier node makes input \"", name,
+                       "\": the graph has a cycle, is out of order, or lacks a node");
+    }
+    if (const auto* schema = find_schema(node, opsets_)) check_against_schema(node, *schema);
+    for (const onnx::GraphProto* graph : subgraphs_of(node)) check(*graph, &scope);
+    for (const auto& name : node.output()) {
+      require<Invalid>(name.empty() || scope.names.insert(name).second, "\"", name,
+                       "\" is made twice");
+    }
+  }
+
+  Opsets opsets_;
+};
+
+}  // namespace
+
+void validate_model(const onnx::ModelProto& model) {
+  require<Invalid>(model.has_graph(), "the model has no graph");
+  require<Invalid>(model.graph().output_size() > 0, "the model has no outputs");
+  try {
+    onnx::checker::check_function_call_cycles(model);
+  } catch (const onnx::checker::ValidationError& error) {
+    fail<Invalid>(first_line(error.what()));
+  }
+  const Opsets opsets = opsets_of(model);
+  Validator(opsets).check(model.graph(), nullptr);
+  for (const auto& function : model.functions()) {
+    Validator(opsets_of(function.opset_import(), opsets)).check(function);
+  }
+}
+
+}  // namespace parity
