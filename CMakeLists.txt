@@ -18,5 +18,7 @@ include(ParityTargets)
 
 add_subdirectory(backends/core)
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/autodiff)
 
 add_subdirectory(backends/ops)
+add_subdirectory(backends/graph)

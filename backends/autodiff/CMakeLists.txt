@@ -1,0 +1,3 @@
+parity_library(autodiff)
+target_link_libraries(parity_autodiff PUBLIC parity_core)
+parity_tests(autodiff parity_autodiff parity_cpu)
