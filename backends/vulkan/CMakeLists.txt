@@ -1,0 +1,37 @@
+find_package(Vulkan 1.3.272 REQUIRED COMPONENTS glslc)
+find_path(VMA_INCLUDE_DIR vk_mem_alloc.h PATH_SUFFIXES vma REQUIRED)
+
+# The Vulkan loader does not search the prefix path, so the backend tells it about these two.
+find_file(LAVAPIPE_MANIFEST NAMES lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json lvp_icd.json
+          PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+          PATH_SUFFIXES share/vulkan/icd.d NO_DEFAULT_PATH)
+find_path(VALIDATION_LAYER_DIR VkLayer_khronos_validation.json
+          PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+          PATH_SUFFIXES share/vulkan/explicit_layer.d NO_DEFAULT_PATH)
+
+# Each shaders/NAME.comp becomes one row of the table in shader_code.cpp.
+file(GLOB shaders CONFIGURE_DEPENDS shaders/*.comp)
+foreach(shader IN LISTS shaders)
+  cmake_path(GET shader STEM name)
+  set(words "${CMAKE_CURRENT_BINARY_DIR}/${name}.inc")
+  add_custom_command(
+    OUTPUT "${words}"
+    COMMAND Vulkan::glslc --target-env=vulkan1.2 -O -Werror -mfmt=c -MD -MF "${words}.d"
+            -o "${words}" "${shader}"
+    DEPENDS "${shader}"
+    DEPFILE "${words}.d"
+    COMMENT "Compiling shader ${name}")
+  list(APPEND compiled_shaders "${words}")
+  string(APPEND arrays "constexpr uint32_t k_${name}[] =\n#include \"${name}.inc\"\n;\n")
+  string(APPEND rows "{\"${name}\", k_${name}},\n")
+endforeach()
+file(CONFIGURE OUTPUT shader_table.inc CONTENT "${arrays}constexpr Shader kShaders[] = {\n${rows}};\n")
+
+parity_library(vulkan)
+target_sources(parity_vulkan PRIVATE ${compiled_shaders})
+target_link_libraries(parity_vulkan PUBLIC parity_core PRIVATE Vulkan::Vulkan)
+target_include_directories(parity_vulkan PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(parity_vulkan SYSTEM PRIVATE "${VMA_INCLUDE_DIR}")
+set_property(SOURCE context.cpp PROPERTY COMPILE_DEFINITIONS
+             PARITY_LAVAPIPE_MANIFEST="${LAVAPIPE_MANIFEST}"
+             PARITY_VALIDATION_LAYER_DIR="${VALIDATION_LAYER_DIR}")

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/primitives.h"
+
+namespace parity {
+
+struct VulkanOptions {
+  PrimitiveOptions primitives;
+  // A position in vulkan_devices(). The default is the first.
+  std::optional<int> device;
+  // Runs under the Khronos validation layer. A warning or error makes the next download throw.
+  bool validate = false;
+};
+
+// Throws Error, with the cause, where the backend cannot start.
+std::unique_ptr<Primitives> make_vulkan_primitives(const VulkanOptions& options);
+
+// The devices that can run the backend: discrete GPUs, then integrated ones, then the rest.
+std::vector<DeviceInfo> vulkan_devices();
+
+}  // namespace parity

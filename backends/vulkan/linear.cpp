@@ -1,0 +1,153 @@
+#include "vulkan/primitives.h"
+
+namespace parity::vulkan {
+namespace {
+
+// Past this many elements of partial products, matmul works on each half of k in turn.
+constexpr int64_t kMaxPartialElements = 1 << 26;
+
+Array part_of(const Array& x, int64_t axis, const Span& span) {
+  Region region = whole_region(x.shape());
+  region[axis] = span;
+  return viewed(x, SliceView{region});
+}
+
+// The taps or the window positions along one spatial axis.
+struct Steps {
+  int64_t count;
+  int64_t step;  // In the input.
+
+  // A step that is never taken may be of any size.
+  Steps(int64_t count, int64_t step) : count(count), step(count > 1 ? checked_index(step) : 1) {}
+  int64_t reach() const { return (count - 1) * step; }
+};
+
+struct WindowAxis {
+  int64_t input;
+  int64_t pad;
+  Steps taps;
+  Steps positions;
+
+  WindowAxis(const Window& window, size_t axis)
+      : input(window.input[axis]),
+        pad(checked_index(window.pads[axis])),
+        taps(window.kernel[axis], window.dilations[axis]),
+        positions(window.output[axis], window.strides[axis]) {
+    checked_index(taps.reach() + positions.reach() + input + std::abs(pad));
+  }
+};
+
+// How many values of `tried` can pair with some value of `other` to reach one input position.
+int64_t candidates(const Steps& tried, const Steps& other) {
+  return std::min(tried.count, other.reach() / tried.step + 1);
+}
+
+}  // namespace
+
+Array VulkanPrimitives::sum_of_parts(const Array& parts, const Shape& shape) {
+  Array sum = parts.shape()[0] == 1 ? parts : reduce(ReduceOp::Sum, parts, 0);
+  sum.layout = Layout::dense(shape);
+  return sum;
+}
+
+Array VulkanPrimitives::matmul(const Array& a, const Array& b) {
+  const int64_t row_axis = std::ssize(a.shape()) - 2;
+  const int64_t column_axis = row_axis + 1;
+  const int64_t m = a.shape()[row_axis];
+  const int64_t k = a.shape()[column_axis];
+  const int64_t n = b.shape()[column_axis];
+  const Shape shape = with_dim(a.shape(), column_axis, n);
+  const int64_t count = element_count(shape);
+  const int64_t chunks = ceil_div(checked_index(k), kMatmulChunk);
+
+  if (chunks > 1 && chunks * count > kMaxPartialElements) {
+    const auto product = [&](const Span& span) {
+      return matmul(part_of(a, column_axis, span), part_of(b, row_axis, span));
+    };
+    const int64_t half = chunks / 2 * kMatmulChunk;
+    return binary(BinaryOp::Add, product({0, half}), product({half, k - half}));
+  }
+
+  const Array parts = gpu_.allocate(a.storage, {chunks, count});
+  const Walk batch(gpu_, join({sub_shape(shape, 0, row_axis), {1, 1}}), {a, b});
+  const int64_t tiles = ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
+  // Tiles pay off unless most of each one is padding.
+  const bool is_tiled = k >= kMatmulDepth && 4 * m * n >= tiles * kMatmulTile * kMatmulTile;
+  Launch launch(gpu_, is_tiled ? "matmul_tiled" : "matmul_direct");
+  launch.type(a.storage).walk(batch).address(parts).ints({m, n, k, chunks});
+  launch.ints({batch.stride(0, row_axis), batch.stride(0, column_axis), batch.stride(1, row_axis),
+               batch.stride(1, column_axis)});
+  if (is_tiled) {
+    launch.run_groups(chunks * batch.count() * tiles);
+  } else {
+    launch.run(chunks * count);
+  }
+  return sum_of_parts(parts, shape);
+}
+
+Array VulkanPrimitives::unfold(const Array& x, const Window& window, Scalar padding) {
+  const int64_t rank = std::ssize(window.input);
+  const int64_t taps = element_count(window.kernel);
+  const int64_t positions = element_count(window.output);
+  Array result = gpu_.allocate(x.storage, {x.shape()[0], x.shape()[1], taps, positions});
+  const Walk planes(gpu_, join({sub_shape(x.shape(), 0, 2), Shape(rank, 1)}), {x});
+
+  Ints table;
+  for (int64_t i = rank; i-- > 0;) {
+    const WindowAxis axis(window, i);
+    table.insert(table.end(), {axis.input, axis.pad, planes.stride(0, 2 + i), axis.taps.count,
+                               axis.taps.step, axis.positions.count, axis.positions.step});
+  }
+  const int64_t count = element_count(result.shape());
+  Launch(gpu_, "unfold")
+      .walk(planes)
+      .address(result)
+      .address(gpu_.upload_table(table))
+      .ints({count, rank, taps, positions})
+      .word(bits_of(padding, x.storage))
+      .run(count);
+  return result;
+}
+
+// Each input position looks for the pairs of tap and window position that reach it. Along each
+// axis it tries whichever of the two has fewer candidates, and solves for the other.
+Array VulkanPrimitives::fold(const Array& columns, const Window& window) {
+  const int64_t rank = std::ssize(window.input);
+  const Walk planes(gpu_, join({sub_shape(columns.shape(), 0, 2), {1, 1}}), {columns});
+
+  Ints table;
+  int64_t tries = 1;
+  int64_t tap_stride = planes.stride(0, 2);
+  int64_t position_stride = planes.stride(0, 3);
+  for (int64_t i = rank; i-- > 0;) {
+    const WindowAxis axis(window, i);
+    std::pair tried{axis.taps, tap_stride};
+    std::pair solved{axis.positions, position_stride};
+    if (candidates(solved.first, tried.first) < candidates(tried.first, solved.first)) {
+      std::swap(tried, solved);
+    }
+    const int64_t axis_tries = candidates(tried.first, solved.first);
+    table.insert(table.end(), {axis.input, axis.pad, axis_tries});
+    for (const auto& [steps, stride] : {tried, solved}) {
+      table.insert(table.end(), {steps.count, steps.step, stride});
+    }
+    tries *= axis_tries;
+    tap_stride *= axis.taps.count;
+    position_stride *= axis.positions.count;
+  }
+
+  const Shape shape = join({sub_shape(columns.shape(), 0, 2), window.input});
+  const int64_t count = element_count(shape);
+  const int64_t chunks = ceil_div(checked_index(tries), kFoldChunk);
+  const Array parts = gpu_.allocate(columns.storage, {chunks, count});
+  Launch(gpu_, "fold")
+      .type(columns.storage)
+      .walk(planes)
+      .address(parts)
+      .address(gpu_.upload_table(table))
+      .ints({count, chunks, rank, element_count(window.input), tries})
+      .run(chunks * count);
+  return sum_of_parts(parts, shape);
+}
+
+}  // namespace parity::vulkan

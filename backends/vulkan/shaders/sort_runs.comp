@@ -1,0 +1,34 @@
+#version 450
+// The first pass of argsort. Each element counts those of its run that come before it.
+#include "common.glsl"
+#include "arithmetic.glsl"
+
+layout(push_constant) uniform Parameters {
+  Grid lines;
+  Operand x;
+  Address keys;   // [lines, length]
+  Address order;  // [lines, length]
+  uint length;
+  uint stride;
+  uint count;
+  bool descending;
+};
+
+uint key_at(uint offset) { return order_key(load(x.base, offset)) ^ (descending ? ~0u : 0u); }
+
+void main() {
+  uint line = invocation_index();
+  if (line >= count) return;
+  uint position = take_digit(line, length);
+  uint start = offset_in(x, position_in(lines, line));
+  uint key = key_at(start + position * stride);
+
+  uint first = position - position % kRun;
+  uint place = line * length + first;
+  for (uint i = first; i < min(first + kRun, length); ++i) {
+    uint other = key_at(start + i * stride);
+    if (other < key || (other == key && i < position)) ++place;
+  }
+  store(keys, place, key);
+  store(order, place, position);
+}

@@ -1,0 +1,62 @@
+#version 450
+#include "common.glsl"
+#include "arithmetic.glsl"
+#include "exponential.glsl"
+#include "trigonometry.glsl"
+#include "map_one.glsl"
+
+// UnaryOp
+const uint kNeg = 0, kAbs = 1, kSign = 2, kFloor = 3, kCeil = 4, kRound = 5, kSqrt = 6, kExp = 7,
+           kExpm1 = 8, kLog = 9, kLog1p = 10, kSigmoid = 11, kErf = 12, kSin = 13, kCos = 14,
+           kTan = 15, kAsin = 16, kAcos = 17, kAtan = 18, kSinh = 19, kCosh = 20, kTanh = 21,
+           kAsinh = 22, kAcosh = 23, kAtanh = 24;
+
+// Below this, a function whose slope at 0 is 1 rounds to its argument.
+const uint kTiny = 0x33000000u;  // 2^-25
+
+uint to_whole(uint x) {
+  if (size_of(x) == 0 || size_of(x) >= as_bits(8388608.0)) return x;
+  // A device may take a subnormal for zero, and the smallest normal number rounds the same way.
+  float value = as_float(sign_of(x) | max(size_of(x), kLeadingOne));
+  float whole = kOp == kFloor ? floor(value) : kOp == kCeil ? ceil(value) : roundEven(value);
+  return sign_of(x) | size_of(as_bits(whole));
+}
+
+// f(|x|), for each f with f(-x) = -f(x).
+float odd_function(float size) {
+  if (kOp == kErf) return erf_of(size);
+  if (as_bits(size) < kTiny) return size;
+  if (kOp == kSin) return shifted_sin(size, 0);
+  if (kOp == kTan) return tan_of(size);
+  if (kOp == kAsin) return asin_of(size);
+  if (kOp == kAtan) return atan_of(size);
+  if (kOp == kSinh) return sinh_of(size);
+  if (kOp == kTanh) return tanh_of(size);
+  if (kOp == kAsinh) return asinh_of(size);
+  return atanh_of(size);
+}
+
+uint float_function(uint x) {
+  float value = as_float(x);
+  float size = as_float(size_of(x));
+  if (kOp == kSign) return size_of(x) == 0 ? 0 : sign_of(x) | kOne;
+  if (kOp == kFloor || kOp == kCeil || kOp == kRound) return to_whole(x);
+  if (kOp == kSqrt) return square_root(x);
+  if (kOp == kExp) return as_bits(exp_of(value));
+  if (kOp == kExpm1) return size_of(x) < kTiny ? x : as_bits(expm1_of(value));
+  if (kOp == kLog) return as_bits(log_of(value));
+  if (kOp == kLog1p) return size_of(x) < kTiny ? x : as_bits(log1p_of(value));
+  if (kOp == kSigmoid) return as_bits(sigmoid_of(value));
+  if (kOp == kCos) return as_bits(shifted_sin(size, 1));
+  if (kOp == kAcos) return as_bits(acos_of(value));
+  if (kOp == kCosh) return as_bits(cosh_of(size));
+  if (kOp == kAcosh) return as_bits(acosh_of(value));
+  return sign_of(x) ^ as_bits(odd_function(size));
+}
+
+uint apply(uint x) {
+  if (kOp == kNeg) return negate(x);
+  if (kOp == kAbs) return kType == kFloat ? size_of(x) : integer_size(x);
+  if (kType != kFloat) return is_negative_integer(x) ? ~0u : min(x, 1u);
+  return is_nan(x) ? x : float_function(x);
+}
