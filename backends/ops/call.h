@@ -33,6 +33,7 @@ class Call {
 
   int64_t output_count() const { return std::ssize(output_names_); }
   bool wants_output(int64_t index) const;
+  std::span<const std::string> output_names() const { return output_names_; }
 
   bool has(std::string_view name) const { return find(name) != nullptr; }
   // T is one of Attribute::Content's types. Throws Invalid when it is absent or of another type.
@@ -55,7 +56,7 @@ class Call {
     for (const auto& [label, value] : choices) {
       if (label == text) return value;
     }
-    fail<Unsupported>(name, " \"", text, "\" is not supported");
+    fail(name, " cannot be \"", text, "\"");
   }
   // For an attribute that cannot change the result. Say why where you call it.
   void ignore(std::string_view name);

@@ -1,0 +1,58 @@
+#include "core/math.h"
+#include "ops/operands.h"
+#include "ops/registry.h"
+
+namespace parity {
+namespace {
+
+template <CompareOp kOp>
+Tensor compare_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return compare(kOp, a, b);
+}
+
+template <CompareOp kOp>
+Tensor swapped_compare_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return compare(kOp, b, a);
+}
+
+template <BinaryOp kOp>
+Tensor bitwise_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return binary(kOp, a, b);
+}
+
+Tensor not_op(Call& call) { return logical_not(call.input(0)); }
+
+// In two's complement, flipping every bit subtracts from all ones.
+Tensor bitwise_not_op(Call& call) { return -call.input(0) - 1; }
+
+Tensor bit_shift_op(Call& call) {
+  const auto op = call.choice<BinaryOp>(
+      "direction", {{"LEFT", BinaryOp::ShiftLeft}, {"RIGHT", BinaryOp::ShiftRight}});
+  return binary(op, call.input(0), call.input(1));
+}
+
+Tensor where_op(Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
+
+const OpFamily kLogic{
+    {"Equal", compare_op<CompareOp::Equal>},
+    {"Less", compare_op<CompareOp::Less>},
+    {"LessOrEqual", compare_op<CompareOp::LessEqual>},
+    {"Greater", swapped_compare_op<CompareOp::Less>},
+    {"GreaterOrEqual", swapped_compare_op<CompareOp::LessEqual>},
+    {"And", bitwise_op<BinaryOp::And>},
+    {"Or", bitwise_op<BinaryOp::Or>},
+    {"Xor", bitwise_op<BinaryOp::Xor>},
+    {"Not", not_op},
+    {"BitwiseAnd", bitwise_op<BinaryOp::And>},
+    {"BitwiseOr", bitwise_op<BinaryOp::Or>},
+    {"BitwiseXor", bitwise_op<BinaryOp::Xor>},
+    {"BitwiseNot", bitwise_not_op},
+    {"BitShift", bit_shift_op},
+    {"Where", where_op},
+};
+
+}  // namespace
+}  // namespace parity

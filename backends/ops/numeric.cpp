@@ -1,0 +1,44 @@
+#include "ops/numeric.h"
+
+#include <algorithm>
+
+namespace parity {
+
+DType working_type(std::initializer_list<DType> types) {
+  return std::ranges::count(types, DType::Float64) > 0 ? DType::Float64 : DType::Float32;
+}
+
+Tensor convert(const Tensor& x, DType type) { return x.type() == type ? x : cast(x, type); }
+
+Tensor lp_norm(const Tensor& x, double p, const Axes& axes) {
+  require(p > 0, "p must be positive, not ", p);
+  if (p == 1) return sum(abs(x), axes);
+  const Tensor total = sum(p == 2 ? square(x) : pow(abs(x), p), axes);
+  const Tensor safe = one_if_zero(total);
+  return where(equal(total, 0), 0, p == 2 ? sqrt(safe) : pow(safe, 1 / p));
+}
+
+Tensor ramp(Device& device, int64_t count, DType type) { return cast(iota(device, count), type); }
+
+Tensor diagonal_numbers(Device& device, int64_t rows, int64_t columns) {
+  return iota(device, columns) - positions_along(device, 2, 0, rows);
+}
+
+Tensor merge_axes(const Tensor& x, int64_t begin, int64_t end) {
+  const Shape& shape = x.shape();
+  const int64_t size = element_count(sub_shape(shape, begin, end));
+  return reshape(x, join({sub_shape(shape, 0, begin), {size}, sub_shape(shape, end)}));
+}
+
+Tensor split_axis(const Tensor& x, int64_t axis, const Shape& sizes) {
+  axis = normalize_axis(axis, x.rank());
+  return reshape(x, join({sub_shape(x.shape(), 0, axis), sizes, sub_shape(x.shape(), axis + 1)}));
+}
+
+Tensor fit_axis(const Tensor& x, int64_t axis, int64_t size, Scalar padding) {
+  if (size <= x.dim(axis)) return slice(x, axis, {0, size});
+  const Shape extra = with_dim(x.shape(), axis, size - x.dim(axis));
+  return concat({x, full(x.device(), extra, x.type(), padding)}, axis);
+}
+
+}  // namespace parity

@@ -1,0 +1,68 @@
+#include "ops/numeric.h"
+#include "ops/operands.h"
+#include "ops/registry.h"
+
+namespace parity {
+namespace {
+
+template <UnaryOp kOp>
+Tensor unary_op(Call& call) {
+  return unary(kOp, call.input(0));
+}
+
+Tensor reciprocal_op(Call& call) { return 1 / call.input(0); }
+
+Tensor erf_op(Call& call) {
+  return as_real(call.input(0), [](const Tensor& x) { return erf(x); });
+}
+
+Tensor is_nan_op(Call& call) { return is_nan(call.input(0)); }
+
+Tensor is_inf_op(Call& call) {
+  const Tensor& x = call.input(0);
+  return (equal(x, INFINITY) & call.flag("detect_positive")) |
+         (equal(x, -INFINITY) & call.flag("detect_negative"));
+}
+
+// The upper bound comes last, so it wins where the bounds cross.
+Tensor clip_op(Call& call) {
+  Tensor x = call.input(0);
+  if (call.has("min")) x = maximum(x, call.get<double>("min"));
+  if (call.has_input(1)) x = maximum(x, scalar_input(call, 1));
+  if (call.has("max")) x = minimum(x, call.get<double>("max"));
+  if (call.has_input(2)) x = minimum(x, scalar_input(call, 2));
+  return x;
+}
+
+const OpFamily kUnary{
+    {"Abs", unary_op<UnaryOp::Abs>},
+    {"Neg", unary_op<UnaryOp::Neg>},
+    {"Sign", unary_op<UnaryOp::Sign>},
+    {"Floor", unary_op<UnaryOp::Floor>},
+    {"Ceil", unary_op<UnaryOp::Ceil>},
+    {"Round", unary_op<UnaryOp::Round>},
+    {"Sqrt", unary_op<UnaryOp::Sqrt>},
+    {"Exp", unary_op<UnaryOp::Exp>},
+    {"Log", unary_op<UnaryOp::Log>},
+    {"Sigmoid", unary_op<UnaryOp::Sigmoid>},
+    {"Sin", unary_op<UnaryOp::Sin>},
+    {"Cos", unary_op<UnaryOp::Cos>},
+    {"Tan", unary_op<UnaryOp::Tan>},
+    {"Asin", unary_op<UnaryOp::Asin>},
+    {"Acos", unary_op<UnaryOp::Acos>},
+    {"Atan", unary_op<UnaryOp::Atan>},
+    {"Sinh", unary_op<UnaryOp::Sinh>},
+    {"Cosh", unary_op<UnaryOp::Cosh>},
+    {"Tanh", unary_op<UnaryOp::Tanh>},
+    {"Asinh", unary_op<UnaryOp::Asinh>},
+    {"Acosh", unary_op<UnaryOp::Acosh>},
+    {"Atanh", unary_op<UnaryOp::Atanh>},
+    {"Reciprocal", reciprocal_op},
+    {"Erf", erf_op},
+    {"IsNaN", is_nan_op},
+    {"IsInf", is_inf_op},
+    {"Clip", clip_op},
+};
+
+}  // namespace
+}  // namespace parity
