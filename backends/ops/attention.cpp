@@ -1,0 +1,112 @@
+#include "ops/activations.h"
+#include "ops/numeric.h"
+#include "ops/operands.h"
+#include "ops/registry.h"
+
+namespace parity {
+namespace {
+
+// Input `index` as [batch, heads, sequence, features]. Rank 3 packs the heads into its last axis.
+Tensor unpack_heads(Call& call, int64_t index, const char* heads_attribute) {
+  const Tensor& x = call.input(index);
+  if (x.rank() != 3) {
+    call.ignore(heads_attribute);  // The shape says it.
+    return input_of_rank(call, index, 4);
+  }
+  const int64_t heads = positive_attribute(call, heads_attribute);
+  return swap_axes(split_axis(x, 2, {heads, exact_share(x.dim(2), heads, "features")}), 1, 2);
+}
+
+// The reverse, where input 0 was packed.
+Tensor repack_heads(const Call& call, const Tensor& y) {
+  return call.input(0).rank() == 3 ? merge_axes(swap_axes(y, 1, 2), 2, 4) : y;
+}
+
+// A matmul per head, where each head of `b` serves a run of neighbouring heads of `a`.
+Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
+  const Tensor groups =
+      split_axis(a, 1, {b.dim(1), exact_share(a.dim(1), b.dim(1), "query heads")});
+  return merge_axes(matmul(groups, unsqueeze(b, {2})), 1, 3);
+}
+
+Tensor masked_scores(Call& call, Tensor scores, int64_t past_length) {
+  Device& device = call.device();
+  const int64_t keys = scores.dim(3);
+  const auto allow_only = [&](const Tensor& is_allowed) {
+    scores = where(is_allowed, scores, -INFINITY);
+  };
+  if (call.has_input(3)) {
+    const Tensor& mask = call.input(3);
+    Tensor bias = mask.type() == DType::Bool
+                      ? where(mask, scalar(device, scores.type(), 0), -INFINITY)
+                      : convert(mask, scores.type());
+    if (call.version() >= 24 && bias.rank() > 0 && bias.dim(-1) < keys)
+      bias = fit_axis(bias, -1, keys, -INFINITY);
+    scores = scores + broadcast_to(bias, scores.shape());
+  }
+  if (call.flag("is_causal"))
+    allow_only(diagonal_numbers(device, scores.dim(2), keys) <= past_length);
+  if (call.has_input(6))
+    allow_only(iota(device, keys) < align_at(input_of_shape(call, 6, {scores.dim(0)}), 0, 4));
+  return scores;
+}
+
+Values attention_op(Call& call) {
+  const Tensor query = unpack_heads(call, 0, "q_num_heads");
+  Tensor key = unpack_heads(call, 1, "kv_num_heads");
+  Tensor value = unpack_heads(call, 2, "kv_num_heads");
+  require(call.has_input(4) == call.has_input(5), "past_key and past_value must be given together");
+  const int64_t past_length = call.has_input(4) ? call.input(4).dim(2) : 0;
+  if (call.has_input(4)) {
+    key = concat({call.input(4), key}, 2);
+    value = concat({call.input(5), value}, 2);
+  }
+  const DType type = working_type(
+      {query.type(), value.type(), type_attribute(call, "softmax_precision", query.type())});
+  const double scale = call.get("scale", 1 / std::sqrt(query.dim(3)));
+  const auto cap = call.get<double>("softcap");
+  const auto stage = call.get<int64_t>("qk_matmul_output_mode");
+  require(stage >= 0 && stage <= 3, "qk_matmul_output_mode ", stage, " is out of range [0, 3]");
+
+  const Tensor scores =
+      grouped_matmul(convert(query, type) * scale, swap_axes(convert(key, type), 2, 3));
+  const Tensor capped = cap != 0 ? cap * tanh(scores / cap) : scores;
+  const Tensor masked = masked_scores(call, capped, past_length);
+  const Tensor weights = softmax(masked, {3});
+  const Tensor y = repack_heads(call, grouped_matmul(weights, convert(value, type)));
+  Values outputs{convert(y, query.type()), key, value};
+  if (call.wants_output(3))
+    outputs.emplace_back(convert(Tensors{scores, capped, masked, weights}[stage], query.type()));
+  return outputs;
+}
+
+Tensor rotary_embedding_op(Call& call) {
+  const Tensor x = unpack_heads(call, 0, "num_heads");
+  const auto requested = call.get<int64_t>("rotary_embedding_dim");
+  const int64_t rotated = requested == 0 ? x.dim(3) : requested;
+  const Tensors parts = split(x, 3, {rotated, x.dim(3) - std::max<int64_t>(rotated, 0)});
+  const int64_t pairs = exact_share(rotated, 2, "rotated features");
+  const auto cache = [&](int64_t index) {
+    Tensor table = input_of_rank(call, index, call.has_input(3) ? 2 : 3);
+    require(table.dim(-1) == pairs, "cache ", table.shape(), " does not fit ", pairs, " pairs");
+    if (call.has_input(3)) table = take(table, checked_indices(call.input(3), table.dim(0)), 0);
+    return unsqueeze(broadcast_to(table, {x.dim(0), x.dim(2), pairs}), {1});
+  };
+  const Tensor cosine = cache(1);
+  const Tensor sine = cache(2);
+
+  const int64_t pair_axis = call.flag("interleaved") ? 4 : 3;
+  const Tensor points = split_axis(parts[0], 3, pair_axis == 4 ? Shape{pairs, 2} : Shape{2, pairs});
+  const Tensor a = pick(points, pair_axis, 0);
+  const Tensor b = pick(points, pair_axis, 1);
+  const Tensor turned = stack({cosine * a - sine * b, sine * a + cosine * b}, pair_axis);
+  return repack_heads(call, concat({merge_axes(turned, 3, 5), parts[1]}, 3));
+}
+
+const OpFamily kAttention{
+    {"Attention", attention_op},
+    {"RotaryEmbedding", rotary_embedding_op},
+};
+
+}  // namespace
+}  // namespace parity

@@ -1,0 +1,129 @@
+#include <numbers>
+
+#include "ops/fourier.h"
+#include "ops/numeric.h"
+#include "ops/operands.h"
+#include "ops/registry.h"
+
+namespace parity {
+namespace {
+
+// The last axis holds the real part, and maybe the imaginary one.
+ComplexTensor unpack_complex(const Tensor& x) {
+  require(x.dim(-1) == 1 || x.dim(-1) == 2, "the last axis of ", x.shape(),
+          " must have size 1 or 2");
+  const Tensor real = pick(x, -1, 0);
+  return {real, x.dim(-1) == 2 ? pick(x, -1, 1) : full_like(real, 0)};
+}
+
+Tensor pack_complex(const ComplexTensor& x) { return stack({x.real, x.imaginary}, -1); }
+
+int64_t unique_bins(int64_t length) { return length / 2 + 1; }
+
+Tensor spectrum_of(const Tensor& signal, bool is_one_sided) {
+  const Tensor spectrum = pack_complex(fourier_transform(unpack_complex(signal)));
+  return is_one_sided ? slice(spectrum, -2, {0, unique_bins(signal.dim(-2))}) : spectrum;
+}
+
+// A real signal's spectrum goes on with the conjugates of its first half, backward.
+ComplexTensor whole_spectrum(const ComplexTensor& half, int64_t length) {
+  const int64_t missing = length - unique_bins(length);
+  const auto mirror = [&](const Tensor& part) { return slice(part, -1, {missing, missing, -1}); };
+  return {concat({half.real, mirror(half.real)}, -1),
+          concat({half.imaginary, -mirror(half.imaginary)}, -1)};
+}
+
+Tensor dft_op(Call& call) {
+  const Tensor& input = input_of_min_rank(call, 0, 2);
+  const int64_t requested =
+      call.has_input(2) ? read_int(call.input(2)) : call.get<int64_t>("axis", -2);
+  const int64_t axis = normalize_axis(requested, input.rank());
+  require(axis < input.rank() - 1, "axis ", requested, " holds the parts of complex numbers");
+  const bool is_inverse = call.flag("inverse");
+  const bool is_one_sided = call.flag("onesided");
+  const bool gives_reals = is_inverse && is_one_sided;
+  int64_t length = gives_reals ? 2 * (input.dim(axis) - 1) : input.dim(axis);
+  if (call.has_input(1)) length = read_int(call.input(1));
+  require(length > 0, "dft_length ", length, " must be positive");
+
+  const Tensor x =
+      fit_axis(move_axis(input, axis, -2), -2, gives_reals ? unique_bins(length) : length);
+  if (!is_inverse) return move_axis(spectrum_of(x, is_one_sided), -2, axis);
+  const ComplexTensor spectrum = unpack_complex(x);
+  const Tensor y =
+      gives_reals
+          ? unsqueeze(inverse_fourier_transform(whole_spectrum(spectrum, length)).real, {-1})
+          : pack_complex(inverse_fourier_transform(spectrum));
+  return move_axis(y, -2, axis);
+}
+
+Tensor stft_op(Call& call) {
+  const Tensor& signal = input_of_rank(call, 0, 3);
+  const int64_t step = read_int(call.input(1));
+  int64_t length = call.has_input(2) ? call.input(2).size() : signal.dim(1);
+  if (call.has_input(3)) length = read_int(call.input(3));
+  require(step > 0, "frame_step ", step, " must be positive");
+  require(length > 0 && length <= signal.dim(1), "frame_length ", length, " is out of range [1, ",
+          signal.dim(1), "]");
+
+  const Tensor starts =
+      positions_along(call.device(), 2, 0, (signal.dim(1) - length) / step + 1) * step;
+  Tensor frames = take(signal, starts + iota(call.device(), length), 1);
+  if (call.has_input(2)) frames = frames * unsqueeze(input_of_shape(call, 2, {length}), {1});
+  return spectrum_of(frames, call.flag("onesided"));
+}
+
+Tensor in_output_type(Call& call, const Tensor& y) {
+  return convert(y, type_attribute(call, "output_datatype", DType::Float32));
+}
+
+// a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period)
+Tensor cosine_window(Call& call, double a0, double a1, double a2) {
+  const int64_t size = read_int(call.input(0));
+  const Tensor steps = ramp(call.device(), size, DType::Float64);
+  const Tensor angle = 2 * std::numbers::pi * steps / (call.flag("periodic") ? size : size - 1);
+  return in_output_type(call, a0 - a1 * cos(angle) + a2 * cos(2 * angle));
+}
+
+Tensor hann_window_op(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }
+Tensor hamming_window_op(Call& call) { return cosine_window(call, 25.0 / 46, 21.0 / 46, 0); }
+Tensor blackman_window_op(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
+
+// The spectrogram bins at which the triangles start, peak and end: [bands + 2]. They are evenly
+// spaced in mels, which are a multiple of log(1 + hertz / 700).
+Tensor mel_edges(const Call& call, int64_t bands, int64_t dft_length) {
+  constexpr double kCornerHertz = 700;
+  const int64_t rate = read_int(call.input(2));
+  require(rate > 0, "sample_rate ", rate, " must be positive");
+  const double low = std::log1p(read_float(call.input(3)) / kCornerHertz);
+  const double high = std::log1p(read_float(call.input(4)) / kCornerHertz);
+  std::vector<double> edges(bands + 2);
+  for (int64_t i = 0; i < bands + 2; ++i) {
+    const double hertz = kCornerHertz * std::expm1(low + (high - low) * i / (bands + 2));
+    edges[i] = std::floor((dft_length + 1) * hertz / rate);
+  }
+  return float_table(call.device(), {bands + 2}, DType::Float64, edges);
+}
+
+Tensor mel_weight_matrix_op(Call& call) {
+  const int64_t bands = element_count({read_int(call.input(0))});
+  const int64_t dft_length = element_count({read_int(call.input(1))});
+  const Tensor edges = mel_edges(call, bands, dft_length);
+  const Tensor peak = slice(edges, 0, {1, bands});
+  const Tensor bin = unsqueeze(ramp(call.device(), unique_bins(dft_length), DType::Float64), {1});
+  const Tensor width =
+      where(bin < peak, peak - slice(edges, 0, {0, bands}), slice(edges, 0, {2, bands}) - peak);
+  return in_output_type(call, maximum(1 - abs(bin - peak) / maximum(width, 1), 0));
+}
+
+const OpFamily kSignal{
+    {"DFT", dft_op},
+    {"STFT", stft_op},
+    {"HannWindow", hann_window_op},
+    {"HammingWindow", hamming_window_op},
+    {"BlackmanWindow", blackman_window_op},
+    {"MelWeightMatrix", mel_weight_matrix_op},
+};
+
+}  // namespace
+}  // namespace parity
