@@ -22,3 +22,7 @@ add_subdirectory(backends/autodiff)
 
 add_subdirectory(backends/ops)
 add_subdirectory(backends/graph)
+
+add_subdirectory(harness/files)
+add_subdirectory(harness/compare)
+add_subdirectory(harness/cases)

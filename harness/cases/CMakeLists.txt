@@ -1,0 +1,3 @@
+parity_library(cases)
+target_link_libraries(parity_cases PUBLIC parity_compare parity_files parity_graph PRIVATE parity_onnx)
+parity_tests(cases parity_cases parity_onnx)

@@ -1,0 +1,58 @@
+#include "cases/case.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+
+#include "cases/json_data.h"
+#include "cases/model_file.h"
+#include "cases/proto_data.h"
+#include "cases/signature.h"
+#include "cases/traits.h"
+
+namespace parity {
+namespace {
+
+fs::path choose_model(const fs::path& folder) {
+  std::vector<fs::path> models = model_files_in(folder);
+  const auto is_text = [](const fs::path& path) { return path.extension() == kTextModelExtension; };
+  // Text beside a binary model is there for people to read.
+  if (!std::ranges::all_of(models, is_text)) std::erase_if(models, is_text);
+  const auto usual = std::ranges::find(models, "model", &fs::path::stem);
+  if (usual != models.end()) return *usual;
+  require<Invalid>(!models.empty(), "the case has no .onnx file");
+  require<Invalid>(models.size() == 1, "the case has ", models.size(),
+                   " models, and none is called model.onnx");
+  return models.front();
+}
+
+void load_data(const fs::path& folder, Case& loaded) {
+  for (const fs::path& data_set : data_sets_in(folder)) {
+    loaded.data_sets.push_back(read_data_set(data_set, loaded.model.proto->graph()));
+  }
+  if (!loaded.data_sets.empty()) return;
+  const fs::path suite = folder.parent_path();
+  const fs::path json =
+      suite.parent_path() / "expected" / suite.filename() / (folder.filename().string() + ".json");
+  require<Invalid>(fs::exists(json), "the case has no test_data_set_0 folder");
+  read_json_data(json, loaded);
+}
+
+}  // namespace
+
+bool Case::has_random_outputs() const {
+  return std::ranges::any_of(
+      outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
+}
+
+Case load_case(const CaseRef& ref) {
+  require<Invalid>(fs::is_directory(ref.path), "a model needs a case folder with its test data");
+  Case loaded{.model = read_model(choose_model(ref.path))};
+  load_data(ref.path, loaded);
+  for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
+  loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
+  loaded.outputs = output_rules(loaded.model, loaded.data_sets);
+  return loaded;
+}
+
+}  // namespace parity

@@ -1,0 +1,143 @@
+#include "cases/discover.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <map>
+#include <set>
+
+namespace parity {
+namespace {
+
+constexpr std::array kBundledSuites{"onnx", "models"};
+
+template <class Predicate>
+std::vector<fs::path> entries_of(const fs::path& folder, const Predicate& is_wanted) {
+  std::vector<fs::path> paths;
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (is_wanted(entry)) paths.push_back(entry.path());
+  }
+  std::ranges::sort(paths, [](const fs::path& a, const fs::path& b) {
+    return strverscmp(a.c_str(), b.c_str()) < 0;
+  });
+  return paths;
+}
+
+bool is_model_file(const fs::directory_entry& entry) {
+  const fs::path extension = entry.path().extension();
+  const bool is_hidden = entry.path().filename().string().starts_with('.');
+  return (extension == ".onnx" || extension == kTextModelExtension) && !is_hidden &&
+         !entry.is_directory();
+}
+
+bool is_data_set(const fs::directory_entry& entry) {
+  return entry.path().filename().string().starts_with("test_data_set") && entry.is_directory();
+}
+
+// Half of a case is still one, so that it is reported as invalid and not passed over.
+bool marks_a_case(const fs::directory_entry& entry) {
+  return is_data_set(entry) || (is_model_file(entry) && entry.path().stem() == "model");
+}
+
+class Search {
+ public:
+  void add(const fs::path& path) {
+    // The set also stops a loop of links.
+    if (!visited_.insert(path).second) return;
+    if (!fs::is_directory(path)) return found_.push_back(path);
+    std::vector<fs::path> folders;
+    bool is_case = false;
+    for (const auto& entry : fs::directory_iterator(path)) {
+      is_case |= marks_a_case(entry);
+      if (!entry.is_directory() || is_data_set(entry)) continue;
+      folders.push_back(entry.is_symlink() ? fs::canonical(entry) : entry.path());
+    }
+    if (is_case) found_.push_back(path);
+    for (const fs::path& folder : folders) add(folder);
+  }
+
+  const std::vector<fs::path>& found() const { return found_; }
+
+ private:
+  std::set<fs::path> visited_;
+  std::vector<fs::path> found_;
+};
+
+std::string last_parts(const fs::path& path, int count) {
+  const fs::path whole = path.relative_path();
+  auto first = whole.end();
+  while (count-- > 0 && first != whole.begin()) --first;
+  fs::path tail;
+  for (; first != whole.end(); ++first) tail /= *first;
+  return tail.string();
+}
+
+// An outside case is called by its name and its parent's. Where that is not enough to tell cases
+// apart, they take more of their paths.
+void name_outside_cases(std::vector<CaseRef>& cases, const fs::path& bundle) {
+  std::vector<CaseRef*> unnamed;
+  for (CaseRef& ref : cases) {
+    if (!ref.is_bundled) unnamed.push_back(&ref);
+  }
+  for (int parts = 2; !unnamed.empty(); ++parts) {
+    for (CaseRef* ref : unnamed) ref->id = last_parts(ref->path, parts);
+    std::map<std::string, int> uses;
+    for (const CaseRef& ref : cases) ++uses[ref.id];
+    std::erase_if(unnamed, [&](CaseRef* ref) {
+      // A bundled id would bring that case's known failures with it.
+      if (uses[ref->id] == 1 && !fs::exists(bundle / ref->id)) return true;
+      if (ref->id != ref->path.relative_path()) return false;
+      ref->id = ref->path.string();
+      return true;
+    });
+  }
+}
+
+}  // namespace
+
+std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle) {
+  std::map<std::string, fs::path> suites;
+  for (const char* suite : kBundledSuites) suites[suite] = fs::weakly_canonical(bundle / suite);
+
+  Search search;
+  for (const fs::path& path : paths) {
+    const fs::path place = fs::exists(path) || path.empty() ? path : bundle / path;
+    require<UsageError>(fs::exists(place), path, " is not a file, a folder or a bundled case");
+    search.add(fs::canonical(place));
+  }
+  if (paths.empty()) {
+    for (const auto& [name, root] : suites) {
+      require<UsageError>(fs::exists(root), "the bundled suite ", root, " is missing");
+      search.add(root);
+    }
+  }
+
+  std::vector<CaseRef> cases;
+  for (const fs::path& path : search.found()) {
+    CaseRef& ref = cases.emplace_back(CaseRef{.path = path});
+    for (const auto& [name, root] : suites) {
+      if (!path.string().starts_with(root.string() + "/")) continue;
+      ref.id = name + path.string().substr(root.string().size());
+      ref.is_bundled = true;
+    }
+  }
+  name_outside_cases(cases, bundle);
+  std::ranges::sort(cases, {}, &CaseRef::id);
+  return cases;
+}
+
+bool matches_glob(const std::string& text, const std::string& glob) {
+  return text == glob || fnmatch(glob.c_str(), text.c_str(), 0) == 0;
+}
+
+std::vector<fs::path> model_files_in(const fs::path& folder) {
+  return entries_of(folder, is_model_file);
+}
+
+std::vector<fs::path> data_sets_in(const fs::path& folder) {
+  return entries_of(folder, is_data_set);
+}
+
+}  // namespace parity

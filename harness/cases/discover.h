@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "files/files.h"
+
+namespace parity {
+
+struct CaseRef {
+  std::string id;
+  fs::path path;  // Canonical: a case's folder, or a bare model's file.
+  bool is_bundled = false;
+};
+
+// Each path is a case, a folder to search, a bare model, or a bundled id. With none, finds the
+// bundled suites. The result is sorted by id, and holds each case once.
+std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle);
+
+// `*` crosses '/'.
+bool matches_glob(const std::string& text, const std::string& glob);
+
+// What a case's folder holds, each in natural order.
+std::vector<fs::path> model_files_in(const fs::path& folder);
+std::vector<fs::path> data_sets_in(const fs::path& folder);
+
+inline constexpr const char* kTextModelExtension = ".onnxtxt";
+
+}  // namespace parity

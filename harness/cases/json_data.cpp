@@ -1,0 +1,94 @@
+#include "cases/json_data.h"
+
+#include <onnx/onnx_pb.h>
+
+#include "files/json.h"
+
+namespace parity {
+namespace {
+
+constexpr int kSchema = 1;
+
+double float_from(const Json& value) {
+  if (value == "nan") return NAN;
+  if (value == "inf") return INFINITY;
+  if (value == "-inf") return -INFINITY;
+  require(value.is_number(), value, R"( is not a number, "nan", "inf" or "-inf")");
+  return value.get<double>();
+}
+
+template <class T>
+HostTensor integers_from(const Json& values, DType type, const Shape& shape) {
+  std::vector<T> numbers;
+  for (const Json& value : values) {
+    require(type == DType::Bool ? value.is_boolean() : value.is_number_integer(), value,
+            " is not a value of type ", type);
+    Scalar number = value == true;
+    if (value.is_number()) number = value.get<int64_t>();
+    if (value.is_number_unsigned()) number = value.get<uint64_t>();
+    require(number.fits(type), value, " does not fit ", type);
+    numbers.push_back(number.as<T>());
+  }
+  return HostTensor::of(type, shape, numbers).stored_as(type);
+}
+
+HostTensor tensor_from(const Json& json) {
+  check_keys(json, {"type", "shape", "values"});
+  const auto type = dtype_named(json.at("type").get<std::string>());
+  require(type.has_value(), json.at("type"), " is not a type");
+  const auto shape = json.at("shape").get<Shape>();
+  const Json& values = json.at("values");
+  require(values.is_array(), "\"values\" must be a list");
+  if (type == DType::String) {
+    return HostTensor::of_strings(shape, values.get<std::vector<std::string>>());
+  }
+  if (type == DType::UInt64) return integers_from<uint64_t>(values, *type, shape);
+  if (!is_float(*type)) return integers_from<int64_t>(values, *type, shape);
+  std::vector<double> numbers;
+  for (const Json& value : values) numbers.push_back(float_from(value));
+  return HostTensor::of(*type, shape, numbers).stored_as(*type);
+}
+
+HostValue value_from(const Json& json) {
+  if (json.is_null()) return {};
+  if (!json.is_array()) return tensor_from(json);
+  std::vector<HostValue> items;
+  for (const Json& item : json) items.push_back(value_from(item));
+  return HostValue::of_sequence(std::move(items));
+}
+
+DataSet data_set_from(const Json& json, std::string name, const onnx::GraphProto& graph) {
+  check_keys(json, {"inputs", "outputs"});
+  DataSet data{std::move(name), {}, std::vector<HostValue>()};
+  for (const auto& [input, value] : json.at("inputs").items()) {
+    data.inputs.push_back({input, value_from(value)});
+  }
+  const Json& outputs = json.at("outputs");
+  for (const auto& output : graph.output()) {
+    data.expected->push_back(value_from(outputs.at(output.name())));
+  }
+  for (const auto& [output, value] : outputs.items()) {
+    require(std::ranges::count(graph.output(), output, &onnx::ValueInfoProto::name) > 0,
+            "the model has no output \"", output, "\"");
+  }
+  return data;
+}
+
+}  // namespace
+
+void read_json_data(const fs::path& path, Case& loaded) {
+  read_json_file<Invalid>(path, [&](const Json& json) {
+    check_schema(json, kSchema);
+    check_keys(json, {"schema", "origin", "float64_rtol", "data_sets"});
+    if (json.contains("float64_rtol")) {
+      loaded.accuracy.float64_relative = json["float64_rtol"].get<double>();
+    }
+    for (const Json& data : json.at("data_sets")) {
+      loaded.data_sets.push_back(data_set_from(data, str("data set ", loaded.data_sets.size()),
+                                               loaded.model.proto->graph()));
+    }
+    require(!loaded.data_sets.empty(), "there are no data sets");
+  });
+}
+
+}  // namespace parity

@@ -1,0 +1,164 @@
+#include "cases/proto_data.h"
+
+#include <onnx/onnx_pb.h>
+// After the header above, which defines what this one needs.
+#include <onnx/onnx-data.pb.h>
+
+#include <algorithm>
+#include <set>
+
+#include "cases/model_file.h"
+#include "cases/signature.h"
+#include "graph/tensor_proto.h"
+
+namespace parity {
+namespace {
+
+using Ports = std::vector<const onnx::ValueInfoProto*>;
+
+HostValue decode(const onnx::OptionalProto& proto, const fs::path& folder);
+
+HostValue decode(const onnx::TensorProto& proto, const fs::path& folder) {
+  return decode_tensor(proto, folder);
+}
+
+HostValue decode(const onnx::SequenceProto& proto, const fs::path& folder) {
+  require<Unsupported>(proto.map_values().empty() && proto.sparse_tensor_values().empty(),
+                       "maps and sparse tensors are not supported as test data");
+  std::vector<HostValue> items;
+  for (const auto& item : proto.tensor_values()) items.push_back(decode(item, folder));
+  for (const auto& item : proto.sequence_values()) items.push_back(decode(item, folder));
+  for (const auto& item : proto.optional_values()) items.push_back(decode(item, folder));
+  return HostValue::of_sequence(std::move(items));
+}
+
+HostValue decode(const onnx::OptionalProto& proto, const fs::path& folder) {
+  require<Unsupported>(!proto.has_map_value() && !proto.has_sparse_tensor_value(),
+                       "maps and sparse tensors are not supported as test data");
+  if (proto.has_tensor_value()) return decode(proto.tensor_value(), folder);
+  if (proto.has_sequence_value()) return decode(proto.sequence_value(), folder);
+  return proto.has_optional_value() ? decode(proto.optional_value(), folder) : HostValue();
+}
+
+template <class Proto>
+Feed read_as(const fs::path& path) {
+  Proto proto;
+  read_message(path, proto);
+  return {proto.name(), decode(proto, path.parent_path())};
+}
+
+void encode(const HostValue& value, onnx::TensorProto& proto) {
+  encode_tensor(value.tensor(), proto);
+}
+
+void encode(const HostValue& value, onnx::SequenceProto& proto) {
+  proto.set_elem_type(onnx::SequenceProto::TENSOR);
+  for (const HostValue& item : value.sequence()) {
+    if (item.is_sequence()) proto.set_elem_type(onnx::SequenceProto::SEQUENCE);
+    item.is_sequence() ? encode(item, *proto.add_sequence_values())
+                       : encode(item, *proto.add_tensor_values());
+  }
+}
+
+void encode(const HostValue& value, onnx::OptionalProto& proto) {
+  if (value.is_nothing()) return proto.set_elem_type(onnx::OptionalProto::UNDEFINED);
+  proto.set_elem_type(value.is_tensor() ? onnx::OptionalProto::TENSOR
+                                        : onnx::OptionalProto::SEQUENCE);
+  value.is_tensor() ? encode(value, *proto.mutable_tensor_value())
+                    : encode(value, *proto.mutable_sequence_value());
+}
+
+template <class Proto>
+std::string serialize_as(const Feed& value) {
+  Proto proto;
+  proto.set_name(value.name);
+  encode(value.value, proto);
+  return proto.SerializeAsString();
+}
+
+std::string file_name(const char* role, size_t position) { return str(role, "_", position, ".pb"); }
+
+Ports all_of(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& ports) {
+  return {ports.pointer_begin(), ports.pointer_end()};
+}
+
+const onnx::ValueInfoProto* port_named(const Ports& ports, const std::string& name) {
+  const auto found = std::ranges::find(ports, name, &onnx::ValueInfoProto::name);
+  return found == ports.end() ? nullptr : *found;
+}
+
+size_t count_files(const fs::path& folder, const char* role) {
+  return std::ranges::count_if(fs::directory_iterator(folder), [&](const auto& entry) {
+    return entry.path().filename().string().starts_with(str(role, "_")) &&
+           entry.path().extension() == ".pb";
+  });
+}
+
+// Reads one file for each of `ports`, or more where the files' names say what they are for.
+Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
+                  const Ports& nameable) {
+  const size_t count = std::max(count_files(folder, role), ports.size());
+  Feeds values;
+  std::set<std::string> known_names;
+  for (size_t i = 0; i < count; ++i) {
+    const std::string file = file_name(role, i);
+    values.push_back(naming_file(folder.filename() / file, [&] {
+      return read_value(folder / file, i < ports.size() ? ports[i]->type() : onnx::TypeProto());
+    }));
+    if (port_named(nameable, values.back().name) != nullptr) known_names.insert(values.back().name);
+  }
+  if (known_names.size() == count) return values;
+  const Ports& order = count == ports.size() ? ports : nameable;
+  require<Invalid>(count == order.size(), folder.filename().string(), " has ", count, " ", role,
+                   " files, and the model has ", ports.size(), " ", role, "s");
+  for (size_t i = 0; i < count; ++i) values[i].name = order[i]->name();
+  return values;
+}
+
+}  // namespace
+
+Feed read_value(const fs::path& path, const onnx::TypeProto& type) {
+  require<Unsupported>(!type.has_map_type() && !type.has_sparse_tensor_type(),
+                       "maps and sparse tensors are not supported as test data");
+  if (type.has_sequence_type()) return read_as<onnx::SequenceProto>(path);
+  if (type.has_optional_type()) return read_as<onnx::OptionalProto>(path);
+  return read_as<onnx::TensorProto>(path);
+}
+
+std::string serialize_value(const Feed& value, const onnx::TypeProto& type) {
+  if (type.has_optional_type()) return serialize_as<onnx::OptionalProto>(value);
+  if (value.value.is_sequence()) return serialize_as<onnx::SequenceProto>(value);
+  return serialize_as<onnx::TensorProto>(value);
+}
+
+DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
+  DataSet data{folder.filename().string(),
+               read_values(folder, "input", required_inputs(graph), all_of(graph.input()))};
+  const Ports ports = all_of(graph.output());
+  const Feeds outputs = read_values(folder, "output", ports, ports);
+  data.expected.emplace();
+  for (size_t i = 0; i < ports.size(); ++i) {
+    // A graph may return one value twice, and then each file counts.
+    const auto& name = ports[i]->name();
+    const bool is_in_place = outputs[i].name == name;
+    data.expected->push_back(is_in_place ? outputs[i].value
+                                         : std::ranges::find(outputs, name, &Feed::name)->value);
+  }
+  return data;
+}
+
+void write_data_set(const fs::path& folder, const DataSet& data, const onnx::GraphProto& graph) {
+  const Ports inputs = all_of(graph.input());
+  for (size_t i = 0; i < data.inputs.size(); ++i) {
+    const Feed& feed = data.inputs[i];
+    write_file(folder / file_name("input", i),
+               serialize_value(feed, port_named(inputs, feed.name)->type()));
+  }
+  for (int i = 0; i < graph.output_size(); ++i) {
+    const auto& port = graph.output(i);
+    write_file(folder / file_name("output", i),
+               serialize_value({port.name(), data.expected->at(i)}, port.type()));
+  }
+}
+
+}  // namespace parity

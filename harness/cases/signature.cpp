@@ -1,0 +1,62 @@
+#include "cases/signature.h"
+
+#include <algorithm>
+
+#include "graph/proto_names.h"
+
+namespace parity {
+namespace {
+
+void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
+  if (type.has_optional_type()) {
+    if (!value.is_nothing()) check_value(where, value, type.optional_type().elem_type());
+    return;
+  }
+  if (type.has_sequence_type()) {
+    require<Invalid>(value.is_sequence(), where, " is ", value.kind(), ", not a sequence");
+    for (const HostValue& item : value.sequence()) {
+      check_value(where, item, type.sequence_type().elem_type());
+    }
+    return;
+  }
+  if (!type.has_tensor_type()) return;
+  require<Invalid>(value.is_tensor(), where, " is ", value.kind(), ", not a tensor");
+  const HostTensor& tensor = value.tensor();
+  const DType declared_type = dtype_from_onnx(type.tensor_type().elem_type());
+  require<Invalid>(tensor.type() == declared_type, where, " is ", tensor.type(),
+                   ", and the model takes ", declared_type);
+  if (!type.tensor_type().has_shape()) return;
+  Shape declared;
+  for (const auto& dim : type.tensor_type().shape().dim()) {
+    declared.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
+  }
+  const auto agrees = [](int64_t fixed, int64_t size) { return fixed < 0 || fixed == size; };
+  require<Invalid>(std::ranges::equal(declared, tensor.shape(), agrees), where, " has shape ",
+                   tensor.shape(), ", and the model takes ", declared);
+}
+
+}  // namespace
+
+std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph) {
+  const std::set<std::string> initializers = initializer_names(graph);
+  std::vector<const onnx::ValueInfoProto*> inputs;
+  for (const auto& input : graph.input()) {
+    if (!initializers.contains(input.name())) inputs.push_back(&input);
+  }
+  return inputs;
+}
+
+void check_inputs(const DataSet& data, const onnx::GraphProto& graph) {
+  for (const Feed& feed : data.inputs) {
+    const auto input = std::ranges::find(graph.input(), feed.name, &onnx::ValueInfoProto::name);
+    require<Invalid>(input != graph.input().end(), data.name, ": the model has no input \"",
+                     feed.name, "\"");
+    check_value(str(data.name, ": input \"", feed.name, "\""), feed.value, input->type());
+  }
+  for (const onnx::ValueInfoProto* input : required_inputs(graph)) {
+    require<Invalid>(std::ranges::count(data.inputs, input->name(), &Feed::name) > 0, data.name,
+                     ": input \"", input->name(), "\" has no data");
+  }
+}
+
+}  // namespace parity

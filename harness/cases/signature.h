@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "cases/case.h"
+
+namespace onnx {
+class GraphProto;
+class ValueInfoProto;
+}  // namespace onnx
+
+namespace parity {
+
+// The inputs that have no initializer, and so must be fed.
+std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph);
+
+// Throws Invalid unless the data set feeds every required input with its declared type and shape.
+void check_inputs(const DataSet& data, const onnx::GraphProto& graph);
+
+}  // namespace parity

@@ -1,0 +1,115 @@
+#include "compare/elements.h"
+
+#include <cstring>
+#include <limits>
+
+#include "compare/chunks.h"
+
+namespace parity {
+namespace {
+
+constexpr size_t kWorstCount = 5;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Deviation {
+  int64_t position;
+  double error;
+  double ratio;  // Of the error to its allowance.
+  bool is_finite = true;
+
+  bool is_wrong() const { return ratio > 1; }
+  bool is_worse_than(const Deviation& other) const {
+    return ratio != other.ratio ? ratio > other.ratio : error > other.error;
+  }
+};
+
+template <class Wide, class Visit>
+void for_each_unequal(const HostTensor& got, const HostTensor& want, const Visit& visit) {
+  std::array<Wide, kChunkSize> gots;
+  for_each_chunk<Wide>(want, [&](int64_t start, std::span<const Wide> wants) {
+    load_chunk(got, start, std::span(gots.data(), wants.size()));
+    for (size_t i = 0; i < wants.size(); ++i) {
+      if (gots[i] != wants[i]) visit(start + static_cast<int64_t>(i), gots[i], wants[i]);
+    }
+  });
+}
+
+// Reports each element that is not exactly right.
+template <class Report>
+void for_each_deviation(const HostTensor& got, const HostTensor& want, const Accuracy& accuracy,
+                        const Report& report) {
+  if (want.type() == DType::String) {
+    for (int64_t i = 0; i < want.size(); ++i) {
+      if (got.strings()[i] != want.strings()[i]) report(Deviation{i, kInfinity, kInfinity});
+    }
+    return;
+  }
+  if (got.storage() == want.storage() &&
+      std::memcmp(got.bytes().data(), want.bytes().data(), want.bytes().size()) == 0) {
+    return;
+  }
+  if (!is_float(want.type())) {
+    return for_each_unequal<WideInt>(got, want, [&](int64_t position, WideInt a, WideInt b) {
+      report(Deviation{position, std::abs(static_cast<double>(a - b)), kInfinity});
+    });
+  }
+  const Allowance allowance(accuracy, want, got.storage());
+  for_each_unequal<double>(got, want, [&](int64_t position, double a, double b) {
+    if (std::isnan(a) && std::isnan(b)) return;
+    if (!std::isfinite(a) || !std::isfinite(b)) {
+      return report(Deviation{position, kInfinity, kInfinity, false});
+    }
+    const double error = std::abs(a - b);
+    report(Deviation{position, error, error / allowance.at(b)});
+  });
+}
+
+WrongElement describe(const Deviation& deviation, const HostTensor& got, const HostTensor& want) {
+  const auto [position, error, ratio, is_finite] = deviation;
+  WrongElement element{unravel(position, want.shape()),
+                       got.text_at(position),
+                       want.text_at(position),
+                       error,
+                       error,
+                       error};
+  if (std::isinf(error)) return element;
+  const auto wanted = want.at(position).as<double>();
+  element.relative_error = error / std::abs(wanted);
+  if (is_float(want.type())) element.ulp_error = error / unit_in_last_place(wanted, want.type());
+  return element;
+}
+
+}  // namespace
+
+ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
+                               const Accuracy& accuracy) {
+  ElementErrors errors{.count = want.size()};
+  errors.histogram[0] = want.size();
+  std::vector<Deviation> worst;
+  for_each_deviation(got, want, accuracy, [&](const Deviation& deviation) {
+    errors.worst_ratio = std::max(errors.worst_ratio, deviation.ratio);
+    --errors.histogram[0];
+    ++errors.histogram[std::ranges::lower_bound(kHistogramEdges, deviation.ratio) -
+                       kHistogramEdges.begin()];
+    if (!deviation.is_wrong()) return;
+    ++errors.wrong;
+    if (!deviation.is_finite) ++errors.non_finite;
+    const auto place = std::ranges::find_if(
+        worst, [&](const Deviation& other) { return deviation.is_worse_than(other); });
+    worst.insert(place, deviation);
+    if (worst.size() > kWorstCount) worst.pop_back();
+  });
+  for (const Deviation& deviation : worst) errors.worst.push_back(describe(deviation, got, want));
+  return errors;
+}
+
+std::vector<bool> wrong_elements(const HostTensor& got, const HostTensor& want,
+                                 const Accuracy& accuracy) {
+  std::vector<bool> flags(want.size());
+  for_each_deviation(got, want, accuracy, [&](const Deviation& deviation) {
+    flags[deviation.position] = deviation.is_wrong();
+  });
+  return flags;
+}
+
+}  // namespace parity

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+
+#include "core/host_tensor.h"
+
+namespace parity {
+
+// |got - want| <= absolute + relative * |want|. The defaults are ONNX's.
+struct Tolerance {
+  double relative = 1e-3;
+  double absolute = 1e-7;
+
+  bool operator==(const Tolerance&) const = default;
+};
+
+// What a case asks of its float outputs. Every other type is always exact.
+struct Accuracy {
+  // The case only casts or moves data.
+  bool is_exact = false;
+  // The absolute term follows the size of the values, as a deep model's rounding error does.
+  bool scales_with_values = false;
+  // For float64 outputs that are stored as f64.
+  std::optional<double> float64_relative;
+  // Replaces all of the above.
+  std::optional<Tolerance> custom;
+};
+
+// The error allowed at each element of one float output.
+class Allowance {
+ public:
+  Allowance(const Accuracy& accuracy, const HostTensor& want, DType storage);
+
+  double at(double want) const;
+
+ private:
+  Tolerance tolerance_;
+  // The allowance is at least this many units in the last place of this type.
+  double ulps_ = 0;
+  DType ulp_type_;
+};
+
+// The root mean square of the finite values, less any that dwarf the rest, such as a mask's -1e9.
+double typical_size(const HostTensor& values);
+
+}  // namespace parity

@@ -1,0 +1,42 @@
+#include "files/json.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+namespace parity {
+
+Json parse_json(std::string_view text) {
+  std::vector<std::set<std::string>> open_objects;
+  return Json::parse(text, [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
+    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
+    if (event == Json::parse_event_t::key) {
+      require(open_objects.back().insert(parsed.get<std::string>()).second, "key ", parsed,
+              " is repeated");
+    }
+    return true;
+  });
+}
+
+std::string to_text(const Json& json, int indent) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+void check_keys(const Json& json, std::initializer_list<std::string_view> known) {
+  require(json.is_object(), "expected an object, got ", json.type_name());
+  for (const auto& [key, value] : json.items()) {
+    if (std::ranges::count(known, key) > 0) continue;
+    std::string choices;
+    for (const std::string_view name : known) choices += str(choices.empty() ? "" : ", ", name);
+    fail("unknown key \"", key, "\": the keys here are ", choices);
+  }
+}
+
+void check_schema(const Json& json, int newest) {
+  const Json& version = json.at("schema");
+  require(version.is_number_integer() && version >= 1 && version <= newest, "schema ", version,
+          " is not one that this release reads: the newest is ", newest);
+}
+
+}  // namespace parity

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <initializer_list>
+#include <nlohmann/json.hpp>
+#include <string>
+#include <string_view>
+
+#include "files/files.h"
+
+namespace parity {
+
+// Keeps keys in the order in which they were written.
+using Json = nlohmann::ordered_json;
+
+// A repeated key is an error, since one of its values would be lost.
+Json parse_json(std::string_view text);
+
+// Bytes that are not UTF-8, which a model's names may hold, become U+FFFD.
+std::string to_text(const Json& json, int indent = -1);
+
+// Throws unless `json` is an object with no keys but these.
+void check_keys(const Json& json, std::initializer_list<std::string_view> known);
+
+// Throws unless the object's "schema" is a version from 1 to `newest`.
+void check_schema(const Json& json, int newest);
+
+// Returns read(the file's JSON). Any failure is thrown as Kind, and names the file.
+template <class Kind, class Read>
+auto read_json_file(const fs::path& path, const Read& read) {
+  try {
+    return read(parse_json(read_file(path)));
+  } catch (const Json::exception& error) {
+    const std::string_view text = error.what();
+    fail<Kind>(path.string(), ": ", text.substr(text.find("] ") + 2));
+  } catch (const Error& error) {
+    fail<Kind>(path.string(), ": ", error.what());
+  }
+}
+
+}  // namespace parity
