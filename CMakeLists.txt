@@ -22,7 +22,9 @@ add_subdirectory(backends/autodiff)
 
 add_subdirectory(backends/ops)
 add_subdirectory(backends/graph)
+add_subdirectory(backends/external)
 
 add_subdirectory(harness/files)
 add_subdirectory(harness/compare)
 add_subdirectory(harness/cases)
+add_subdirectory(harness/report)

@@ -1,0 +1,126 @@
+#include "report/digest.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "report/escape.h"
+
+namespace parity {
+namespace {
+
+std::string subject_of(const Result& result) {
+  if (result.cause == Cause::StorageDtype && !result.differences.empty()) {
+    const Difference& difference = result.differences.front();
+    if (difference.type && difference.storage) {
+      return str(*difference.type, " stored as ", short_name_of(*difference.storage));
+    }
+  }
+  const auto& node = result.has_gradient_mismatch() ? result.gradient->node : result.node;
+  return node ? node->op : "";
+}
+
+void add_backend_words(std::string& command, const char* flag, const BackendSpec& backend) {
+  const std::string word =
+      backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
+  command += str(" ", flag, " ", shell_word(word));
+  for (const auto& [key, value] : backend.options) {
+    command += " --backend-option " + shell_word(str(backend.name, ".", key, "=", value));
+  }
+}
+
+}  // namespace
+
+Totals totals_of(const Report& report, const std::string& backend) {
+  Totals totals;
+  for (const Result& result : report.results) {
+    if (result.backend != backend) continue;
+    ++totals.verdicts[result.verdict];
+    if (result.verdict == Verdict::Pass && result.placement == Placement::Host)
+      ++totals.host_passes;
+    if (result.parity == Parity::Differ) ++totals.differ;
+    if (!result.is_as_expected()) ++totals.unexpected;
+    if (result.gradient) ++totals.gradients[result.gradient->verdict];
+  }
+  return totals;
+}
+
+std::vector<std::vector<std::string>> totals_table(const Report& report) {
+  VerdictCounts verdicts{{Verdict::Mismatch, 0}, {Verdict::Unsupported, 0}};
+  VerdictCounts gradients;
+  for (const Result& result : report.results) {
+    if (result.verdict != Verdict::Pass) ++verdicts[result.verdict];
+    if (result.gradient) ++gradients[result.gradient->verdict];
+  }
+  std::vector<std::vector<std::string>> table(1);
+  for (const BackendReport& backend : report.backends) {
+    Totals totals = totals_of(report, backend.spec.name);
+    std::vector<std::string> headings{"backend"};
+    std::vector<std::string> row{backend.spec.name};
+    const auto add = [&](std::string_view heading, int count) {
+      headings.emplace_back(heading);
+      row.push_back(std::to_string(count));
+    };
+    add("pass", totals.verdicts[Verdict::Pass]);
+    add("of which host", totals.host_passes);
+    for (const auto& [verdict, count] : verdicts) add(name_of(verdict), totals.verdicts[verdict]);
+    add("differ", totals.differ);
+    for (const auto& [verdict, count] : gradients) {
+      add(str("gradient ", name_of(verdict)), totals.gradients[verdict]);
+    }
+    add("unexpected", totals.unexpected);
+    table.front() = std::move(headings);
+    table.push_back(std::move(row));
+  }
+  return table;
+}
+
+std::string failure_kind(const Result& result) {
+  if (result.standing == Standing::UnexpectedPass) return "unexpected pass";
+  if (result.has_gradient_mismatch()) return "gradient mismatch";
+  if (result.ran_well()) return "differ";
+  return std::string(result.cause ? name_of(*result.cause) : name_of(result.verdict));
+}
+
+const std::string& failure_message(const Result& result) {
+  return result.has_gradient_mismatch() ? result.gradient->message : result.message;
+}
+
+std::vector<FailureGroup> failure_groups(const Report& report) {
+  std::map<std::tuple<bool, std::string, std::string, std::string>, std::vector<const Result*>>
+      members;
+  for (const Result& result : report.results) {
+    if (result.standing == Standing::Clean) continue;
+    members[{result.is_as_expected(), result.backend, failure_kind(result), subject_of(result)}]
+        .push_back(&result);
+  }
+  std::vector<FailureGroup> groups;
+  for (auto& [key, results] : members) {
+    const auto& [is_known, backend, kind, subject] = key;
+    std::ranges::stable_sort(results, {}, &Result::node_count);
+    groups.push_back({backend, kind, subject, is_known, std::move(results)});
+  }
+  std::ranges::stable_sort(groups, {}, [](const FailureGroup& group) {
+    return std::pair(group.is_known, -std::ssize(group.results));
+  });
+  return groups;
+}
+
+std::string repeat_command(const Report& report, const Result& result) {
+  const bool has_fault = !result.ran_well() && result.verdict != Verdict::Invalid;
+  std::string command = str("onnx-parity ", has_fault ? "triage " : "run ",
+                            shell_word(result.path.empty() ? result.case_id : result.path));
+  bool has_reference = report.reference == BackendSpec{"cpu", "cpu"};
+  for (const BackendReport& backend : report.backends) {
+    if (backend.spec.name != result.backend) continue;
+    add_backend_words(command, "--backend", backend.spec);
+    if (!has_reference && backend.spec == report.reference) {
+      add_backend_words(command, "--reference", {backend.spec.name, backend.spec.spec});
+      has_reference = true;
+    }
+  }
+  if (!has_reference) add_backend_words(command, "--reference", report.reference);
+  for (const std::string& flag : report.flags) command += " " + shell_word(flag);
+  return command;
+}
+
+}  // namespace parity

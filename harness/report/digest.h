@@ -1,0 +1,45 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "report/report.h"
+
+// The counts and groups that every form of report shows.
+namespace parity {
+
+using VerdictCounts = std::map<Verdict, int>;
+
+struct Totals {
+  VerdictCounts verdicts;
+  int host_passes = 0;  // Passes in which the backend did none of the work.
+  int differ = 0;
+  int unexpected = 0;
+  VerdictCounts gradients;
+};
+Totals totals_of(const Report& report, const std::string& backend);
+
+// A table with a row of headings, then a row for each backend.
+std::vector<std::vector<std::string>> totals_table(const Report& report);
+
+// What went wrong, in a word or two: "narrowing", "unsupported", "differ", "gradient mismatch".
+std::string failure_kind(const Result& result);
+// The message that goes with it.
+const std::string& failure_message(const Result& result);
+
+// Results of one backend with one root cause.
+struct FailureGroup {
+  std::string backend;
+  std::string kind;
+  std::string subject;  // An op, or "int64 stored as i32". Empty when unattributed.
+  bool is_known = false;
+  std::vector<const Result*> results;  // The smallest case first.
+};
+// Unexpected groups come first, and then the largest.
+std::vector<FailureGroup> failure_groups(const Report& report);
+
+// The shell command that looks into one result.
+std::string repeat_command(const Report& report, const Result& result);
+
+}  // namespace parity

@@ -1,0 +1,100 @@
+#include <iomanip>
+#include <pugixml.hpp>
+#include <sstream>
+
+#include "report/digest.h"
+#include "report/escape.h"
+#include "report/forms.h"
+
+namespace parity {
+namespace {
+
+struct Counts {
+  int tests = 0;
+  int failures = 0;
+  int errors = 0;
+  int skipped = 0;
+  double seconds = 0;
+};
+
+void set(pugi::xml_node element, const char* name, std::string_view text) {
+  element.append_attribute(name) = printable(text).c_str();
+}
+
+std::string duration(double seconds) { return str(std::fixed, std::setprecision(3), seconds); }
+
+void set_counts(pugi::xml_node element, const Counts& counts) {
+  element.append_attribute("tests") = counts.tests;
+  element.append_attribute("failures") = counts.failures;
+  element.append_attribute("errors") = counts.errors;
+  element.append_attribute("skipped") = counts.skipped;
+  set(element, "time", duration(counts.seconds));
+}
+
+std::string details(const Report& report, const Result& result) {
+  std::string text = printable(failure_message(result)) + "\n";
+  if (result.node)
+    text += printable(str("at node ", result.node->name, " (", result.node->op, ")")) + "\n";
+  if (!result.reason.empty()) text += printable(result.reason) + "\n";
+  return text + "again: " + repeat_command(report, result);
+}
+
+// Returns the count that the result adds to, if any. Only a verified pass shows as one.
+int Counts::* add_case(pugi::xml_node suite, const Report& report, const Result& result) {
+  pugi::xml_node element = suite.append_child("testcase");
+  set(element, "classname", result.backend);
+  set(element, "name", result.case_id);
+  set(element, "time", duration(result.seconds));
+
+  int Counts::* count = nullptr;
+  if (!result.is_as_expected()) {
+    const bool has_outputs = result.ran_well() || result.verdict == Verdict::Mismatch;
+    count = has_outputs ? &Counts::failures : &Counts::errors;
+    pugi::xml_node failure = element.append_child(has_outputs ? "failure" : "error");
+    set(failure, "type", failure_kind(result));
+    set(failure, "message", result.is_clean() ? result.reason : failure_message(result));
+    failure.text() = details(report, result).c_str();
+  } else if (result.standing == Standing::KnownFailure || result.verdict == Verdict::Unverified) {
+    count = &Counts::skipped;
+    set(element.append_child("skipped"), "message",
+        result.is_clean() ? "unverified: " + result.message
+                          : str("known ", failure_kind(result), ": ", result.reason));
+  }
+  if (const auto& custom = result.tolerance) {
+    element.append_child("system-out").text() =
+        printable(str("Tolerance override: rtol ", custom->tolerance.relative, ", atol ",
+                      custom->tolerance.absolute, ": ", custom->reason))
+            .c_str();
+  }
+  return count;
+}
+
+}  // namespace
+
+std::string junit_xml(const Report& report) {
+  pugi::xml_document document;
+  pugi::xml_node root = document.append_child("testsuites");
+  set(root, "name", "onnx-parity");
+  Counts all;
+  for (const BackendReport& backend : report.backends) {
+    pugi::xml_node suite = root.append_child("testsuite");
+    set(suite, "name", backend.spec.name);
+    Counts own;
+    for (const Result& result : report.results) {
+      if (result.backend != backend.spec.name) continue;
+      int Counts::* const count = add_case(suite, report, result);
+      for (Counts* counts : {&own, &all}) {
+        ++counts->tests;
+        counts->seconds += result.seconds;
+        if (count != nullptr) ++(counts->*count);
+      }
+    }
+    set_counts(suite, own);
+  }
+  set_counts(root, all);
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
+}
+
+}  // namespace parity

@@ -1,0 +1,60 @@
+#include "report/report.h"
+
+#include <algorithm>
+#include <span>
+
+namespace parity {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+template <class Enum>
+const Names kNames;
+
+template <>
+const Names kNames<Verdict>{"pass",  "mismatch", "unsupported", "error",
+                            "crash", "timeout",  "invalid",     "unverified"};
+template <>
+const Names kNames<Parity>{"agree", "differ"};
+template <>
+const Names kNames<Standing>{"clean", "known-failure", "unexpected", "unexpected-pass"};
+template <>
+const Names kNames<Placement>{"device", "assisted", "host"};
+template <>
+const Names kNames<Cause>{"narrowing", "shape",     "dtype",        "non-finite",
+                          "value",     "precision", "storage-dtype"};
+
+template <class Enum>
+std::string_view lookup(Enum value) {
+  return kNames<Enum>.at(static_cast<size_t>(value));
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) { return lookup(verdict); }
+std::string_view name_of(Parity parity) { return lookup(parity); }
+std::string_view name_of(Standing standing) { return lookup(standing); }
+std::string_view name_of(Placement placement) { return lookup(placement); }
+std::string_view name_of(Cause cause) { return lookup(cause); }
+
+template <class Enum>
+Enum enum_named(std::string_view name) {
+  const Names& names = kNames<Enum>;
+  const auto found = std::ranges::find(names, name);
+  if (found != names.end()) return static_cast<Enum>(found - names.begin());
+  std::string choices;
+  for (const std::string_view choice : names) choices += str(choices.empty() ? "" : ", ", choice);
+  fail("\"", name, "\" is not one of ", choices);
+}
+
+template Verdict enum_named(std::string_view);
+template Parity enum_named(std::string_view);
+template Standing enum_named(std::string_view);
+template Placement enum_named(std::string_view);
+template Cause enum_named(std::string_view);
+
+bool Report::is_as_expected() const {
+  return std::ranges::all_of(results, &Result::is_as_expected);
+}
+
+}  // namespace parity

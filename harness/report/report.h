@@ -1,0 +1,134 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compare/compare.h"
+#include "core/backend.h"
+
+// The content of report.json. Every other report is a function of it.
+namespace parity {
+
+// clang-format off
+enum class Verdict : uint8_t {
+  Pass, Mismatch, Unsupported, Error, Crash, Timeout, Invalid, Unverified,
+};
+// clang-format on
+
+enum class Parity : uint8_t { Agree, Differ };
+
+// A result beside its backend's known failures.
+enum class Standing : uint8_t { Clean, KnownFailure, Unexpected, UnexpectedPass };
+
+std::string_view name_of(Verdict verdict);
+std::string_view name_of(Parity parity);
+std::string_view name_of(Standing standing);
+std::string_view name_of(Placement placement);
+std::string_view name_of(Cause cause);
+// The reverse, for each of those five. Throws on any other name, and lists the right ones.
+template <class Enum>
+Enum enum_named(std::string_view name);
+
+struct ToleranceOverride {
+  Tolerance tolerance;
+  std::string reason;
+};
+
+// One input of an op, by its name in the op's schema.
+struct OpInput {
+  std::string op;
+  std::string input;
+
+  auto operator<=>(const OpInput&) const = default;
+};
+
+struct GradientResult {
+  Verdict verdict = Verdict::Unverified;
+  std::string message;
+  std::optional<NodeRef> node;
+  // Where a gradient that was checked, and was not zero, entered the graph.
+  std::vector<OpInput> checked;
+};
+
+// One node's error, as a multiple of its allowance.
+struct NodeError {
+  NodeRef node;
+  double own = 0;                   // Run alone on the reference's inputs.
+  std::optional<double> inherited;  // Run on the backend's own earlier results.
+};
+
+struct Result {
+  std::string case_id;
+  std::string backend;
+  Verdict verdict = Verdict::Error;
+  std::optional<Parity> parity;
+  std::optional<Placement> placement;
+  std::optional<Cause> cause;
+  std::optional<NodeRef> node;
+  std::optional<GradientResult> gradient;
+  std::string message;
+
+  Standing standing = Standing::Clean;
+  std::string reason;  // The known failure's, or why its entry does not cover this result.
+
+  std::string path;  // Empty for a bundled case.
+  int64_t node_count = 0;
+  double seconds = 0;
+  std::optional<ToleranceOverride> tolerance;
+  std::optional<double> error_ratio;  // The largest error divided by its allowance.
+  std::vector<Difference> differences;
+  std::vector<std::string> warnings;
+  std::vector<OpUse> ops;
+  std::vector<std::string> host_ops;
+  std::optional<int> signal;
+  std::string output;  // The end of what a backend printed before it crashed or hung.
+
+  // From triage.
+  std::vector<NodeError> node_errors;
+  std::string repro;
+
+  bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
+  bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }
+  // Whether it needs no entry among the known failures.
+  bool is_clean() const {
+    return ran_well() && parity != Parity::Differ && !has_gradient_mismatch();
+  }
+  bool is_as_expected() const {
+    return standing == Standing::Clean || standing == Standing::KnownFailure;
+  }
+};
+
+// A backend as the command line gives it.
+struct BackendSpec {
+  std::string name;
+  std::string spec;
+  std::vector<std::pair<std::string, std::string>> options;
+
+  bool operator==(const BackendSpec&) const = default;
+};
+
+struct BackendReport {
+  BackendSpec spec;
+  BackendInfo info;
+};
+
+struct Shard {
+  int index = 1;  // From 1.
+  int count = 1;
+};
+
+struct Report {
+  std::vector<BackendReport> backends;
+  BackendSpec reference;
+  // The options that change what a result is, as command-line words.
+  std::vector<std::string> flags;
+  Shard shard;
+  bool is_complete = true;      // False after Ctrl-C.
+  std::vector<Result> results;  // By case id, then in the order of `backends`.
+
+  bool is_as_expected() const;
+};
+
+}  // namespace parity

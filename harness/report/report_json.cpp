@@ -1,0 +1,282 @@
+#include "report/report_json.h"
+
+#include <cmath>
+
+#include "files/json.h"
+
+namespace parity {
+namespace {
+
+constexpr int kSchema = 1;
+
+// Each struct lists its fields once, in fields(). These two walk that list.
+struct Writer {
+  Json json = Json::object();
+
+  template <class T>
+  void always(const char* key, const T& value);
+  template <class T>
+  void required(const char* key, const T& value) {
+    always(key, value);
+  }
+  // Left out when it is null, or an empty list or string.
+  template <class T>
+  void if_any(const char* key, const T& value) {
+    always(key, value);
+    const Json& written = json.back();
+    if (written.empty() || written == "") json.erase(key);
+  }
+};
+
+struct Reader {
+  const Json& json;
+
+  template <class T>
+  void required(const char* key, T& value);
+  template <class T>
+  void always(const char* key, T& value) {
+    if (json.contains(key)) required(key, value);
+  }
+  template <class T>
+  void if_any(const char* key, T& value) {
+    always(key, value);
+  }
+};
+
+template <class T, class U>
+concept Is = std::same_as<std::remove_const_t<T>, U>;
+
+void fields(auto& io, Is<NodeRef> auto& node) {
+  io.required("name", node.name);
+  io.required("op", node.op);
+}
+
+void fields(auto& io, Is<OpUse> auto& use) {
+  io.required("op", use.op);
+  io.always("version", use.version);
+  io.always("type", use.type);
+  io.always("placement", use.placement);
+}
+
+void fields(auto& io, Is<OpInput> auto& input) {
+  io.required("op", input.op);
+  io.required("input", input.input);
+}
+
+void fields(auto& io, Is<WrongElement> auto& element) {
+  io.always("index", element.index);
+  io.always("got", element.got);
+  io.always("want", element.want);
+  io.always("absolute_error", element.absolute_error);
+  io.always("relative_error", element.relative_error);
+  io.always("ulp_error", element.ulp_error);
+}
+
+void fields(auto& io, Is<ElementErrors> auto& errors) {
+  io.always("count", errors.count);
+  io.always("wrong", errors.wrong);
+  io.always("non_finite", errors.non_finite);
+  io.always("error_ratio", errors.worst_ratio);
+  io.always("worst", errors.worst);
+  io.always("histogram", errors.histogram);
+}
+
+void fields(auto& io, Is<Difference> auto& difference) {
+  io.always("output", difference.output);
+  io.required("cause", difference.cause);
+  io.always("message", difference.message);
+  io.if_any("type", difference.type);
+  io.if_any("storage", difference.storage);
+  io.if_any("elements", difference.elements);
+}
+
+void fields(auto& io, Is<ToleranceOverride> auto& custom) {
+  io.required("rtol", custom.tolerance.relative);
+  io.required("atol", custom.tolerance.absolute);
+  io.always("reason", custom.reason);
+}
+
+// The verdict stands apart, as the result's "gradient".
+void fields(auto& io, Is<GradientResult> auto& gradient) {
+  io.always("message", gradient.message);
+  io.if_any("node", gradient.node);
+  io.if_any("checked", gradient.checked);
+}
+
+void fields(auto& io, Is<NodeError> auto& error) {
+  io.required("node", error.node);
+  io.always("own", error.own);
+  io.if_any("inherited", error.inherited);
+}
+
+void fields(auto& io, Is<Result> auto& result) {
+  io.required("case", result.case_id);
+  io.required("backend", result.backend);
+  io.required("verdict", result.verdict);
+  io.always("parity", result.parity);
+  io.always("placement", result.placement);
+  io.always("cause", result.cause);
+  io.always("node", result.node);
+  auto gradient = result.gradient ? std::optional(result.gradient->verdict) : std::nullopt;
+  io.always("gradient", gradient);
+  io.always("message", result.message);
+  io.always("standing", result.standing);
+  io.if_any("reason", result.reason);
+  io.if_any("path", result.path);
+  io.always("node_count", result.node_count);
+  io.always("seconds", result.seconds);
+  io.if_any("tolerance", result.tolerance);
+  io.if_any("error_ratio", result.error_ratio);
+  io.if_any("differences", result.differences);
+  io.if_any("gradient_check", result.gradient);
+  io.if_any("warnings", result.warnings);
+  io.if_any("ops", result.ops);
+  io.if_any("host_ops", result.host_ops);
+  io.if_any("signal", result.signal);
+  io.if_any("stderr", result.output);
+  io.if_any("node_errors", result.node_errors);
+  io.if_any("repro", result.repro);
+  if constexpr (Is<std::remove_reference_t<decltype(io)>, Reader>) {
+    if (gradient && !result.gradient) result.gradient.emplace();
+    if (gradient) result.gradient->verdict = *gradient;
+  }
+}
+
+void fields(auto& io, Is<BackendSpec> auto& spec) {
+  io.required("name", spec.name);
+  io.always("spec", spec.spec);
+  io.if_any("options", spec.options);
+}
+
+void fields(auto& io, Is<BackendReport> auto& backend) {
+  fields(io, backend.spec);
+  io.always("device", backend.info.device.name);
+  io.always("driver", backend.info.device.driver);
+  io.always("emulates_gpu", backend.info.device.emulates_gpu);
+  io.always("storage", backend.info.storage);
+}
+
+void fields(auto& io, Is<Shard> auto& shard) {
+  io.required("index", shard.index);
+  io.required("count", shard.count);
+}
+
+// All but the results.
+void fields(auto& io, Is<Report> auto& report) {
+  io.always("complete", report.is_complete);
+  io.always("shard", report.shard);
+  io.always("flags", report.flags);
+  io.always("reference", report.reference);
+  io.always("backends", report.backends);
+}
+
+template <class T>
+concept HasFields = requires(Writer& writer, const T& value) { fields(writer, value); };
+template <class T>
+concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
+template <class T>
+concept ListOfStructs =
+    std::same_as<T, std::vector<typename T::value_type>> && HasFields<typename T::value_type>;
+
+template <class T>
+Json encode(const T& value) {
+  if constexpr (Optional<T>) {
+    return value ? encode(*value) : Json();
+  } else if constexpr (std::is_enum_v<T>) {
+    return name_of(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    // JSON has no infinity.
+    return std::isfinite(value) ? Json(value) : Json("inf");
+  } else if constexpr (std::same_as<T, StorageTypes>) {
+    Json storage = Json::object();
+    for (const DType type : all_dtypes()) {
+      if (value.of(type) != type) storage[name_of(type)] = name_of(value.of(type));
+    }
+    return storage;
+  } else if constexpr (HasFields<T>) {
+    Writer writer;
+    fields(writer, value);
+    return std::move(writer.json);
+  } else if constexpr (ListOfStructs<T>) {
+    Json list = Json::array();
+    for (const auto& item : value) list.push_back(encode(item));
+    return list;
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+T decode(const Json& json) {
+  T value{};
+  if constexpr (Optional<T>) {
+    if (!json.is_null()) value = decode<typename T::value_type>(json);
+  } else if constexpr (std::same_as<T, DType>) {
+    const auto type = dtype_named(json.get<std::string>());
+    require(type.has_value(), json, " is not a type");
+    value = *type;
+  } else if constexpr (std::is_enum_v<T>) {
+    value = enum_named<T>(json.get<std::string>());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    value = json == "inf" ? INFINITY : json.get<double>();
+  } else if constexpr (std::same_as<T, StorageTypes>) {
+    for (const auto& [type, storage] : json.items()) {
+      value.set(decode<DType>(type), decode<DType>(storage));
+    }
+  } else if constexpr (HasFields<T>) {
+    Reader reader{json};
+    fields(reader, value);
+  } else if constexpr (ListOfStructs<T>) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) {
+      value.push_back(decode<typename T::value_type>(item));
+    }
+  } else {
+    json.get_to(value);
+  }
+  return value;
+}
+
+template <class T>
+void Writer::always(const char* key, const T& value) {
+  json[key] = encode(value);
+}
+
+template <class T>
+void Reader::required(const char* key, T& value) {
+  value = decode<T>(json.at(key));
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  std::string text = str("{\n\"schema\": ", kSchema, ",\n");
+  const Json head = encode(report);
+  for (const auto& [key, value] : head.items())
+    text += str('"', key, "\": ", to_text(value), ",\n");
+  text += "\"results\": [";
+  for (const Result& result : report.results) {
+    text += (&result == report.results.data() ? "\n" : ",\n") + to_json(result);
+  }
+  return text + "\n]\n}\n";
+}
+
+Report read_report(const fs::path& path) {
+  return read_json_file<UsageError>(path, [](const Json& json) {
+    check_schema(json, kSchema);
+    auto report = decode<Report>(json);
+    report.results = decode<std::vector<Result>>(json.at("results"));
+    return report;
+  });
+}
+
+std::string to_json(const Result& result) { return to_text(encode(result)); }
+Result result_from_json(std::string_view text) { return decode<Result>(Json::parse(text)); }
+
+std::string to_json(const std::vector<BackendReport>& backends) {
+  return to_text(encode(backends));
+}
+std::vector<BackendReport> backends_from_json(std::string_view text) {
+  return decode<std::vector<BackendReport>>(Json::parse(text));
+}
+
+}  // namespace parity
