@@ -17,7 +17,11 @@ endif()
 include(ParityTargets)
 
 add_subdirectory(backends/core)
+if(ONNX_PARITY_BUILD_TESTS)
+  add_subdirectory(backends/suite)
+endif()
 add_subdirectory(backends/cpu)
+add_subdirectory(backends/vulkan)
 add_subdirectory(backends/autodiff)
 
 add_subdirectory(backends/ops)

@@ -113,6 +113,9 @@ float atanh_of(float x) {
 // log(erfc(x)) + x^2 in x - 1 on [0, 3].
 float erf_of(float x) {
   if (x >= 4.0) return 1.0;
+  if (as_bits(x) == 0) return x;
+  // Scaled up for the product, which a device might otherwise flush to zero.
+  if (x < 1e-20) return scale(scale(x, 64) * 1.12837917, -64);
   float z = x * x;
   if (x < 1.0) {
     float fit = 0.12837917 + z * (-0.37612626 + z * (0.11283594 + z * (-0.026854211 +

@@ -1,0 +1,158 @@
+#include <numeric>
+#include <optional>
+
+#include "suite/suite.h"
+
+namespace parity::suite {
+namespace {
+
+struct Product {
+  Shape batch;
+  int64_t m;
+  int64_t k;
+  int64_t n;
+
+  Shape left() const { return join({batch, {m, k}}); }
+  Shape right() const { return join({batch, {k, n}}); }
+
+  Table of(const Table& a, const Table& b) const {
+    Table result{join({batch, {m, n}}), Numbers(element_count(batch) * m * n)};
+    for (int64_t flat = 0; flat < std::ssize(result.values); ++flat) {
+      const Number* row = &a.values[flat / n * k];
+      const Number* column = &b.values[flat / (m * n) * k * n + flat % n];
+      Number sum = 0;
+      for (int64_t i = 0; i < k; ++i) sum += row[i] * column[i * n];
+      result.values[flat] = sum;
+    }
+    return result;
+  }
+};
+
+const std::vector<Window>& windows() {
+  // Input, kernel, output, strides, dilations, pads.
+  static const std::vector<Window> all{
+      {{5}, {3}, {5}, {1}, {1}, {1}},
+      {{9}, {2}, {4}, {3}, {2}, {-1}},                // It skips the start and runs off the end.
+      {{6}, {6}, {1}, {INT64_C(1) << 40}, {1}, {0}},  // The stride is never taken.
+      {{5, 6}, {3, 2}, {3, 5}, {2, 1}, {1, 3}, {1, 2}},
+      {{7, 8}, {4, 3}, {3, 4}, {2, 2}, {2, 3}, {2, 3}},
+      {{2, 3, 2, 3, 2}, {2, 2, 1, 2, 2}, {2, 2, 2, 1, 1}, Ints(5, 1), Ints(5, 1), {1, 0, 0, 0, 0}}};
+  return all;
+}
+
+Shape columns_shape(const Shape& planes, const Window& window) {
+  return join({planes, {element_count(window.kernel), element_count(window.output)}});
+}
+
+// Where the element of the columns at [n, c, tap, position] lies in the input, if it does.
+std::optional<Ints> source_of(const Ints& at, const Window& window) {
+  const Ints tap = unravel(at[2], window.kernel);
+  const Ints position = unravel(at[3], window.output);
+  Ints source{at[0], at[1]};
+  for (size_t i = 0; i < tap.size(); ++i) {
+    source.push_back(position[i] * window.strides[i] + tap[i] * window.dilations[i] -
+                     window.pads[i]);
+    if (source.back() < 0 || source.back() >= window.input[i]) return std::nullopt;
+  }
+  return source;
+}
+
+Table folded(const Table& columns, const Window& window) {
+  const Shape shape = join({sub_shape(columns.shape, 0, 2), window.input});
+  Table sums{shape, Numbers(element_count(shape))};
+  for (size_t i = 0; i < columns.values.size(); ++i) {
+    if (const auto at = source_of(unravel(i, columns.shape), window))
+      sums[*at] += columns.values[i];
+  }
+  return sums;
+}
+
+TEST_P(PrimitiveSuite, MatmulOperandsMayHaveAnyLayout) {
+  const std::vector<Product> products{
+      {{}, 1, 1, 1}, {{}, 3, 5, 2}, {{2}, 33, 17, 35}, {{2, 3}, 1, 40, 3}, {Shape(6, 2), 2, 3, 2}};
+  for_each_arrangement(number_storages(), [&](DType storage, Arrangement arrangement) {
+    for (const Product& product : products) {
+      const Sample a = sample(storage, product.left(), arrangement);
+      const Sample b = sample(storage, product.right(), arrangement);
+      EXPECT_TRUE(holds(backend().matmul(a.array, b.array), storage, product.of(a.table, b.table)));
+    }
+  });
+}
+
+TEST_P(PrimitiveSuite, MatmulTakesSizesAroundATile) {
+  const std::vector<Product> products{{{}, 64, 16, 64}, {{}, 63, 15, 65},    {{}, 65, 33, 129},
+                                      {{}, 1, 4097, 3}, {{2}, 32, 2049, 33}, {{}, 130, 1, 130}};
+  const DType storage = storage_of(DType::Float32);
+  for (const Product& product : products) {
+    const Sample a = sample(storage, product.left());
+    const Sample b = sample(storage, product.right());
+    EXPECT_TRUE(holds(backend().matmul(a.array, b.array), storage, product.of(a.table, b.table)));
+  }
+}
+
+TEST_P(PrimitiveSuite, IntegerMatmulIsExactAndWraps) {
+  for_each(integer_storages(), [&](DType storage) {
+    const Number high = integer_max(storage);
+    const Array a = put(storage, Table{{1, 2}, {high - 2, 1}});
+    const Array b = put(storage, Table{{2, 2}, {1, 1, 1, 3}});
+    EXPECT_TRUE(holds(backend().matmul(a, b), storage,
+                      Table{{1, 2}, {high - 1, Number(integer_min(storage))}}));
+  });
+}
+
+TEST_P(PrimitiveSuite, MatmulKeepsNanToItsOwnRow) {
+  for_each(float_storages(), [&](DType storage) {
+    for (const int64_t size : {2, 41}) {
+      Table a{{size, size}, Numbers(size * size, 1)};
+      const Array ones = put(storage, a);
+      a.values.back() = kNan;
+      EXPECT_TRUE(holds(backend().matmul(put(storage, a), ones), storage,
+                        tabulate(a.shape, [&](const Ints& at) {
+                          return at[0] == size - 1 ? kNan : Number(size);
+                        })));
+    }
+  });
+}
+
+TEST_P(PrimitiveSuite, UnfoldPadsWithTheGivenValue) {
+  const Window window{{3}, {2}, {3}, {1}, {1}, {1}};
+  for_each(number_storages(), [&](DType storage) {
+    const Number low = is_float(storage) ? -kInf : Number(integer_min(storage));
+    EXPECT_TRUE(
+        holds(backend().unfold(put(storage, Table{{1, 1, 3}, {1, 2, 3}}), window, lowest(storage)),
+              storage, Table{{1, 1, 2, 3}, {low, 1, 2, 1, 2, 3}}));
+  });
+}
+
+TEST_P(PrimitiveSuite, UnfoldReadsEachTap) {
+  for_each_arrangement(number_storages(), [&](DType storage, Arrangement arrangement) {
+    for (const Window& window : windows()) {
+      const Sample x = sample(storage, join({{2, 3}, window.input}), arrangement);
+      EXPECT_TRUE(holds(backend().unfold(x.array, window, 77), storage,
+                        tabulate(columns_shape({2, 3}, window), [&](const Ints& at) {
+                          const std::optional<Ints> source = source_of(at, window);
+                          return source ? x.table[*source] : 77;
+                        })));
+    }
+  });
+}
+
+TEST_P(PrimitiveSuite, FoldSumsTheTapsThatReadEachPosition) {
+  for_each_arrangement(number_storages(), [&](DType storage, Arrangement arrangement) {
+    for (const Window& window : windows()) {
+      const Sample columns = sample(storage, columns_shape({2, 3}, window), arrangement);
+      EXPECT_TRUE(
+          holds(backend().fold(columns.array, window), storage, folded(columns.table, window)));
+    }
+  });
+}
+
+TEST_P(PrimitiveSuite, FoldTakesHundredsOfTapsPerPosition) {
+  const DType storage = storage_of(DType::Float32);
+  const Window window{{33, 33}, {17, 17}, {17, 17}, {1, 1}, {1, 1}, {0, 0}};
+  const Sample columns = sample(storage, columns_shape({1, 1}, window));
+  EXPECT_TRUE(holds(backend().fold(columns.array, window), storage, folded(columns.table, window)));
+}
+
+}  // namespace
+}  // namespace parity::suite

@@ -1,0 +1,4 @@
+#include "suite/suite.h"
+#include "vulkan/backend.h"
+
+PARITY_PRIMITIVE_SUITE(Vulkan, [] { return make_vulkan_primitives({.validate = true}); });
