@@ -150,8 +150,9 @@ TEST_P(PrimitiveSuite, PowIsExactWhereTheResultIsAFloat) {
   Numbers exponents{0.5, 0.25, -149, -1.5};
   Numbers want{2, 3, 0x1p-149, 8};
   for (int base = -4095; base < 4096; ++base) {
-    Number power = base;
-    for (int exponent = 1; exponent <= 24 && std::abs(power) <= 0x1p24; ++exponent, power *= base) {
+    int64_t power = base;
+    for (int exponent = 1; exponent <= 24 && std::abs(power) <= 1 << 24;
+         ++exponent, power *= base) {
       bases.push_back(base);
       exponents.push_back(exponent);
       want.push_back(power);

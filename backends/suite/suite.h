@@ -86,7 +86,7 @@ class PrimitiveSuite : public testing::TestWithParam<Subject> {
   }
 
  private:
-  std::mt19937 random_;  // NOLINT(bugprone-random-generator-seed): tests must repeat.
+  std::mt19937 random_{1};  // NOLINT(bugprone-random-generator-seed): tests must repeat.
 };
 
 // The nearest value of a float storage type.

@@ -25,7 +25,8 @@ foreach(shader IN LISTS shaders)
   string(APPEND arrays "constexpr uint32_t k_${name}[] =\n#include \"${name}.inc\"\n;\n")
   string(APPEND rows "{\"${name}\", k_${name}},\n")
 endforeach()
-file(CONFIGURE OUTPUT shader_table.inc CONTENT "${arrays}constexpr Shader kShaders[] = {\n${rows}};\n")
+file(CONFIGURE OUTPUT shader_table.inc
+     CONTENT "${arrays}constexpr Shader kShaders[] = {\n${rows}};\n")
 
 parity_library(vulkan)
 target_sources(parity_vulkan PRIVATE ${compiled_shaders})

@@ -16,7 +16,9 @@ uint order_key(uint x) {
 }
 
 // The greatest key wins a kMin or a kMax, and NaN wins both.
-uint winning_key(uint op, uint x) { return op == kMax || holds_nan(x) ? order_key(x) : ~order_key(x); }
+uint winning_key(uint op, uint x) {
+  return op == kMax || holds_nan(x) ? order_key(x) : ~order_key(x);
+}
 
 uint add(uint a, uint b) {
   precise float sum = as_float(a) + as_float(b);

@@ -77,7 +77,9 @@ float turned(float eighths, float angle) {
 // The polynomial is a Chebyshev interpolant of (atan(t) / t - 1) / t^2 in t^2, up to tan(pi / 8).
 float atan_of(float x) {
   float eighths = x > 2.4142135 ? 2.0 : x > 0.41421357 ? 1.0 : 0.0;
-  vec2 ratio = eighths == 2.0 ? vec2(-1.0, x) : eighths == 1.0 ? vec2(x - 1.0, x + 1.0) : vec2(x, 1.0);
+  vec2 ratio = vec2(x, 1.0);
+  if (eighths == 1.0) ratio = vec2(x - 1.0, x + 1.0);
+  if (eighths == 2.0) ratio = vec2(-1.0, x);
   float t = divide(ratio.x, ratio.y);
   float z = t * t;
   float fit = -0.3333333 + z * (0.19999537 + z * (-0.1426381 + z * (0.10742158 + z * -0.06446719)));

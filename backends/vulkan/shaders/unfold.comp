@@ -28,9 +28,10 @@ void main() {
   bool is_inside = true;
   for (uint row = 0; row < rank * kRowSize; row += kRowSize) {
     // A coordinate before the input wraps around to one far past it.
-    uint coordinate = take_digit(position, load(axes, row + kPositions)) * load(axes, row + kStride) +
-                      take_digit(tap, load(axes, row + kTaps)) * load(axes, row + kDilation) -
-                      load(axes, row + kPad);
+    uint coordinate =
+        take_digit(position, load(axes, row + kPositions)) * load(axes, row + kStride) +
+        take_digit(tap, load(axes, row + kTaps)) * load(axes, row + kDilation) -
+        load(axes, row + kPad);
     if (coordinate >= load(axes, row + kInputSize)) is_inside = false;
     offset += coordinate * load(axes, row + kInputStride);
   }
