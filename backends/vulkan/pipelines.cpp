@@ -54,7 +54,7 @@ vk::Pipeline Pipelines::get(const Kernel& kernel) {
 
 vk::UniquePipeline Pipelines::compile(const Kernel& kernel) const {
   const std::vector<uint32_t> code =
-      with_ieee_floats(shader_code(kernel.shader), context_.float_controls());
+      with_ieee_floats(shader_code(kernel), context_.float_controls());
   const vk::UniqueShaderModule module = context_.device().createShaderModuleUnique(
       {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
 

@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
+
+#include "vulkan/kernel.h"
 
 namespace parity::vulkan {
 
-// The SPIR-V of shaders/NAME.comp.
-std::span<const uint32_t> shader_code(std::string_view name);
+// The SPIR-V of the kernel's shaders/NAME.comp.
+std::span<const uint32_t> shader_code(const Kernel& kernel);
 
 }  // namespace parity::vulkan

@@ -13,7 +13,11 @@ layout(local_size_x = GROUP_SIZE) in;
 
 const uint kFloat = 0, kInt = 1, kUint = 2;
 layout(constant_id = 0) const uint kType = kFloat;
+#ifdef FIXED_OP
+const uint kOp = FIXED_OP;
+#else
 layout(constant_id = 1) const uint kOp = 0;
+#endif
 
 layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
 
