@@ -89,6 +89,26 @@ Tensor col2im_op(Call& call) {
   return fold(split_axis(x, 1, {exact_share(x.dim(1), taps, "rows"), taps}), window);
 }
 
+// A depthwise convolution over the state and then the input. The last steps are the next state.
+Values causal_conv_with_state_op(Call& call) {
+  const Tensor& x = input_of_rank(call, 0, 3);
+  const int64_t taps = call.input(1).dim(-1);
+  const Tensor filters = input_of_shape(call, 1, {x.dim(1), 1, taps});
+  const bool is_gated =
+      call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  const Shape state_shape = with_dim(x.shape(), 2, taps - 1);
+  const Tensor history = concat({input_or_zeros(call, 3, state_shape), x}, 2);
+  const Window window{.input = {history.dim(2)},
+                      .kernel = {taps},
+                      .output = {x.dim(2)},
+                      .strides = {1},
+                      .dilations = {1},
+                      .pads = {0}};
+  const Tensor y =
+      with_bias(squeeze(matmul(filters, unfold(history, window)), {2}), call.optional_input(2));
+  return {is_gated ? y * sigmoid(y) : y, slice(history, 2, {x.dim(2), taps - 1})};
+}
+
 // Along one spatial axis, where each tap of each window position lies: [taps, positions].
 Tensor tap_coordinates(Device& device, const Window& window, int64_t axis) {
   const auto steps = [&](const Shape& shape) {
@@ -133,6 +153,7 @@ Tensor deform_conv_op(Call& call) {
 const OpFamily kConvolution{
     {"Conv", conv_op},
     {"ConvTranspose", conv_transpose_op},
+    {"CausalConvWithState", causal_conv_with_state_op},
     {"Col2Im", col2im_op},
     {"DeformConv", deform_conv_op},
 };

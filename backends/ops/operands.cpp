@@ -45,6 +45,11 @@ Tensor input_of_shape(const Call& call, int64_t index, const Shape& shape) {
   return x;
 }
 
+Tensor input_or_zeros(const Call& call, int64_t index, const Shape& shape) {
+  if (call.has_input(index)) return input_of_shape(call, index, shape);
+  return zeros(call.device(), shape, call.input(0).type());
+}
+
 Tensor scalar_input(const Call& call, int64_t index) {
   const Tensor& x = call.input(index);
   require(x.size() == 1, "input ", index, " must hold one value, not shape ", x.shape());

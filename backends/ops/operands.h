@@ -19,6 +19,8 @@ std::pair<Tensor, Tensor> binary_operands(Call& call);
 const Tensor& input_of_rank(const Call& call, int64_t index, int64_t rank);
 const Tensor& input_of_min_rank(const Call& call, int64_t index, int64_t rank);
 Tensor input_of_shape(const Call& call, int64_t index, const Shape& shape);
+// An optional input of that shape. It defaults to zeros of the type of input 0.
+Tensor input_or_zeros(const Call& call, int64_t index, const Shape& shape);
 // An input that holds one element, as rank 0.
 Tensor scalar_input(const Call& call, int64_t index);
 

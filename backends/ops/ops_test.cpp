@@ -27,7 +27,9 @@ class Ops : public testing::Test {
   Tensor tensor(DType type, const Shape& shape, const Numbers& values) {
     return {device_, HostTensor::of(type, shape, values)};
   }
-  Tensor f32(const Shape& shape, const Numbers& values) { return tensor(DType::Float32, shape, values); }
+  Tensor f32(const Shape& shape, const Numbers& values) {
+    return tensor(DType::Float32, shape, values);
+  }
   Tensor i64(const Ints& values) { return int_table(device_, {std::ssize(values)}, values); }
 
   // There is no schema here, so `attributes` must spell out the defaults too.
@@ -38,10 +40,12 @@ class Ops : public testing::Test {
     EXPECT_EQ(node.unread_attribute(), nullptr);
     return results;
   }
-  Numbers run(const char* op, int version, const Values& inputs, const Attributes& attributes = {}) {
+  Numbers run(const char* op, int version, const Values& inputs,
+              const Attributes& attributes = {}) {
     return numbers(call(op, version, inputs, attributes).front());
   }
-  std::string error(const char* op, int version, const Values& inputs, const Attributes& attributes = {}) {
+  std::string error(const char* op, int version, const Values& inputs,
+                    const Attributes& attributes = {}) {
     try {
       call(op, version, inputs, attributes);
     } catch (const Error& thrown) {
@@ -62,10 +66,13 @@ TEST_F(Ops, BadIndicesAreNamed) {
   EXPECT_THAT(error("GatherElements", 13, {x, i64({-4})}, axis), HasSubstr("index -4"));
   EXPECT_THAT(error("GatherND", 13, {x, i64({7})}), HasSubstr("index 7"));
   EXPECT_THAT(error("ScatterND", 13, {x, i64({5}), f32({}, {0})}), HasSubstr("index 5"));
-  EXPECT_THAT(error("Compress", 11, {x, tensor(DType::Bool, {4}, {0, 0, 0, 1})}), HasSubstr("position 3"));
+  EXPECT_THAT(error("Compress", 11, {x, tensor(DType::Bool, {4}, {0, 0, 0, 1})}),
+              HasSubstr("position 3"));
   EXPECT_THAT(error("TopK", 11, {x, i64({4})}, axis), HasSubstr("k 4"));
-  EXPECT_THAT(error("SequenceAt", 11, {Value::of_sequence({x}), i64({1})}), HasSubstr("position 1"));
-  EXPECT_THAT(error("NegativeLogLikelihoodLoss", 13, {reshape(x, {1, 3}), i64({-1})}, {{"reduction", "sum"}}),
+  EXPECT_THAT(error("SequenceAt", 11, {Value::of_sequence({x}), i64({1})}),
+              HasSubstr("position 1"));
+  EXPECT_THAT(error("NegativeLogLikelihoodLoss", 13, {reshape(x, {1, 3}), i64({-1})},
+                    {{"reduction", "sum"}}),
               HasSubstr("target class -1"));
 }
 
@@ -89,12 +96,14 @@ TEST_F(Ops, HugeParametersDoNotOverflow) {
   EXPECT_THAT(run("Slice", 13, {x, most, least, i64({0}), i64({-1})}), ElementsAre(3, 2, 1));
   EXPECT_THAT(run("Trilu", 14, {reshape(x, {1, 3}), least}, {{"upper", 1}}), ElementsAre(1, 2, 3));
   EXPECT_EQ(run("Range", 11, {least, most, most}).size(), 3);
-  EXPECT_THAT(error("Pad", 18, {x, i64({INT64_MAX, INT64_MAX})}, {{"mode", "edge"}}), HasSubstr("cannot pad"));
+  EXPECT_THAT(error("Pad", 18, {x, i64({INT64_MAX, INT64_MAX})}, {{"mode", "edge"}}),
+              HasSubstr("cannot pad"));
 }
 
 TEST_F(Ops, NegativePadsCropBeforePadding) {
   const Tensor x = f32({4}, {1, 2, 3, 4});
-  EXPECT_THAT(run("Pad", 19, {x, i64({-1, 4})}, {{"mode", "reflect"}}), ElementsAre(2, 3, 4, 3, 2, 3, 4));
+  EXPECT_THAT(run("Pad", 19, {x, i64({-1, 4})}, {{"mode", "reflect"}}),
+              ElementsAre(2, 3, 4, 3, 2, 3, 4));
   EXPECT_THAT(run("Pad", 19, {x, i64({3, -2})}, {{"mode", "wrap"}}), ElementsAre(2, 1, 2, 1, 2));
   EXPECT_THAT(run("Pad", 19, {x, i64({-5, 3})}, {{"mode", "constant"}}), ElementsAre(0, 0));
 }
@@ -103,10 +112,15 @@ TEST_F(Ops, OldAttributeFormsWork) {
   const Tensor x = f32({1, 1, 1, 2}, {1.5, 2});
   EXPECT_THAT(run("Cast", 1, {x}, {{"to", "INT32"}}), ElementsAre(1, 2));
   EXPECT_THAT(run("Tile", 1, {x, f32({}, {2}), f32({}, {3})}), ElementsAre(1.5, 2, 1.5, 2));
-  EXPECT_THAT(run("Pad", 1, {flatten(x)}, {{"mode", "constant"}, {"paddings", Ints{1, 0}}, {"value", 9.0}}), ElementsAre(9, 1.5, 2));
-  EXPECT_THAT(run("Upsample", 1, {x}, {{"mode", "nearest"}, {"height_scale", 1.0}, {"width_scale", 2.0}}), ElementsAre(1.5, 1.5, 2, 2));
+  EXPECT_THAT(
+      run("Pad", 1, {flatten(x)}, {{"mode", "constant"}, {"paddings", Ints{1, 0}}, {"value", 9.0}}),
+      ElementsAre(9, 1.5, 2));
+  EXPECT_THAT(
+      run("Upsample", 1, {x}, {{"mode", "nearest"}, {"height_scale", 1.0}, {"width_scale", 2.0}}),
+      ElementsAre(1.5, 1.5, 2, 2));
   EXPECT_THAT(run("GlobalLpPool", 1, {x}, {{"p", 2.0}}), ElementsAre(2.5));
-  EXPECT_THAT(run("Concat", 1, {f32({2, 1}, {1, 2}), f32({2, 1}, {3, 4})}), ElementsAre(1, 3, 2, 4));
+  EXPECT_THAT(run("Concat", 1, {f32({2, 1}, {1, 2}), f32({2, 1}, {3, 4})}),
+              ElementsAre(1, 3, 2, 4));
 }
 
 TEST_F(Ops, IntegerMeanTruncatesTowardZeroWithoutOverflow) {
@@ -136,8 +150,10 @@ TEST_F(Ops, BitCastRoundTripsEveryNarrowFloatButNan) {
     for (int bits = 0; bits < (1 << width); ++bits) {
       if (!std::isnan(decode_float(bits, type))) patterns.push_back(bits);
     }
-    const Values floats = call("BitCast", 26, {tensor(bits_type, {std::ssize(patterns)}, patterns)}, {{"to", static_cast<int64_t>(type)}});
-    EXPECT_EQ(run("BitCast", 26, floats, {{"to", static_cast<int64_t>(bits_type)}}), patterns) << type;
+    const Values floats = call("BitCast", 26, {tensor(bits_type, {std::ssize(patterns)}, patterns)},
+                               {{"to", static_cast<int64_t>(type)}});
+    EXPECT_EQ(run("BitCast", 26, floats, {{"to", static_cast<int64_t>(bits_type)}}), patterns)
+        << type;
   }
 }
 
@@ -151,30 +167,38 @@ TEST_F(Ops, DftOfADelayedImpulseIsARotation) {
       const std::complex<double> root = std::polar(1.0, -2 * std::numbers::pi * 7 * k / length);
       expected.insert(expected.end(), {root.real(), root.imag()});
     }
-    EXPECT_THAT(run("DFT", 20, {tensor(DType::Float64, {1, length, 1}, impulse)}), Pointwise(DoubleNear(1e-12), expected)) << length;
+    EXPECT_THAT(run("DFT", 20, {tensor(DType::Float64, {1, length, 1}, impulse)}),
+                Pointwise(DoubleNear(1e-12), expected))
+        << length;
   }
 }
 
 TEST_F(Ops, RandomOpsFollowTheirDistributions) {
   const Attribute shape{"shape", Ints{10000}};
   const auto average = [](const Tensor& x) { return read_float(mean(x, all_axes(x))); };
-  EXPECT_THAT(run("RandomUniform", 22, {}, {shape, {"low", 2.0}, {"high", 3.0}}), Each(AllOf(Ge(2), Lt(3))));
+  EXPECT_THAT(run("RandomUniform", 22, {}, {shape, {"low", 2.0}, {"high", 3.0}}),
+              Each(AllOf(Ge(2), Lt(3))));
 
-  const Tensor normal = call("RandomNormal", 22, {}, {shape, {"mean", 5.0}, {"scale", 2.0}})[0].tensor();
+  const Tensor normal =
+      call("RandomNormal", 22, {}, {shape, {"mean", 5.0}, {"scale", 2.0}})[0].tensor();
   EXPECT_NEAR(average(normal), 5, 0.1);
   EXPECT_NEAR(average((normal - 5) * (normal - 5)), 4, 0.3);
 
-  const Tensor coins = call("Bernoulli", 22, {full(device_, {10000}, DType::Float32, 0.2)})[0].tensor();
+  const Tensor coins =
+      call("Bernoulli", 22, {full(device_, {10000}, DType::Float32, 0.2)})[0].tensor();
   EXPECT_NEAR(average(coins), 0.2, 0.02);
 
-  const Tensor classes = call("Multinomial", 22, {f32({1, 3}, {0, -INFINITY, std::log(3)})}, {{"sample_size", 10000}})[0].tensor();
+  const Tensor classes = call("Multinomial", 22, {f32({1, 3}, {0, -INFINITY, std::log(3)})},
+                              {{"sample_size", 10000}})[0]
+                             .tensor();
   EXPECT_FALSE(any(equal(classes, 1)));
   EXPECT_NEAR(average(cast(equal(classes, 2), DType::Float32)), 0.75, 0.02);
 }
 
 TEST_F(Ops, UnseededNodesRepeatButDifferFromEachOther) {
   const auto draw = [&](const std::string& output) {
-    return numbers(call("RandomUniform", 22, {}, {{"shape", Ints{4}}, {"low", 0.0}, {"high", 1.0}}, {output})[0]);
+    return numbers(call("RandomUniform", 22, {}, {{"shape", Ints{4}}, {"low", 0.0}, {"high", 1.0}},
+                        {output})[0]);
   };
   EXPECT_EQ(draw("a"), draw("a"));
   EXPECT_NE(draw("a"), draw("b"));

@@ -132,15 +132,11 @@ Values recurrent_op(Call& call, const Cell& cell) {
   const Tensor x = swap_layout(input_of_rank(call, 0, 3));
   const int64_t hidden = call.get("hidden_size", call.input(2).dim(-1));
   const int64_t width = element_count({cell.gates, hidden});
-  const auto input_or_zeros = [&](int64_t index, const Shape& shape) {
-    return call.has_input(index) ? input_of_shape(call, index, shape)
-                                 : zeros(call.device(), shape, x.type());
-  };
   const Tensor input_weights =
       swap_axes(input_of_shape(call, 1, {directions, width, x.dim(2)}), 1, 2);
   const Tensor hidden_weights =
       swap_axes(input_of_shape(call, 2, {directions, width, hidden}), 1, 2);
-  const Tensors biases = split(input_or_zeros(3, {directions, 2 * width}), 1, {width, width});
+  const Tensors biases = split(input_or_zeros(call, 3, {directions, 2 * width}), 1, {width, width});
   if (call.has_input(4))
     check_range(input_of_shape(call, 4, {x.dim(1)}), 0, x.dim(0), "sequence length");
   const Shape state_shape =
@@ -155,7 +151,7 @@ Values recurrent_op(Call& call, const Cell& cell) {
     if (call.has("clip")) layer.clip = call.get<double>("clip");
     Tensors initial;
     for (int64_t i = 0; i < cell.states; ++i)
-      initial.push_back(pick(swap_layout(input_or_zeros(5 + i, state_shape)), 0, d));
+      initial.push_back(pick(swap_layout(input_or_zeros(call, 5 + i, state_shape)), 0, d));
     const Tensor inputs =
         matmul(merge_axes(x, 0, 2), pick(input_weights, 0, d)) + pick(biases[0], 0, d);
     const Run run = run_direction(cell, layer, split_axis(inputs, 0, {x.dim(0), x.dim(1)}), initial,
