@@ -14,13 +14,12 @@ struct Neighbour {
   Tensor exists;
 };
 
-Tensor mirrored(const Tensor& coordinate, int64_t size, Border border) {
-  if (border != Border::MirrorAtCenters && border != Border::MirrorAtEdges) return coordinate;
+Tensor mirrored(const Tensor& pixel, int64_t size, Border border) {
+  if (border != Border::MirrorAtCenters && border != Border::MirrorAtEdges) return pixel;
   const double low = border == Border::MirrorAtCenters ? 0 : -0.5;
   const double span = size - 1 - 2 * low;
-  if (span == 0) return full_like(coordinate, 0);
-  const Tensor phase = abs(coordinate - low) % (2 * span);
-  return where(phase > span, 2 * span - phase, phase) + low;
+  if (span == 0) return full_like(pixel, 0);
+  return low + span - abs(abs(pixel - low) % (2 * span) - span);
 }
 
 std::vector<Neighbour> neighbours_along(const Tensor& coordinate, int64_t size,
@@ -31,7 +30,7 @@ std::vector<Neighbour> neighbours_along(const Tensor& coordinate, int64_t size,
     return {position, weight, equal(position, wanted) | (sampler.border != Border::Zeros)};
   };
   if (sampler.filter == Filter::Nearest) {
-    return {neighbour(round(mirrored(coordinate, size, sampler.border)), full_like(coordinate, 1))};
+    return {neighbour(round(coordinate), full_like(coordinate, 1))};
   }
   const Tensor left = floor(coordinate);
   const Tensor t = coordinate - left;

@@ -141,6 +141,13 @@ TEST_F(Ops, SamePaddingAllowsForDilation) {
               ElementsAre(30, 41, 2, 3));
 }
 
+TEST_F(Ops, NearestSamplesRoundBeforeTheyReflect) {
+  // The point lies at pixel -1.5, which rounds to -2, the mirror image of pixel 1.
+  EXPECT_THAT(run("GridSample", 20, {f32({1, 1, 4}, {10, 11, 12, 13}), f32({1, 1, 1}, {-1.5})},
+                  {{"mode", "nearest"}, {"padding_mode", "reflection"}}),
+              ElementsAre(11));
+}
+
 TEST_F(Ops, BitCastRoundTripsEveryNarrowFloatButNan) {
   for (const DType type : all_dtypes()) {
     if (!is_narrow_float(type)) continue;

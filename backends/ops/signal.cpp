@@ -21,8 +21,14 @@ Tensor pack_complex(const ComplexTensor& x) { return stack({x.real, x.imaginary}
 int64_t unique_bins(int64_t length) { return length / 2 + 1; }
 
 Tensor spectrum_of(const Tensor& signal, bool is_one_sided) {
-  const Tensor spectrum = pack_complex(fourier_transform(unpack_complex(signal)));
-  return is_one_sided ? slice(spectrum, -2, {0, unique_bins(signal.dim(-2))}) : spectrum;
+  const int64_t length = signal.dim(-2);
+  ComplexTensor bins = fourier_transform(unpack_complex(signal));
+  // A real signal's first and middle bins are real, and should not show rounding noise.
+  if (signal.dim(-1) == 1) {
+    bins.imaginary = where(equal(2 * iota(signal.device(), length) % length, 0), 0, bins.imaginary);
+  }
+  const Tensor spectrum = pack_complex(bins);
+  return is_one_sided ? slice(spectrum, -2, {0, unique_bins(length)}) : spectrum;
 }
 
 // A real signal's spectrum goes on with the conjugates of its first half, backward.

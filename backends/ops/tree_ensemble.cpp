@@ -23,6 +23,7 @@ constexpr std::array<std::array<bool, 3>, 7> kTakesTrueBranch{{
     {true, false, true},   // !=
     {false, true, false},  // Membership.
 }};
+constexpr int64_t kNotEqual = 5;
 constexpr int64_t kMembership = 6;
 
 // Every tree's nodes, and then the leaves as nodes that lead to themselves.
@@ -73,7 +74,8 @@ Tensor branch_table(Call& call, const Ints& modes, int64_t leaves) {
     check_index(modes[node], std::ssize(kTakesTrueBranch), "nodes_modes");
     for (const bool is_true : kTakesTrueBranch[modes[node]])
       branches.push_back((is_true ? if_true : if_false)[node]);
-    branches.push_back((missing_is_true[node] != 0 ? if_true : if_false)[node]);
+    const bool nan_is_true = missing_is_true[node] != 0 || modes[node] == kNotEqual;
+    branches.push_back((nan_is_true ? if_true : if_false)[node]);
   }
   for (const int64_t leaf : axis_range(nodes, nodes + leaves))
     branches.insert(branches.end(), OutcomeCount, leaf);
