@@ -32,3 +32,8 @@ add_subdirectory(harness/files)
 add_subdirectory(harness/compare)
 add_subdirectory(harness/cases)
 add_subdirectory(harness/report)
+add_subdirectory(harness/triage)
+add_subdirectory(harness/run)
+add_subdirectory(harness/cli)
+
+include(ParityBundle)

@@ -1,5 +1,7 @@
 #include "cases/traits.h"
 
+#include <onnx/defs/schema.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -137,6 +139,34 @@ std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataS
     rules.push_back({output.name(), limit_of(output.name())});
   }
   return rules;
+}
+
+std::vector<OpUse> ops_sure_to_run(const onnx::ModelProto& model) {
+  std::set<std::string> needed;
+  for (const auto& output : model.graph().output()) needed.insert(output.name());
+  const Opsets opsets = opsets_of(model);
+  std::set<OpUse> ops;
+  for (const onnx::NodeProto* node : ancestors(model.graph(), {}, needed)) {
+    if (find_function(model, *node) != nullptr) continue;
+    const onnx::OpSchema* schema = find_schema(*node, opsets);
+    ops.insert({qualified_op(*node), schema != nullptr ? schema->since_version() : 0});
+  }
+  return {ops.begin(), ops.end()};
+}
+
+int64_t node_count(const onnx::ModelProto& model) { return model.graph().node_size(); }
+
+std::optional<NodeRef> sole_node(const onnx::ModelProto& model) {
+  const Nodes& nodes = model.graph().node();
+  std::optional<NodeRef> found;
+  for (int i = 0; i < nodes.size(); ++i) {
+    if (nodes[i].op_type() == "Constant" && nodes.size() > 1) continue;
+    if (found || !subgraphs_of(nodes[i]).empty() || find_function(model, nodes[i]) != nullptr) {
+      return std::nullopt;
+    }
+    found = node_ref(nodes[i], i);
+  }
+  return found;
 }
 
 }  // namespace parity

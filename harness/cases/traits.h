@@ -13,4 +13,11 @@ bool only_moves_data(const onnx::ModelProto& model);
 // One rule for each of the graph's outputs, which says how far random ops reach it.
 std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets);
 
+// The main graph's ops that its outputs depend on, for a backend that cannot say what it ran.
+std::vector<OpUse> ops_sure_to_run(const onnx::ModelProto& model);
+
+int64_t node_count(const onnx::ModelProto& model);
+// The node at fault in any failure of a model that has no other, Constants aside.
+std::optional<NodeRef> sole_node(const onnx::ModelProto& model);
+
 }  // namespace parity

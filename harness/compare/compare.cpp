@@ -57,7 +57,7 @@ class Comparer {
     } else if (got.type() != want.type()) {
       add(Cause::Dtype, name, str("got type ", got.type(), ", want ", want.type()));
     } else if ((got.storage() == DType::String) != (want.storage() == DType::String)) {
-      add(Cause::StorageDtype, name, str(got.type(), " cannot be stored as ", got.storage()));
+      add(Cause::Dtype, name, str(got.type(), " cannot be stored as ", got.storage()));
     } else if (knowable != Knowable::Everything || values_match(name, got, want)) {
       check_storage(name, got);
     }

@@ -42,6 +42,9 @@ struct Comparison {
   double worst_ratio = 0;               // Of error to allowance, over every compared element.
 
   bool matches() const { return differences.empty(); }
+  bool values_match() const {
+    return matches() || differences.front().cause == Cause::StorageDtype;
+  }
 };
 
 // `want` has one value for each of the rules' outputs.

@@ -23,6 +23,11 @@ std::string to_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string explain(const std::exception& error) {
+  const std::string text = error.what();
+  return text.starts_with("[json.exception") ? text.substr(text.find(' ') + 1) : text;
+}
+
 void check_keys(const Json& json, std::initializer_list<std::string_view> known) {
   require(json.is_object(), "expected an object, got ", json.type_name());
   for (const auto& [key, value] : json.items()) {

@@ -24,16 +24,16 @@ void check_keys(const Json& json, std::initializer_list<std::string_view> known)
 // Throws unless the object's "schema" is a version from 1 to `newest`.
 void check_schema(const Json& json, int newest);
 
+// The error's message, without the JSON library's code.
+std::string explain(const std::exception& error);
+
 // Returns read(the file's JSON). Any failure is thrown as Kind, and names the file.
 template <class Kind, class Read>
 auto read_json_file(const fs::path& path, const Read& read) {
   try {
     return read(parse_json(read_file(path)));
-  } catch (const Json::exception& error) {
-    const std::string_view text = error.what();
-    fail<Kind>(path.string(), ": ", text.substr(text.find("] ") + 2));
-  } catch (const Error& error) {
-    fail<Kind>(path.string(), ": ", error.what());
+  } catch (const std::exception& error) {
+    fail<Kind>(path.string(), ": ", explain(error));
   }
 }
 

@@ -1,0 +1,16 @@
+# The program finds its suites and known failures in ../share/onnx-parity. In the build tree those
+# are links, so an edited case or an updated known failure needs no rebuild.
+
+if(NOT ONNX_PARITY_OFFICIAL_SUITE)
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+endif()
+find_path(ONNX_PARITY_OFFICIAL_SUITE node/test_abs/model.onnx
+  HINTS "${Python3_SITEARCH}/onnx/backend/test/data"
+  DOC "backend/test/data in ONNX 1.22's Python package"
+  REQUIRED)
+
+set(bundle "${PROJECT_BINARY_DIR}/share/onnx-parity")
+file(MAKE_DIRECTORY "${bundle}")
+file(CREATE_LINK "${ONNX_PARITY_OFFICIAL_SUITE}" "${bundle}/onnx" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)

@@ -1,0 +1,11 @@
+find_package(CLI11 CONFIG REQUIRED)
+find_package(indicators CONFIG REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(onnx-parity ${sources})
+set_target_properties(onnx-parity PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+target_compile_options(onnx-parity PRIVATE ${PARITY_COMPILE_OPTIONS})
+target_compile_definitions(onnx-parity PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(onnx-parity PRIVATE parity_run CLI11::CLI11 indicators::indicators)
+# Parsing arguments needs no speed, and CLI11 is slow to optimise.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "files/files.h"
+
+// One function for each command. Each returns the exit status, or throws for status 2.
+namespace parity {
+
+inline constexpr int kAsExpected = 0;
+inline constexpr int kUnexpected = 1;
+inline constexpr int kCannotRun = 2;
+
+struct BackendArguments {
+  std::vector<std::string> backends;
+  std::vector<std::string> options;
+  std::string reference = "cpu";
+  bool require_gpu = false;
+};
+
+struct RunArguments {
+  std::vector<fs::path> paths;
+  BackendArguments backends;
+  std::vector<std::string> filters;
+  fs::path out = "reports/latest";
+  std::optional<fs::path> expected;
+  std::optional<int> jobs;
+  double timeout = 120;
+  std::string shard = "1/1";
+  int repeat = 1;
+  bool strict_dtypes = false;
+  bool update_expected = false;
+};
+
+int run_command(const RunArguments& arguments);
+int backends_command(const BackendArguments& arguments);
+
+}  // namespace parity

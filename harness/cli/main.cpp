@@ -1,0 +1,103 @@
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "cli/commands.h"
+#include "report/escape.h"
+
+namespace parity {
+namespace {
+
+// A repeated option takes one value each time, so that a path may follow it.
+CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values,
+                          const char* type, const char* help) {
+  return command.add_option(name, values, help)->type_name(type)->allow_extra_args(false);
+}
+
+void add_backend_options(CLI::App& command, BackendArguments& arguments, const char* help) {
+  add_repeated(command, "--backend", arguments.backends, "[NAME=]SPEC", help);
+  add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
+               "An option for the backend called NAME. Repeats.");
+  command.add_flag("--require-gpu", arguments.require_gpu, "Refuse a software Vulkan device.");
+}
+
+void add_run_options(CLI::App& command, RunArguments& arguments) {
+  const auto at_least_one = CLI::Range(1, 1 << 20).description("");
+  command
+      .add_option("--reference", arguments.backends.reference,
+                  "The backend that parity is measured against.")
+      ->type_name("SPEC")
+      ->capture_default_str();
+  add_repeated(command, "--filter", arguments.filters, "GLOB",
+               "Only cases whose id matches. * crosses /. Repeats.");
+  command.add_option("--out", arguments.out, "Where reports go.")
+      ->type_name("DIR")
+      ->capture_default_str();
+  command
+      .add_option("--expected", arguments.expected,
+                  "Known failures and tolerance overrides. Default: the bundled ones.")
+      ->type_name("DIR");
+  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
+      ->type_name("N")
+      ->check(at_least_one);
+  command.add_option("--timeout", arguments.timeout, "For one case on one backend.")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
+      ->type_name("I/N");
+  command.add_option("--repeat", arguments.repeat, "Run each prepared model N times.")
+      ->type_name("N")
+      ->check(at_least_one);
+  command.add_flag("--strict-dtypes", arguments.strict_dtypes,
+                   "Also reject declared storage differences.");
+  command.add_flag("--update-expected", arguments.update_expected,
+                   "Rewrite the known failures from this run.");
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app("Runs ONNX test models on inference backends, and says what differs and why.",
+               "onnx-parity");
+  app.set_version_flag("--version", ONNX_PARITY_VERSION);
+  app.footer(
+      "Exit status: 0 when every result is as expected, 1 when one is not, 2 when the run cannot "
+      "be done.");
+  app.require_subcommand(0, 1);
+  int status = kCannotRun;
+
+  RunArguments run;
+  CLI::App& run_parser = *app.add_subcommand("run", "Run cases, and write reports.");
+  run_parser.add_option("PATH", run.paths,
+                        "A case, a folder of cases, or a bundled id. Default: the bundled suites.");
+  add_backend_options(run_parser, run.backends,
+                      "A backend to test. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
+  add_run_options(run_parser, run);
+  run_parser.callback([&] { status = run_command(run); });
+
+  BackendArguments backends;
+  CLI::App& backends_parser =
+      *app.add_subcommand("backends", "List backends, devices and storage types.");
+  add_backend_options(backends_parser, backends,
+                      "A backend to describe. Repeats. Default: the built-in ones.");
+  backends_parser.callback([&] { status = backends_command(backends); });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kAsExpected : kCannotRun;
+  }
+  if (app.get_subcommands().empty()) std::cerr << app.help();
+  return status;
+}
+
+}  // namespace
+}  // namespace parity
+
+int main(int argc, char** argv) {
+  try {
+    return parity::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    std::istringstream lines(error.what());
+    std::cerr << "onnx-parity: ";
+    for (std::string line; std::getline(lines, line);) std::cerr << parity::printable(line) << '\n';
+    return parity::kCannotRun;
+  }
+}

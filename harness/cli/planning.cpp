@@ -1,0 +1,111 @@
+#include "cli/planning.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <iostream>
+#include <sstream>
+
+#include "report/escape.h"
+#include "run/run.h"
+
+namespace parity {
+namespace {
+
+int core_count() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+}
+
+// A name may hold dots, as python:onnxruntime.backend does, so the longest one that fits wins.
+void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
+  BackendSpec* owner = nullptr;
+  for (BackendSpec& backend : backends) {
+    const bool is_longer = owner == nullptr || backend.name.size() > owner->name.size();
+    if (is_longer && text.starts_with(backend.name + ".")) owner = &backend;
+  }
+  require<UsageError>(owner != nullptr, "--backend-option \"", text,
+                      "\" is not NAME.KEY=VALUE for a backend of this run");
+  const size_t key = owner->name.size() + 1;
+  const size_t equals = text.find('=', key);
+  require<UsageError>(equals != std::string::npos, "--backend-option \"", text, "\" has no =VALUE");
+  owner->options.emplace_back(text.substr(key, equals - key), text.substr(equals + 1));
+}
+
+std::vector<CaseRef> select_cases(const RunArguments& arguments) {
+  std::vector<CaseRef> cases = discover_cases(arguments.paths, bundle_folder());
+  require<UsageError>(
+      !cases.empty(),
+      "no case was found: a case is a folder with a model and a test_data_set_0 folder");
+  if (!arguments.filters.empty()) {
+    const std::string example = cases.front().id;
+    std::erase_if(cases, [&](const CaseRef& ref) {
+      return std::ranges::none_of(
+          arguments.filters, [&](const std::string& glob) { return matches_glob(ref.id, glob); });
+    });
+    require<UsageError>(!cases.empty(),
+                        "no case was found: --filter must match a whole id, such as ", example);
+  }
+  return select_shard(cases, parse_shard(arguments.shard));
+}
+
+}  // namespace
+
+std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, size_t& reference) {
+  std::vector<BackendSpec> backends;
+  for (const std::string& text : arguments.backends) {
+    BackendSpec backend = parse_backend(text);
+    require<UsageError>(std::ranges::count(backends, backend.name, &BackendSpec::name) == 0,
+                        "two backends are called ", backend.name, ": name them with NAME=SPEC");
+    backends.push_back(std::move(backend));
+  }
+  const BackendSpec wanted = parse_backend(arguments.reference);
+  reference = std::ranges::find(backends, wanted) - backends.begin();
+  if (reference == backends.size()) backends.push_back(wanted);
+  for (const std::string& option : arguments.options) apply_option(option, backends);
+  return backends;
+}
+
+Shard parse_shard(const std::string& text) {
+  Shard shard;
+  char slash = 0;
+  std::istringstream words(text);
+  words >> shard.index >> slash >> shard.count;
+  require<UsageError>(
+      words && words.eof() && slash == '/' && shard.index >= 1 && shard.index <= shard.count,
+      "--shard \"", text, "\" is not I/N with I from 1 to N");
+  return shard;
+}
+
+Plan make_plan(const RunArguments& arguments) {
+  require<UsageError>(arguments.timeout > 0, "--timeout must be more than 0");
+  BackendArguments chosen = arguments.backends;
+  if (chosen.backends.empty()) chosen.backends = {"cpu", "vulkan", "autodiff-vulkan"};
+  const fs::path expected = arguments.expected.value_or(bundle_folder() / "expected");
+  if (!fs::is_directory(expected) && !arguments.update_expected) {
+    std::cerr << printable(expected.string()) << " is not a folder, so no failure is known.\n";
+  }
+
+  Plan plan{.reported = chosen.backends.size(),
+            .jobs = arguments.jobs.value_or(core_count()),
+            .timeout = Seconds(arguments.timeout),
+            .repeat = arguments.repeat,
+            .strict_dtypes = arguments.strict_dtypes,
+            .require_gpu = chosen.require_gpu};
+  for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
+    plan.entrants.push_back({spec, Expectations(expected, spec.name)});
+  }
+  plan.cases = select_cases(arguments);
+  const auto workers = static_cast<int>(std::clamp<size_t>(plan.cases.size(), 1, plan.jobs));
+  plan.threads_per_job = std::max(1, core_count() / workers);
+  return plan;
+}
+
+std::vector<std::string> result_flags(const RunArguments& arguments) {
+  std::vector<std::string> flags;
+  if (arguments.strict_dtypes) flags.emplace_back("--strict-dtypes");
+  if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
+  return flags;
+}
+
+}  // namespace parity

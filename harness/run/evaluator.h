@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "cases/case.h"
+#include "run/plan.h"
+
+namespace parity {
+
+// One case on some of the plan's backends.
+struct Job {
+  size_t case_index = 0;
+  std::vector<size_t> backends;
+  // The reference crashed or hung on this case.
+  bool skips_reference = false;
+};
+
+// Follows a job closely enough to say what was going on if the process dies.
+class JobListener {
+ public:
+  virtual ~JobListener() = default;
+
+  // The backend is about to run. `so_far` has what the case alone says.
+  virtual void on_start(size_t backend, const Result& so_far) = 0;
+  // The verdict stands, and the harness is about to look into it.
+  virtual void on_verdict(size_t backend, const Result& result) = 0;
+  virtual void on_finish(size_t backend, const Result& result) = 0;
+};
+
+// What a worker does: it keeps the backends running, and turns jobs into results.
+class Evaluator {
+ public:
+  // Throws UsageError when a backend cannot start.
+  explicit Evaluator(const Plan& plan);
+
+  const std::vector<BackendReport>& backends() const { return reports_; }
+  void evaluate(const Job& job, JobListener& listener);
+
+ private:
+  struct Attempt;
+
+  Attempt attempt(size_t backend, const Case& test, const Result& blank,
+                  const Attempt* reference) const;
+  void investigate(const Case& test, Attempt& attempt);
+
+  const Plan& plan_;
+  std::vector<std::unique_ptr<Backend>> backends_;
+  std::vector<BackendReport> reports_;
+  std::unique_ptr<InterpretedBackend> cpu_;
+};
+
+// A result with no verdict yet.
+Result blank_result(const CaseRef& ref, const std::string& backend);
+void record_crash(const Death& death, Result& result);
+
+}  // namespace parity

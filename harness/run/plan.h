@@ -1,0 +1,35 @@
+#pragma once
+
+#include <vector>
+
+#include "cases/discover.h"
+#include "external/process.h"
+#include "run/expectations.h"
+#include "run/registry.h"
+
+namespace parity {
+
+// A backend of a run, and what is expected of it.
+struct Entrant {
+  BackendSpec spec;
+  Expectations expectations;
+};
+
+// All that a run is to do. Workers inherit it.
+struct Plan {
+  std::vector<CaseRef> cases;
+  // The first `reported` get results. The reference is one of those, or else comes after them.
+  std::vector<Entrant> entrants;
+  size_t reported = 0;
+  size_t reference = 0;
+
+  int jobs = 1;
+  int threads_per_job = 1;
+  Seconds timeout{60};  // For one case on one backend.
+  int repeat = 1;
+  bool strict_dtypes = false;
+  bool require_gpu = false;
+  BackendFactory start = start_backend;
+};
+
+}  // namespace parity

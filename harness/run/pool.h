@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "run/plan.h"
+
+namespace parity {
+
+struct PoolListener {
+  // Called once, before any result, with every entrant.
+  std::function<void(const std::vector<BackendReport>&)> on_ready;
+  std::function<void(size_t case_index, size_t backend, Result)> on_result;
+  std::function<bool()> should_stop = [] { return false; };
+};
+
+// Runs the plan in long-lived worker processes. A crash or a hang costs one result.
+// Throws UsageError when a backend cannot start.
+void run_in_workers(const Plan& plan, const PoolListener& listener);
+
+}  // namespace parity

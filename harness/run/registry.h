@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/backend.h"
+#include "graph/interpreter.h"
+#include "report/report.h"
+
+// From a backend's spec to the backend.
+namespace parity {
+
+using BackendFactory = std::function<std::unique_ptr<Backend>(const BackendSpec&)>;
+
+// Throws, with the cause, for an unknown spec or option and for a backend that cannot start.
+std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
+
+// The backend that diagnosis watches.
+std::unique_ptr<InterpretedBackend> start_cpu();
+
+// The specs that need no path or module, with one for each Vulkan device.
+std::vector<std::string> built_in_specs();
+
+// "[NAME=]SPEC". Throws UsageError.
+BackendSpec parse_backend(const std::string& text);
+
+}  // namespace parity

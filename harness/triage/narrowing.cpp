@@ -1,0 +1,197 @@
+#include "triage/narrowing.h"
+
+#include <algorithm>
+
+#include "core/math.h"
+
+namespace parity {
+namespace {
+
+// Each costs a run of the model.
+constexpr size_t kMostSuspects = 16;
+
+// What a backend does with an input that does not fit. Its arithmetic wraps either way.
+enum class OnUpload : uint8_t { Saturates, Wraps };
+
+struct Finding {
+  const Node* origin;  // Null for an input or an initializer.
+  std::string source;  // Empty for a node's result.
+  Loss loss;
+  bool is_overflow;  // Otherwise a float only loses precision.
+};
+
+// Slice's ends and the like use the ends of int64 to mean "no bound".
+bool means_unbounded(const Scalar& value, DType type) {
+  return type == DType::Int64 &&
+         (value.as<int64_t>() == INT64_MAX || value.as<int64_t>() <= INT64_MIN + 1);
+}
+
+HostTensor wrapped_into(const HostTensor& wide, DType storage) {
+  if (is_float(wide.type())) {
+    std::vector<double> values = wide.values<double>();
+    for (double& value : values) value = round_to_float(value, storage);
+    return HostTensor::of(wide.type(), wide.shape(), values);
+  }
+  if (!is_integer(storage)) return wide.stored_as(storage);
+  const HostTensor full =
+      wide.stored_as(is_signed_integer(wide.type()) ? DType::Int64 : DType::UInt64);
+  Ints values(full.elements<int64_t>().begin(), full.elements<int64_t>().end());
+  const uint64_t range = integer_max(storage) - integer_min(storage);
+  const auto low = static_cast<uint64_t>(integer_min(storage));
+  for (int64_t& value : values) value = static_cast<int64_t>(((value - low) & range) + low);
+  return HostTensor::of(wide.type(), wide.shape(), values);
+}
+
+// Notes each value that the storage would change, and may change it in the same way.
+class Narrower final : public Observer {
+ public:
+  explicit Narrower(const StorageTypes& storage) : storage_(storage) {}
+  // With `only`, every other value stays wide.
+  Narrower(const StorageTypes& storage, OnUpload upload, const Finding* only = nullptr)
+      : storage_(storage), upload_(upload), only_(only) {}
+
+  const std::vector<Finding>& findings() const { return findings_; }
+
+  void on_source(const std::string& name, Value& value) override {
+    narrow(value, {.source = name, .loss = {.description = str("input \"", name, "\" holds")}});
+  }
+
+  void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
+    const NodeRef& node = site.model_node().ref;
+    for (Finding& finding : findings_) {
+      if (!finding.loss.node && std::ranges::count(site.node.inputs, finding.source) > 0) {
+        finding.loss.node = node;
+      }
+    }
+    for (Value& output : outputs) {
+      narrow(output, {&site.node, "", {node, str("node ", node.name, " (", node.op, ") makes")}});
+    }
+  }
+
+ private:
+  void narrow(Value& value, const Finding& place) {
+    value = value.map([&](const Tensor& x) -> Tensor {
+      if (!storage_.narrows(x.type())) return x;
+      const DType storage = storage_.of(x.type());
+      const HostTensor wide = x.host_copy() != nullptr ? *x.host_copy() : x.download();
+      const auto misfit = wide.first_misfit(storage);
+      if (!upload_ && (!misfit || means_unbounded(*misfit, x.type()))) return x;
+      if (!misfit && !is_float(x.type())) return x;
+      note(place, misfit, x.type());
+      const bool is_chosen =
+          only_ == nullptr || (only_->origin == place.origin && only_->source == place.source);
+      if (!upload_ || !is_chosen) return x;
+      const bool saturates = x.host_copy() != nullptr && upload_ == OnUpload::Saturates;
+      return {x.device(), saturates ? wide.stored_as(storage) : wrapped_into(wide, storage)};
+    });
+  }
+
+  void note(Finding finding, const std::optional<Scalar>& misfit, DType type) {
+    const auto is_same = [&](const Finding& other) {
+      return other.origin == finding.origin && other.source == finding.source &&
+             (other.is_overflow || !misfit);
+    };
+    if (std::ranges::any_of(findings_, is_same)) return;
+    const std::string_view storage = short_name_of(storage_.of(type));
+    finding.is_overflow = misfit.has_value();
+    finding.loss.description +=
+        misfit ? str(" ", misfit->to_string(), ", which does not fit ", storage)
+               : str(" ", type, " values that need more precision than ", storage, " has");
+    findings_.push_back(std::move(finding));
+  }
+
+  const StorageTypes& storage_;
+  std::optional<OnUpload> upload_;
+  const Finding* only_ = nullptr;
+  std::vector<Finding> findings_;
+};
+
+using Outcome = std::optional<std::vector<HostValue>>;  // Empty after an error.
+
+Outcome attempt(Interpreter& wide, const Feeds& feeds, Narrower& narrower) {
+  try {
+    return wide.run(feeds, &narrower).values;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool has_same_form(const HostValue& a, const HostValue& b) {
+  if (a.is_sequence()) {
+    return b.is_sequence() && std::ranges::equal(a.sequence(), b.sequence(), has_same_form);
+  }
+  if (a.is_nothing()) return b.is_nothing();
+  return b.is_tensor() && a.tensor().shape() == b.tensor().shape() &&
+         a.tensor().type() == b.tensor().type();
+}
+
+// Whether `narrowed` is wrong wherever `got` is.
+bool covers(const HostValue& narrowed, const HostValue& got, const HostValue& want,
+            const Accuracy& accuracy) {
+  if (!has_same_form(narrowed, want)) return true;
+  if (!has_same_form(got, want)) return false;
+  for (size_t i = 0; want.is_sequence() && i < want.sequence().size(); ++i) {
+    if (!covers(narrowed.sequence()[i], got.sequence()[i], want.sequence()[i], accuracy))
+      return false;
+  }
+  if (!want.is_tensor()) return true;
+  return std::ranges::equal(wrong_elements(got.tensor(), want.tensor(), accuracy),
+                            wrong_elements(narrowed.tensor(), want.tensor(), accuracy),
+                            [](bool is_wrong, bool is_spoilt) { return is_spoilt || !is_wrong; });
+}
+
+bool has_wrong_values(const Outcome& outcome, const std::vector<HostValue>& want,
+                      const Rules& rules) {
+  return !outcome || !compare_outputs(*outcome, want, rules).values_match();
+}
+
+bool explains(const Outcome& narrowed, const std::vector<HostValue>* got,
+              const std::vector<HostValue>& want, const Rules& rules) {
+  if (!narrowed || got == nullptr) return !narrowed;
+  if (got->size() != want.size()) return false;
+  for (size_t i = 0; i < want.size(); ++i) {
+    if (rules.outputs[i].knowable != Knowable::Everything) continue;
+    if (!covers((*narrowed)[i], (*got)[i], want[i], rules.accuracy)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool narrows_anything(const StorageTypes& storage) {
+  return std::ranges::any_of(all_dtypes(), [&](DType type) { return storage.narrows(type); });
+}
+
+std::optional<Loss> find_overflow(Interpreter& wide, const Feeds& feeds,
+                                  const StorageTypes& storage) {
+  Narrower watcher(storage);
+  attempt(wide, feeds, watcher);
+  if (watcher.findings().empty()) return std::nullopt;
+  return watcher.findings().front().loss;
+}
+
+std::optional<Loss> explain_by_narrowing(Interpreter& wide, const Feeds& feeds,
+                                         const std::vector<HostValue>* got,
+                                         const std::vector<HostValue>& want, const Rules& rules) {
+  // The wide run is judged as leniently as the narrow backend was.
+  Rules lenient = rules;
+  lenient.accuracy.float64_relative.reset();
+  Narrower watcher(rules.storage);
+  if (has_wrong_values(attempt(wide, feeds, watcher), want, lenient)) return std::nullopt;
+
+  for (const OnUpload upload : {OnUpload::Saturates, OnUpload::Wraps}) {
+    Narrower everywhere(rules.storage, upload);
+    if (!explains(attempt(wide, feeds, everywhere), got, want, lenient)) continue;
+    std::vector<Finding> suspects = everywhere.findings();
+    if (suspects.empty()) return std::nullopt;
+    std::ranges::stable_partition(suspects, &Finding::is_overflow);
+    for (size_t i = 0; i < std::min(suspects.size(), kMostSuspects); ++i) {
+      Narrower alone(rules.storage, upload, &suspects[i]);
+      if (has_wrong_values(attempt(wide, feeds, alone), want, lenient)) return suspects[i].loss;
+    }
+    return suspects.front().loss;
+  }
+  return std::nullopt;
+}
+
+}  // namespace parity

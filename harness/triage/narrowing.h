@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compare/compare.h"
+#include "graph/interpreter.h"
+
+// A backend cannot see its own overflow. These watch the model run on a backend with full-width
+// storage instead.
+namespace parity {
+
+// A value that a backend's storage cannot hold.
+struct Loss {
+  std::optional<NodeRef> node;  // The node that makes it, or else the first that reads it.
+  std::string description;
+};
+
+bool narrows_anything(const StorageTypes& storage);
+
+// The first value of the run that is out of the storage's range.
+std::optional<Loss> find_overflow(Interpreter& wide, const Feeds& feeds,
+                                  const StorageTypes& storage);
+
+// The loss that explains why `got` is not `want`, or why there is no `got`. It does so only if
+// narrowing the values of the wide run spoils every element that is wrong in `got`. So a value that
+// overflows harmlessly cannot take the blame for a bug.
+std::optional<Loss> explain_by_narrowing(Interpreter& wide, const Feeds& feeds,
+                                         const std::vector<HostValue>* got,
+                                         const std::vector<HostValue>& want, const Rules& rules);
+
+}  // namespace parity
