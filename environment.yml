@@ -20,6 +20,7 @@ dependencies:
   - vulkan-validation-layers=1.4.341
   - shaderc=2026.3
   - mesa-lavapipe=26.2.3
+  - onnxruntime-cpp=1.24.2=*cpu
   # Host-only operators: RegexFullMatch, StringNormalizer, ImageDecoder
   - re2
   - libutf8proc
