@@ -5,12 +5,6 @@
 namespace parity {
 namespace {
 
-template <BinaryOp kOp>
-Tensor binary_op(Call& call) {
-  const auto [a, b] = binary_operands(call);
-  return binary(kOp, a, b);
-}
-
 void check_divisor(const Tensor& dividend, const Tensor& divisor) {
   if (!is_integer(divisor.type()) || dividend.size() == 0) return;
   require(!any(equal(divisor, 0)), "integer division by zero: the divisor holds 0");

@@ -44,8 +44,8 @@ class Call {
     return *content;
   }
   template <class T>
-  T get(std::string_view name, T fallback) {
-    return has(name) ? get<T>(name) : std::move(fallback);
+  T get(std::string_view name, const T& fallback) {
+    return has(name) ? get<T>(name) : fallback;
   }
   // False when absent.
   bool flag(std::string_view name) { return get<int64_t>(name, 0) != 0; }

@@ -17,12 +17,6 @@ Tensor swapped_compare_op(Call& call) {
   return compare(kOp, b, a);
 }
 
-template <BinaryOp kOp>
-Tensor bitwise_op(Call& call) {
-  const auto [a, b] = binary_operands(call);
-  return binary(kOp, a, b);
-}
-
 Tensor not_op(Call& call) { return logical_not(call.input(0)); }
 
 // In two's complement, flipping every bit subtracts from all ones.
@@ -42,13 +36,13 @@ const OpFamily kLogic{
     {"LessOrEqual", compare_op<CompareOp::LessEqual>},
     {"Greater", swapped_compare_op<CompareOp::Less>},
     {"GreaterOrEqual", swapped_compare_op<CompareOp::LessEqual>},
-    {"And", bitwise_op<BinaryOp::And>},
-    {"Or", bitwise_op<BinaryOp::Or>},
-    {"Xor", bitwise_op<BinaryOp::Xor>},
+    {"And", binary_op<BinaryOp::And>},
+    {"Or", binary_op<BinaryOp::Or>},
+    {"Xor", binary_op<BinaryOp::Xor>},
     {"Not", not_op},
-    {"BitwiseAnd", bitwise_op<BinaryOp::And>},
-    {"BitwiseOr", bitwise_op<BinaryOp::Or>},
-    {"BitwiseXor", bitwise_op<BinaryOp::Xor>},
+    {"BitwiseAnd", binary_op<BinaryOp::And>},
+    {"BitwiseOr", binary_op<BinaryOp::Or>},
+    {"BitwiseXor", binary_op<BinaryOp::Xor>},
     {"BitwiseNot", bitwise_not_op},
     {"BitShift", bit_shift_op},
     {"Where", where_op},

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <utility>
 
+#include "core/elementwise.h"
 #include "ops/call.h"
 
 namespace parity {
@@ -14,6 +15,12 @@ Tensor align_at(const Tensor& b, int64_t axis, int64_t rank);
 
 // The two inputs of an elementwise op. Before opset 7, attributes say how they broadcast.
 std::pair<Tensor, Tensor> binary_operands(Call& call);
+
+template <BinaryOp kOp>
+Tensor binary_op(Call& call) {
+  const auto [a, b] = binary_operands(call);
+  return binary(kOp, a, b);
+}
 
 // Throws unless the input has that rank, that least rank, or that shape.
 const Tensor& input_of_rank(const Call& call, int64_t index, int64_t rank);
