@@ -91,12 +91,15 @@ HostTensor HostTensor::stored_as(DType storage) const {
   return converted(*this, storage);
 }
 
-std::optional<Scalar> HostTensor::first_misfit(DType storage) const {
-  if (storage == storage_ || storage_ == DType::String) return std::nullopt;
+std::optional<Scalar> HostTensor::largest_misfit(DType storage) const {
+  std::optional<Scalar> largest;
+  if (storage == storage_ || storage_ == DType::String) return largest;
   for (int64_t i = 0; i < size_; ++i) {
-    if (const Scalar value = at(i); !value.fits(storage)) return value;
+    const Scalar value = at(i);
+    if (value.fits(storage)) continue;
+    if (!largest || std::abs(value.as<double>()) > std::abs(largest->as<double>())) largest = value;
   }
-  return std::nullopt;
+  return largest;
 }
 
 HostTensor HostTensor::with_type(DType type) const {

@@ -62,8 +62,8 @@ class HostTensor {
 
   // The same values in other storage. One that does not fit saturates.
   HostTensor stored_as(DType storage) const;
-  // The first value that `storage` has no room for.
-  std::optional<Scalar> first_misfit(DType storage) const;
+  // The largest value that `storage` has no room for.
+  std::optional<Scalar> largest_misfit(DType storage) const;
 
   HostTensor with_type(DType type) const;
   HostTensor with_shape(Shape shape) const;

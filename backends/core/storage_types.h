@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "core/dtype.h"
 
@@ -9,11 +10,7 @@ namespace parity {
 // How a backend holds each logical type. A type is held as itself unless it is set otherwise.
 class StorageTypes {
  public:
-  StorageTypes() {
-    for (const DType type : all_dtypes()) set(type, type);
-  }
-
-  DType of(DType type) const { return storage_[static_cast<size_t>(type)]; }
+  DType of(DType type) const { return storage_[static_cast<size_t>(type)].value_or(type); }
   void set(DType type, DType storage) { storage_[static_cast<size_t>(type)] = storage; }
 
   // Whether some values of `type` do not fit its storage.
@@ -25,7 +22,7 @@ class StorageTypes {
   }
 
  private:
-  std::array<DType, 32> storage_{};
+  std::array<std::optional<DType>, 32> storage_;
 };
 
 }  // namespace parity

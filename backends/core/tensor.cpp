@@ -3,6 +3,14 @@
 #include "core/tape.h"
 
 namespace parity {
+namespace {
+
+Tensor copied(const Tensor& x) {
+  return x.holding(
+      x.device().kernels().assemble(x.shape(), {{x.array(), whole_region(x.shape())}}));
+}
+
+}  // namespace
 
 Tensor::Tensor(Device& device, DType type, Array array, Fit fit)
     : state_(std::make_shared<State>(
@@ -36,10 +44,17 @@ Tensor Tensor::rounded() const {
   return {device(), type(), device().kernels().round_to(array(), type(), {}), Fit::Exact};
 }
 
-Tensor Tensor::dense() const {
-  if (size() == 0 || array().layout.is_dense()) return *this;
-  return holding(device().kernels().assemble(shape(), {{array(), whole_region(shape())}}));
+Tensor Tensor::viewing(Array array) const {
+  Tensor view = holding(std::move(array));
+  view.state_->is_view = true;
+  return view;
 }
+
+Tensor Tensor::dense() const {
+  return size() == 0 || array().layout.is_dense() ? *this : copied(*this);
+}
+
+Tensor Tensor::materialized() const { return state_->is_view ? copied(*this) : dense(); }
 
 Tensor Tensor::on(Device& other) const {
   if (&other == &device()) return *this;

@@ -40,10 +40,14 @@ class Tensor {
 
   // The same type and exactness over other elements: the result of moving data.
   Tensor holding(Array array) const { return {device(), type(), std::move(array), fit()}; }
+  // The same for `array`, which shows this tensor's own buffer.
+  Tensor viewing(Array array) const;
   // Rounded or wrapped to the logical type. The interpreter does this after each node.
   Tensor rounded() const;
   // Row-major with no gaps.
   Tensor dense() const;
+  // Dense, and in a buffer of its own.
+  Tensor materialized() const;
   Tensor on(Device& other) const;
   // What the device holds, in its storage type.
   HostTensor download() const;
@@ -57,6 +61,7 @@ class Tensor {
     Fit fit;
     std::optional<HostTensor> host;
     std::optional<Array> array;
+    bool is_view = false;
   };
 
   std::shared_ptr<State> state_;

@@ -11,7 +11,7 @@ Tensor view_of(const Tensor& x, const View& view, const Shape& shape) {
   if (element_count(shape) == 0) {
     return x.holding({nullptr, x.device().storage(x.type()), Layout::dense(shape)});
   }
-  return x.holding(x.device().primitives().view(x.array(), view));
+  return x.viewing(x.device().primitives().view(x.array(), view));
 }
 
 void check_region(const Region& region, const Shape& shape) {

@@ -46,7 +46,8 @@ Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trac
 
   Values outputs = executor.run_nodes(*graph_, frame, nullptr);
   for (Value& output : outputs) {
-    output = devices_.settle(output).map([](const Tensor& x) { return x.dense(); });
+    // An output is a tensor of its own, so the backend must get even a plain view's layout right.
+    output = devices_.settle(output).map([](const Tensor& x) { return x.materialized(); });
   }
   if (trace != nullptr) *trace = executor.trace(devices_.work() - before);
   return outputs;

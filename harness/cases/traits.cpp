@@ -62,6 +62,11 @@ class RandomOps {
   bool operator()(const onnx::NodeProto& node) const {
     const std::string op = qualified_op(node);
     if (op != "Dropout") return kRandom.contains(op);
+    if (opsets_of(*model_.proto)[""] < 7) {
+      const auto* is_test = find_attribute(node, "is_test");
+      const auto* ratio = find_attribute(node, "ratio");
+      return (is_test == nullptr || is_test->i() == 0) && (ratio == nullptr || ratio->f() != 0);
+    }
     // ONNX's own cases fix a seeded Dropout to NumPy's generator.
     const bool may_train = node.input_size() > 2 && !node.input(2).empty();
     return may_train && find_attribute(node, "seed") == nullptr && !is_zero(node.input(2)) &&

@@ -74,7 +74,7 @@ class Narrower final : public Observer {
       if (!storage_.narrows(x.type())) return x;
       const DType storage = storage_.of(x.type());
       const HostTensor wide = x.host_copy() != nullptr ? *x.host_copy() : x.download();
-      const auto misfit = wide.first_misfit(storage);
+      const auto misfit = wide.largest_misfit(storage);
       if (!upload_ && (!misfit || means_unbounded(*misfit, x.type()))) return x;
       if (!misfit && !is_float(x.type())) return x;
       note(place, misfit, x.type());
