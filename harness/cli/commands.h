@@ -31,6 +31,7 @@ struct RunArguments {
   std::string shard = "1/1";
   int repeat = 1;
   bool strict_dtypes = false;
+  bool grad = false;
   bool update_expected = false;
 };
 

@@ -49,6 +49,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
       ->check(at_least_one);
   command.add_flag("--strict-dtypes", arguments.strict_dtypes,
                    "Also reject declared storage differences.");
+  command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
   command.add_flag("--update-expected", arguments.update_expected,
                    "Rewrite the known failures from this run.");
 }

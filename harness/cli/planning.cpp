@@ -91,6 +91,7 @@ Plan make_plan(const RunArguments& arguments) {
             .timeout = Seconds(arguments.timeout),
             .repeat = arguments.repeat,
             .strict_dtypes = arguments.strict_dtypes,
+            .checks_gradients = arguments.grad,
             .require_gpu = chosen.require_gpu};
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
     plan.entrants.push_back({spec, Expectations(expected, spec.name)});
@@ -104,6 +105,7 @@ Plan make_plan(const RunArguments& arguments) {
 std::vector<std::string> result_flags(const RunArguments& arguments) {
   std::vector<std::string> flags;
   if (arguments.strict_dtypes) flags.emplace_back("--strict-dtypes");
+  if (arguments.grad) flags.emplace_back("--grad");
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
   return flags;
 }

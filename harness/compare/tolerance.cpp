@@ -10,8 +10,6 @@
 namespace parity {
 namespace {
 
-constexpr double kShareOfTypicalSize = 1e-4;
-
 // No value of a real activation lies this many powers of two above the next smaller one.
 // A mask does: -10000 is 9 above scores of about 16.
 constexpr int kOutlierGap = 8;

@@ -40,6 +40,9 @@ class Allowance {
   DType ulp_type_;
 };
 
+// The absolute term where it follows the values, as a share of their typical size.
+inline constexpr double kShareOfTypicalSize = 1e-4;
+
 // The root mean square of the finite values, less any that dwarf the rest, such as a mask's -1e9.
 double typical_size(const HostTensor& values);
 

@@ -17,6 +17,9 @@ struct Totals {
   int differ = 0;
   int unexpected = 0;
   VerdictCounts gradients;
+
+  // A backend with no tape has only `unsupported` gradients.
+  bool differentiates() const { return gradients.size() > gradients.count(Verdict::Unsupported); }
 };
 Totals totals_of(const Report& report, const std::string& backend);
 

@@ -20,6 +20,10 @@ void count_gradient(Matrix& matrix, const Result& result) {
     ++matrix[op][result.backend].gradients[gradient.verdict];
     return;
   }
+  if (gradient.verdict == Verdict::Unverified) {
+    if (gradient.node) ++matrix[gradient.node->op][result.backend].gradients[gradient.verdict];
+    return;
+  }
   // Only the ops that a checked gradient entered through. Others may have seen none of it.
   std::string last;
   for (const OpInput& input : gradient.checked) {

@@ -48,7 +48,7 @@ std::vector<Row> op_table(const Report& report) {
   for (const BackendReport& backend : report.backends) {
     const std::string& name = backend.spec.name;
     add_column(name, name, cell_text);
-    if (!totals_of(report, name).gradients.empty())
+    if (totals_of(report, name).differentiates())
       add_column(name + " gradient", name, gradient_text);
   }
   return rows;

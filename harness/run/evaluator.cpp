@@ -5,6 +5,7 @@
 
 #include "cases/traits.h"
 #include "cpu/cpu.h"
+#include "gradient/check.h"
 #include "triage/diagnose.h"
 
 namespace parity {
@@ -121,7 +122,7 @@ void record_crash(const Death& death, Result& result) {
   result.output = death.output;
 }
 
-Evaluator::Evaluator(const Plan& plan) : plan_(plan), cpu_(start_cpu()) {
+Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
   set_cpu_threads(plan.threads_per_job);
   for (const Entrant& entrant : plan.entrants) {
     try {
@@ -206,11 +207,19 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
   common.node_count = node_count(*test.model.proto);
   common.node = sole_node(*test.model.proto);
 
+  std::optional<GradientCheck> gradients;
   const auto finish = [&](size_t backend, Attempt& attempt) {
     const Verdict verdict = attempt.result.verdict;
     if (attempt.result.ran_well() || verdict == Verdict::Mismatch || verdict == Verdict::Error) {
       listener.on_verdict(backend, attempt.result);
       investigate(test, attempt);
+    }
+    if (plan_.checks_gradients && attempt.result.ran_well()) {
+      // This stands if the process does not survive the check.
+      attempt.result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};
+      listener.on_verdict(backend, attempt.result);
+      if (!gradients) gradients.emplace(test, *autodiff_cpu_);
+      attempt.result.gradient = gradients->judge(*backends_[backend]);
     }
     listener.on_finish(backend, attempt.result);
   };

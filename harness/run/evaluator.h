@@ -48,7 +48,8 @@ class Evaluator {
   const Plan& plan_;
   std::vector<std::unique_ptr<Backend>> backends_;
   std::vector<BackendReport> reports_;
-  std::unique_ptr<InterpretedBackend> cpu_;
+  std::unique_ptr<InterpretedBackend> cpu_ = start_cpu();
+  std::unique_ptr<InterpretedBackend> autodiff_cpu_ = start_autodiff_cpu();
 };
 
 // A result with no verdict yet.

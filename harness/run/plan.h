@@ -28,6 +28,7 @@ struct Plan {
   Seconds timeout{60};  // For one case on one backend.
   int repeat = 1;
   bool strict_dtypes = false;
+  bool checks_gradients = false;
   bool require_gpu = false;
   BackendFactory start = start_backend;
 };

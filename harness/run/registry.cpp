@@ -71,6 +71,11 @@ std::unique_ptr<InterpretedBackend> start_cpu() {
   return std::make_unique<InterpretedBackend>(make_cpu_primitives(), make_cpu_primitives());
 }
 
+std::unique_ptr<InterpretedBackend> start_autodiff_cpu() {
+  return std::make_unique<InterpretedBackend>(make_autodiff(make_cpu_primitives()),
+                                              make_cpu_primitives());
+}
+
 std::vector<std::string> built_in_specs() {
   std::vector<std::string> specs{"cpu", "vulkan"};
   const size_t devices = vulkan_devices().size();

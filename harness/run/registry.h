@@ -17,8 +17,9 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const BackendSpec&
 // Throws, with the cause, for an unknown spec or option and for a backend that cannot start.
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
 
-// The backend that diagnosis watches.
+// The backends that diagnosis and gradient checks compute with.
 std::unique_ptr<InterpretedBackend> start_cpu();
+std::unique_ptr<InterpretedBackend> start_autodiff_cpu();
 
 // The specs that need no path or module, with one for each Vulkan device.
 std::vector<std::string> built_in_specs();

@@ -1,0 +1,24 @@
+# Whole runs, as a user's CI would have them: one entry for each suite and backend.
+foreach(backend IN ITEMS cpu vulkan autodiff-cpu autodiff-vulkan)
+  set(options "")
+  if(backend MATCHES "vulkan")
+    list(APPEND options --backend-option ${backend}.validate=1)
+  endif()
+  if(backend MATCHES "autodiff")
+    list(APPEND options --grad)
+  endif()
+  foreach(suite IN ITEMS onnx models)
+    add_test(NAME suite.${suite}.${backend}
+      COMMAND onnx-parity run "${PROJECT_BINARY_DIR}/share/onnx-parity/${suite}"
+        --backend ${backend} ${options} --out "${PROJECT_BINARY_DIR}/reports/${suite}.${backend}")
+  endforeach()
+endforeach()
+
+# End-to-end tests of the program: one entry for each file.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(test_file IN LISTS test_files)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${test_file}")
+  add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider "${test_file}")
+  set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT "ONNX_PARITY_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()

@@ -1,0 +1,3 @@
+parity_library(gradient)
+target_link_libraries(parity_gradient PUBLIC parity_cases parity_report PRIVATE parity_onnx)
+parity_tests(gradient parity_gradient parity_autodiff parity_cpu parity_vulkan)
