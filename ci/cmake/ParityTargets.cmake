@@ -25,5 +25,6 @@ function(parity_tests name)
   target_link_libraries(${name}_test PRIVATE ${ARGN} GTest::gmock_main)
   # Optimising GoogleTest's macros costs far more time than running them.
   target_compile_options(${name}_test PRIVATE ${PARITY_COMPILE_OPTIONS} -O0)
+  target_compile_definitions(${name}_test PRIVATE ONNX_PARITY_BUNDLE="${PROJECT_BINARY_DIR}/share/onnx-parity")
   add_test(NAME unit.${name} COMMAND ${name}_test)
 endfunction()

@@ -1,0 +1,109 @@
+"""Known failures and tolerance overrides."""
+
+import json
+
+import pytest
+from support import f32, write_case
+
+NEG = "g (float[1] x) => (float[1] y) { y = Neg(x) }"
+WRONG = {"case": "s/wrong", "verdict": "mismatch", "cause": "value", "reason": "A real limit."}
+
+
+@pytest.fixture
+def run(parity, tmp_path):
+    """Runs s/right, s/wrong and s/novel against the given content of cpu.json."""
+    write_case(tmp_path / "s" / "right", NEG, [f32(1)], [f32(-1)])
+    write_case(tmp_path / "s" / "wrong", NEG, [f32(1)], [f32(-1.01)])
+    write_case(tmp_path / "s" / "novel", NEG.replace("Neg", "Novel"), [f32(1)], [f32(1)])
+
+    def run_with(cases, *more, text=None, **content):
+        if text or content:
+            (tmp_path / "cpu.json").write_text(text or json.dumps({"schema": 1, **content}))
+        return parity("run", cases, "--backend", "cpu", "--expected", tmp_path, *more)
+
+    return run_with
+
+
+def entries(tmp_path):
+    listed = json.loads((tmp_path / "cpu.json").read_text())["known_failures"]
+    return {entry["case"]: entry for entry in listed}
+
+
+def test_a_known_failure_still_runs_and_is_skipped_in_junit(run):
+    known = run("s/wrong", known_failures=[WRONG])
+    assert (known.status, known.result["verdict"]) == (0, "mismatch")
+    assert "<skipped" in (known.out / "junit.xml").read_text()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"cause": "narrowing"}, {"verdict": "error"}, {"reason": " "}, {"device": "another"}],
+)
+def test_an_entry_must_match_and_have_a_reason(run, change):
+    assert run("s/wrong", known_failures=[WRONG | change]).status == 1
+
+
+def test_an_entry_for_the_device_comes_first(run):
+    listed = [WRONG | {"verdict": "crash"}, WRONG | {"device": "CPU"}]
+    assert run("s/wrong", known_failures=listed).status == 0
+
+
+def test_an_unexpected_pass_fails_the_run(run):
+    passed = run("s/right", known_failures=[WRONG | {"case": "s/right"}])
+    assert (passed.status, passed.result["verdict"]) == (1, "pass")
+    assert "unexpected pass" in passed.stdout
+
+
+def test_unsupported_needs_an_entry_and_update_writes_its_reason(run, tmp_path):
+    assert run("s/novel").status == 1
+    assert run("s/novel", "--update-expected").status == 0
+    assert "Novel" in entries(tmp_path)["s/novel"]["reason"]
+    assert run("s/novel").status == 0
+
+
+def test_update_leaves_other_reasons_to_a_person(run, tmp_path):
+    assert run("s/wrong", "--update-expected").status == 1
+    assert entries(tmp_path)["s/wrong"] == WRONG | {"reason": ""}
+
+
+def test_update_drops_passes_and_keeps_what_it_did_not_run(run, tmp_path):
+    absent = WRONG | {"case": "s/absent"}
+    override = {"case": "s/other", "rtol": 0.5, "atol": 0.25, "reason": "Noise."}
+    listed = [WRONG, absent, WRONG | {"case": "s/right"}]
+    updated = run("s", "--update-expected", known_failures=listed, tolerances=[override])
+    assert updated.status == 0
+    assert list(entries(tmp_path)) == ["s/absent", "s/novel", "s/wrong"]
+    assert entries(tmp_path)["s/absent"] == absent
+    assert json.loads((tmp_path / "cpu.json").read_text())["tolerances"] == [override]
+
+
+def test_every_report_shows_an_override(run):
+    loosened = run("s/wrong", tolerances=[{"case": "s/wrong", "rtol": 0.02, "reason": "Noisy"}])
+    assert (loosened.status, loosened.result["verdict"]) == (0, "pass")
+    assert "Noisy" in loosened.stdout
+    for report in loosened.out.iterdir():
+        assert "Noisy" in report.read_text(), report.name
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ({"known_failure": []}, "known_failure"),
+        ({"known_failures": [WRONG | {"reasn": ""}]}, "reasn"),
+        ({"known_failures": [WRONG | {"verdict": "fail"}]}, "fail"),
+        ({"known_failures": [WRONG, WRONG]}, "twice"),
+        ({"tolerances": [{"case": "s/wrong", "rtol": 1}]}, "reason"),
+        ({"schema": 2}, "schema 2"),
+        ({"text": '{"schema": 1,\n]'}, "line 2"),
+    ],
+)
+def test_a_broken_file_exits_2_and_names_the_cause(run, content, named):
+    broken = run("s/wrong", **content)
+    assert broken.status == 2
+    assert "cpu.json" in broken.stderr
+    assert named in broken.stderr
+
+
+def test_a_file_saved_on_windows_reads_the_same(run):
+    text = json.dumps({"schema": 1, "known_failures": [WRONG]}, indent=2)
+    assert run("s/wrong", text="\ufeff" + text.replace("\n", "\r\n")).status == 0
