@@ -36,5 +36,8 @@ dependencies:
   - python=3.11
   - onnxruntime=1.24.2=*cpu
   - pytest
+  - jsonschema
+  - markdown-it-py
+  - selenium
   - ruff
   - mypy
