@@ -41,8 +41,6 @@ Array recorded(const Array& y, std::string rule, const std::vector<Array>& opera
       y, std::make_shared<Record>(std::move(rule), std::move(records), std::move(pullback)));
 }
 
-Tensor unchanged(int /*operand*/, const Tensor& g) { return g; }
-
 class Autodiff final : public Tape {
  public:
   Autodiff(std::shared_ptr<Primitives> inner, GradientHook hook)
@@ -126,9 +124,10 @@ class Autodiff final : public Tape {
     return wrapped(inner_->bit_cast(inner_of(x), storage));
   }
 
-  // Rounding to a narrow float stands for storing the same number, so its slope is 1.
+  // A rounded float stands for the same number, so it shares that number's record. With no rule
+  // here, the f64 mode that never rounds still exercises every rule.
   Array round_to(const Array& x, DType type, Rounding rounding) override {
-    return recorded(inner_->round_to(inner_of(x), type, rounding), "round_to", {x}, unchanged);
+    return wrapped(inner_->round_to(inner_of(x), type, rounding), record_of(x));
   }
 
   Array unary(UnaryOp op, const Array& x) override {

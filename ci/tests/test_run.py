@@ -102,7 +102,9 @@ def test_shape_arithmetic_keeps_64_bits_on_vulkan(parity, tmp_path):
 )
 def test_a_bad_value_is_an_error_at_its_node(parity, tmp_path, op, second, value):
     model = f"g (int64[2] a, int64[2] b) => (int64[2] y) {{ c = Abs(b)\n y = {op}(a, c) }}"
-    for result in parity("run", write_case(tmp_path / "c", model, [i64(1, 2), second], [second])).results:
+    for result in parity(
+        "run", write_case(tmp_path / "c", model, [i64(1, 2), second], [second])
+    ).results:
         assert (result["verdict"], result["node"]) == ("error", {"name": "1", "op": op})
         assert value in result["message"]
 
@@ -181,7 +183,9 @@ def test_cases_of_one_name_get_different_ids(parity, tmp_path):
 def test_bundled_ids_filters_and_names(parity):
     by_id = parity("run", "onnx/node/test_abs", "--backend", "mine=cpu").result
     assert (by_id["case"], by_id["backend"]) == ("onnx/node/test_abs", "mine")
-    assert parity("run", "--backend", "cpu", "--filter", "*test_abs").result["case"] == by_id["case"]
+    assert (
+        parity("run", "--backend", "cpu", "--filter", "*test_abs").result["case"] == by_id["case"]
+    )
 
 
 def test_shards_are_even_and_cover_the_run(parity):

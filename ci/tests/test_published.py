@@ -1,0 +1,76 @@
+"""What the project says about itself, held against one run of the bundled suites."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+from support import ROOT, Parity, f32, write_case
+
+BACKENDS = ["cpu", "vulkan", "autodiff-cpu", "autodiff-vulkan"]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    words = [word for backend in BACKENDS for word in ("--backend", backend)]
+    return Parity(tmp_path_factory.mktemp("published"))("run", "--grad", *words)
+
+
+@pytest.fixture(scope="module")
+def random_results(tmp_path_factory):
+    """The random ops that the bundled suites lack. Their cases can never be passes."""
+    folder = tmp_path_factory.mktemp("random")
+    model = """g (float[1, 2] x) => (float[2] a, float[2] b, float[1, 2] c, int32[1, 3] d) {
+        a = RandomNormal <shape = [2]> ()
+        b = RandomUniform <shape = [2]> ()
+        c = RandomNormalLike (x)
+        d = Multinomial <sample_size = 3> (x)
+    }"""
+    row = f32(0, 0).reshape(1, 2)
+    write_case(folder / "c", model, [row], [row[0], row[0], row, np.zeros((1, 3), np.int32)])
+    results = Parity(folder)("run", "c").results
+    assert {result["verdict"] for result in results} == {"unverified"}
+    return results
+
+
+def first_column(page, heading):
+    """The backticked names in the first column of the table under a heading."""
+    section = (ROOT / "docs" / page).read_text().split(f"## {heading}\n")[1].split("\n## ")[0]
+    cells = [line.split("|")[1] for line in section.splitlines() if line.startswith("|")]
+    return {name for cell in cells for name in re.findall("`([^`]+)`", cell)}
+
+
+def test_the_published_matrix_is_current(run):
+    def without_devices(path):
+        return path.read_text().split("## Devices")[0]
+
+    published = without_devices(ROOT / "reports" / "matrix.md")
+    assert without_devices(run.out / "matrix.md") == published, "run ci/publish-matrix"
+
+
+def test_only_the_documented_ops_work_on_the_host(run, random_results):
+    measured = {op for result in run.results + random_results for op in result.get("host_ops", [])}
+    assert measured == first_column("ops.md", "Host ops")
+
+
+def test_every_op_of_the_default_domain_has_a_case(run, random_results):
+    ran = {use["op"] for result in run.results + random_results for use in result.get("ops", [])}
+    assert {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain} <= ran
+
+
+@pytest.mark.parametrize("backend", ["autodiff-cpu", "autodiff-vulkan"])
+def test_every_differentiable_input_has_a_passing_case_or_a_reason(run, backend):
+    differentiable = onnx.defs.OpSchema.DifferentiationCategory.Differentiable
+    marked = {
+        f"{schema.name}.{formal.name}"
+        for schema in onnx.defs.get_all_schemas()
+        for formal in schema.inputs
+        if formal.differentiation_category == differentiable
+    }
+    checked = {
+        f"{use['op']}.{use['input']}"
+        for result in run.results
+        if result["backend"] == backend and result["gradient"] == "pass"
+        for use in result["gradient_check"].get("checked", [])
+    }
+    assert marked - checked == first_column("gradients.md", "Inputs with no passing case")
