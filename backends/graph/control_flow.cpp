@@ -207,7 +207,7 @@ Values Surroundings::run(const Graph& body, const Values& inputs) const {
   require<Invalid>(inputs.size() <= body.inputs.size() &&
                        body.inputs.size() <= inputs.size() + body.initializers.size(),
                    "the body takes ", body.inputs.size(), " inputs, and gets ", inputs.size());
-  return executor.run_graph(body, inputs, &frame, &site);
+  return executor.run_graph(body, inputs, &site.frame, &site);
 }
 
 ControlFlow find_control_flow(std::string_view op) {

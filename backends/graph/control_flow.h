@@ -11,7 +11,6 @@ inline constexpr std::string_view kGradientOp = "ai.onnx.preview.training.Gradie
 // What an op needs, beyond its Call, to run a subgraph.
 struct Surroundings {
   Executor& executor;
-  const Frame& frame;
   const Site& site;
 
   Values run(const Graph& body, const Values& inputs) const;

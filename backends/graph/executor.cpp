@@ -44,7 +44,7 @@ Values Executor::run_nodes(const Graph& graph, Frame& frame, const Site* outer) 
       Values inputs;
       inputs.reserve(node.inputs.size());
       for (const std::string& name : node.inputs) inputs.push_back(frame.find(name));
-      outputs = run_node({node, outer}, inputs, frame);
+      outputs = run_node({node, frame, outer}, inputs);
     } catch (Error& error) {
       if (!error.node && node.is_in_model) error.node = node.ref;
       throw;
@@ -71,11 +71,11 @@ Values Executor::run_graph(const Graph& graph, const Values& inputs, const Frame
   return run_nodes(graph, frame, outer);
 }
 
-Values Executor::run_node(const Site& site, Values& inputs, const Frame& frame) {
+Values Executor::run_node(const Site& site, Values& inputs) {
   const Node& node = site.node;
   const Devices::Work before = devices_->work();
-  Values outputs = node.body ? run_graph(node.body(inputs), inputs, nullptr, &site)
-                             : run_op(site, inputs, frame);
+  Values outputs =
+      node.body ? run_graph(node.body(inputs), inputs, nullptr, &site) : run_op(site, inputs);
   for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
     require<Invalid>(node.outputs[i].empty(), "the node has ", node.outputs.size(),
                      " outputs, and its op makes ", outputs.size());
@@ -95,13 +95,13 @@ Values Executor::run_node(const Site& site, Values& inputs, const Frame& frame) 
   return outputs;
 }
 
-Values Executor::run_op(const Site& site, Values& inputs, const Frame& frame) {
+Values Executor::run_op(const Site& site, Values& inputs) {
   const Node& node = site.node;
   // Control flow passes its inputs on from wherever they are.
   Device& device = node.op != nullptr ? devices_->place(node, inputs) : devices_->backend();
   Call call(device, node.version, inputs, node.outputs, node.attributes);
-  Values outputs = node.op != nullptr ? (*node.op)(call)
-                                      : find_control_flow(node.ref.op)(call, {*this, frame, site});
+  Values outputs =
+      node.op != nullptr ? (*node.op)(call) : find_control_flow(node.ref.op)(call, {*this, site});
   if (const Attribute* unread = call.unread_attribute()) {
     fail<Unsupported>("attribute ", unread->name, " is not supported");
   }

@@ -2,21 +2,11 @@
 
 #include <set>
 #include <string>
-#include <unordered_map>
 
 #include "graph/devices.h"
 #include "graph/observer.h"
 
 namespace parity {
-
-// The values of one running graph.
-struct Frame {
-  const Frame* outer = nullptr;
-  std::unordered_map<std::string, Value> values;
-
-  // Nothing for the empty name.
-  Value find(const std::string& name) const;
-};
 
 // Runs the nodes of one model run.
 class Executor {
@@ -34,8 +24,8 @@ class Executor {
   Trace trace(const Devices::Work& work) const;
 
  private:
-  Values run_node(const Site& site, Values& inputs, const Frame& frame);
-  Values run_op(const Site& site, Values& inputs, const Frame& frame);
+  Values run_node(const Site& site, Values& inputs);
+  Values run_op(const Site& site, Values& inputs);
   void record(const Site& site, const Values& inputs, const Values& outputs,
               const Devices::Work& work);
 

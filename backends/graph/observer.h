@@ -1,15 +1,26 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
 
 #include "core/tensor.h"
 #include "graph/graph.h"
 
 namespace parity {
 
+// The values of one running graph.
+struct Frame {
+  const Frame* outer = nullptr;
+  std::unordered_map<std::string, Value> values;
+
+  // Nothing for the empty name.
+  Value find(const std::string& name) const;
+};
+
 // A running node, and the control flow or function call that it runs inside.
 struct Site {
   const Node& node;
+  const Frame& frame;
   const Site* outer;
 
   // The nearest node that the model itself holds.

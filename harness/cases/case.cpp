@@ -7,7 +7,9 @@
 #include "cases/json_data.h"
 #include "cases/model_file.h"
 #include "cases/proto_data.h"
+#include "cases/seeded_inputs.h"
 #include "cases/signature.h"
+#include "cases/tolerance_file.h"
 #include "cases/traits.h"
 
 namespace parity {
@@ -45,10 +47,16 @@ bool Case::has_random_outputs() const {
       outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
 }
 
-Case load_case(const CaseRef& ref) {
-  require<Invalid>(fs::is_directory(ref.path), "a model needs a case folder with its test data");
-  Case loaded{.model = read_model(choose_model(ref.path))};
-  load_data(ref.path, loaded);
+Case load_case(const CaseRef& ref, const InputChoices& choices) {
+  const bool is_bare = !fs::is_directory(ref.path);
+  Case loaded{.model = read_model(is_bare ? ref.path : choose_model(ref.path))};
+  if (is_bare) {
+    loaded.data_sets = seeded_data_sets(loaded.model, choices);
+    loaded.accuracy.share_of_size = share_of_size_for(*loaded.model.proto);
+  } else {
+    load_data(ref.path, loaded);
+    loaded.accuracy.custom = read_tolerance(ref.path);
+  }
   for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
   loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   loaded.outputs = output_rules(loaded.model, loaded.data_sets);

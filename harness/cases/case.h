@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,6 +18,12 @@ struct DataSet {
   std::optional<std::vector<HostValue>> expected;
 };
 
+// What the user says about a bare model's inputs.
+struct InputChoices {
+  std::map<std::string, int64_t> dims;
+  std::map<std::string, std::string> inputs;  // A .npy file, a .pb file, or a range such as 0..9.
+};
+
 struct Case {
   Model model;
   std::vector<DataSet> data_sets;
@@ -29,6 +36,6 @@ struct Case {
 
 // Throws Invalid, naming the file and the cause. Throws Unsupported for data of a type that the
 // harness cannot hold.
-Case load_case(const CaseRef& ref);
+Case load_case(const CaseRef& ref, const InputChoices& choices = {});
 
 }  // namespace parity

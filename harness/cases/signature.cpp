@@ -5,8 +5,6 @@
 #include "graph/proto_names.h"
 
 namespace parity {
-namespace {
-
 void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
   if (type.has_optional_type()) {
     if (!value.is_nothing()) check_value(where, value, type.optional_type().elem_type());
@@ -34,8 +32,6 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
   require<Invalid>(std::ranges::equal(declared, tensor.shape(), agrees), where, " has shape ",
                    tensor.shape(), ", and the model takes ", declared);
 }
-
-}  // namespace
 
 std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph) {
   const std::set<std::string> initializers = initializer_names(graph);

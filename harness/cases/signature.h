@@ -6,6 +6,7 @@
 
 namespace onnx {
 class GraphProto;
+class TypeProto;
 class ValueInfoProto;
 }  // namespace onnx
 
@@ -13,6 +14,9 @@ namespace parity {
 
 // The inputs that have no initializer, and so must be fed.
 std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph);
+
+// Throws Invalid unless the value has the declared type and shape. `where` names it.
+void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type);
 
 // Throws Invalid unless the data set feeds every required input with its declared type and shape.
 void check_inputs(const DataSet& data, const onnx::GraphProto& graph);

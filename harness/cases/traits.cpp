@@ -15,6 +15,9 @@ namespace {
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 using OpSet = std::set<std::string_view>;
 
+// Backends may round to a 16-bit type after every node or only at the end, and both are right.
+constexpr double kNarrowUlpsOfTypicalSize = 16;
+
 // clang-format off
 const OpSet kMovers{
     "BitCast", "Cast", "CastLike", "CenterCropPad", "Compress", "Concat", "ConcatFromSequence",
@@ -117,6 +120,23 @@ class RandomOps {
 bool only_moves_data(const onnx::ModelProto& model) {
   return std::ranges::none_of(model.graph().node(),
                               [&](const auto& node) { return holds(model, node, computes); });
+}
+
+double share_of_size_for(const onnx::ModelProto& model) {
+  const onnx::GraphProto& graph = model.graph();
+  double share = kShareOfTypicalSize;
+  const auto note = [&](int64_t number) {
+    for (const DType type : {DType::Float16, DType::BFloat16}) {
+      if (number != static_cast<int>(type)) continue;
+      share = std::max(share, kNarrowUlpsOfTypicalSize * unit_in_last_place(1, type));
+    }
+  };
+  for (const auto& input : graph.input()) note(input.type().tensor_type().elem_type());
+  for (const auto& tensor : graph.initializer()) note(tensor.data_type());
+  for (const auto& node : graph.node()) {
+    if (const auto* to = find_attribute(node, "to")) note(to->i());
+  }
+  return share;
 }
 
 std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets) {

@@ -10,6 +10,9 @@ namespace parity {
 // Whether no float in the model is the result of arithmetic.
 bool only_moves_data(const onnx::ModelProto& model);
 
+// Accuracy::share_of_size for the model, which is larger where it works in a 16-bit float.
+double share_of_size_for(const onnx::ModelProto& model);
+
 // One rule for each of the graph's outputs, which says how far random ops reach it.
 std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets);
 

@@ -135,7 +135,7 @@ TEST_F(Compare, TheFloat64RuleCatchesWorkDoneInF32) {
 }
 
 TEST_F(Compare, TheAbsoluteTermCanFollowTheValuesButNotAMask) {
-  rules.accuracy.scales_with_values = true;
+  rules.accuracy.share_of_size = kShareOfTypicalSize;
   EXPECT_TRUE(matches(f32({10, -10, 5e-4F}), f32({10, -10, 0})));
   EXPECT_FALSE(matches(f32({10, -10, 5e-3F}), f32({10, -10, 0})));
   EXPECT_FALSE(matches(f32({10, -10, 5e-3F, -1e9F}), f32({10, -10, 0, -1e9F})));

@@ -1,8 +1,9 @@
 #include "compare/tolerance.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <map>
+#include <vector>
 
 #include "compare/chunks.h"
 #include "core/float_format.h"
@@ -10,11 +11,10 @@
 namespace parity {
 namespace {
 
-// No value of a real activation lies this many powers of two above the next smaller one.
-// A mask does: -10000 is 9 above scores of about 16.
-constexpr int kOutlierGap = 8;
-// Nor does a gap below this count: what lies under it there is rounding noise around zero.
+// Values are outliers when they lie above 2^13, and 2^8 times above all the smaller ones. The
+// mildest mask in use, -10000, is both. A gap lower down only parts values from rounding noise.
 constexpr int kSmallestOutlierExponent = 13;
+constexpr int kOutlierGap = 8;
 
 }  // namespace
 
@@ -23,26 +23,29 @@ double typical_size(const HostTensor& values) {
     int64_t count = 0;
     double squares = 0;  // In units of the binade, so that they cannot overflow.
   };
-  std::map<int, Binade> binades;
-  int64_t count = 0;
+  // By the exponent field of a double.
+  constexpr int kBias = 1023;
+  std::vector<Binade> binades(2 * kBias + 2);
   for_each_chunk<double>(values, [&](int64_t /*start*/, std::span<const double> chunk) {
     for (const double value : chunk) {
-      if (value == 0) ++count;
-      if (value == 0 || !std::isfinite(value)) continue;
-      int exponent = 0;
-      const double fraction = std::frexp(value, &exponent);
-      Binade& binade = binades[exponent];
+      const auto bits = std::bit_cast<uint64_t>(std::abs(value));
+      const auto mantissa =
+          std::bit_cast<double>((bits << 12 >> 12) | std::bit_cast<uint64_t>(1.0));
+      Binade& binade = binades[bits >> 52];
       ++binade.count;
-      binade.squares += fraction * fraction;
+      binade.squares += mantissa * mantissa;
     }
   });
 
-  int top = binades.empty() ? 0 : binades.begin()->first;
-  // Zeros stand for values of ordinary size, so that a mask of 0 and -1e9 has a gap too.
-  if (count > 0) top = std::min(top, 0);
+  // The first binade holds the zeros, and the last what is not finite. Zeros stand for values of
+  // ordinary size, so that a mask of 0 and -1e9 has a gap too.
+  int64_t count = binades.front().count;
+  int top = 0;
   double squares = 0;
-  for (const auto& [exponent, binade] : binades) {
-    if (exponent - top >= kOutlierGap && exponent >= kSmallestOutlierExponent) break;
+  for (int exponent = 1 - kBias; exponent <= kBias; ++exponent) {
+    const Binade& binade = binades[exponent + kBias];
+    if (binade.count == 0) continue;
+    if (count > 0 && exponent - top >= kOutlierGap && exponent >= kSmallestOutlierExponent) break;
     squares = std::ldexp(squares, 2 * (top - exponent)) + binade.squares;
     count += binade.count;
     top = exponent;
@@ -69,8 +72,8 @@ Allowance::Allowance(const Accuracy& accuracy, const HostTensor& want, DType sto
     // ONNX's two terms keep their ratio.
     tolerance_.absolute *= *accuracy.float64_relative / tolerance_.relative;
     tolerance_.relative = *accuracy.float64_relative;
-  } else if (accuracy.scales_with_values) {
-    tolerance_.absolute = kShareOfTypicalSize * typical_size(want);
+  } else if (accuracy.share_of_size) {
+    tolerance_.absolute = *accuracy.share_of_size * typical_size(want);
   }
 }
 

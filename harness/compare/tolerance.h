@@ -18,8 +18,9 @@ struct Tolerance {
 struct Accuracy {
   // The case only casts or moves data.
   bool is_exact = false;
-  // The absolute term follows the size of the values, as a deep model's rounding error does.
-  bool scales_with_values = false;
+  // Makes the absolute term this share of the values' typical size, which a deep model's rounding
+  // error follows.
+  std::optional<double> share_of_size;
   // For float64 outputs that are stored as f64.
   std::optional<double> float64_relative;
   // Replaces all of the above.
@@ -32,6 +33,7 @@ class Allowance {
   Allowance(const Accuracy& accuracy, const HostTensor& want, DType storage);
 
   double at(double want) const;
+  const Tolerance& tolerance() const { return tolerance_; }
 
  private:
   Tolerance tolerance_;
@@ -40,7 +42,7 @@ class Allowance {
   DType ulp_type_;
 };
 
-// The absolute term where it follows the values, as a share of their typical size.
+// Accuracy::share_of_size for work in f32.
 inline constexpr double kShareOfTypicalSize = 1e-4;
 
 // The root mean square of the finite values, less any that dwarf the rest, such as a mask's -1e9.

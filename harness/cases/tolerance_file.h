@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "compare/tolerance.h"
+#include "files/files.h"
+
+// A tolerance that a case's folder brings with it.
+namespace parity {
+
+// From ONNX's data.json, or ONNX Runtime's config.txt. Throws Invalid.
+std::optional<Tolerance> read_tolerance(const fs::path& folder);
+void write_tolerance(const fs::path& folder, const Tolerance& tolerance);
+
+}  // namespace parity
