@@ -58,7 +58,7 @@ HostTensor parse_npy(std::string_view bytes) {
                    shape, " needs ", needed);
 
   HostTensor tensor(type, type == DType::Bool ? DType::UInt8 : type, shape);
-  width = byte_width(type);
+  const auto element_size = static_cast<uint8_t>(byte_width(type));
   Ints strides = Layout::dense({shape.rbegin(), shape.rend()}).strides;
   std::ranges::reverse(strides);
   for (int64_t i = 0; i < tensor.size(); ++i) {
@@ -67,8 +67,8 @@ HostTensor parse_npy(std::string_view bytes) {
       const Ints index = unravel(i, shape);
       source = std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
     }
-    const std::span<std::byte> element = tensor.bytes().subspan(i * width, width);
-    std::memcpy(element.data(), data.data() + source * width, width);
+    const std::span<std::byte> element = tensor.bytes().subspan(i * element_size, element_size);
+    std::memcpy(element.data(), data.data() + source * element_size, element_size);
     if (byte_order == ">") std::ranges::reverse(element);
   }
   return tensor.stored_as(type);
