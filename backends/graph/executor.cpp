@@ -6,10 +6,6 @@
 namespace parity {
 namespace {
 
-bool reaches_output(const Site* site) {
-  return site == nullptr || (site->node.reaches_output && reaches_output(site->outer));
-}
-
 // The type that a feature matrix files the node under: that of its first input, passing over
 // a condition.
 std::string data_type(const Values& inputs, const Values& outputs) {
@@ -118,7 +114,7 @@ void Executor::record(const Site& site, const Values& inputs, const Values& outp
   const Node& node = site.node;
   if (node.op != nullptr && work.host_steps > 0) host_ops_.insert(site.model_node().ref.op);
   const bool is_own_function = node.version == 0;
-  if (!node.is_in_model || is_own_function || !reaches_output(&site)) return;
+  if (!node.is_in_model || is_own_function || !site.reaches_output()) return;
   // A view does no work anywhere, and belongs to the device whose data it shows.
   bool is_on_backend = false;
   for (const Value& output : outputs) {

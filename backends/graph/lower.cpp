@@ -76,13 +76,7 @@ struct Lowering {
     auto graph = std::make_shared<Graph>(Graph{.source = source});
     for (const auto& input : proto.input()) graph->inputs.push_back(lower_port(input));
     for (const auto& output : proto.output()) graph->outputs.push_back(lower_port(output));
-    for (const auto& tensor : proto.initializer()) {
-      graph->initializers.emplace_back(tensor.name(), decode_tensor(tensor, model.folder, source));
-    }
-    for (const auto& sparse : proto.sparse_initializer()) {
-      graph->initializers.emplace_back(sparse.values().name(),
-                                       decode_sparse_tensor(sparse, model.folder));
-    }
+    graph->initializers = decode_initializers(proto, model.folder, source);
     for (int i = 0; i < proto.node_size(); ++i) graph->nodes.push_back(lower_node(proto, i));
     mark_uses(*graph);
     return graph;

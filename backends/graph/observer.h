@@ -23,6 +23,9 @@ struct Site {
   const Frame& frame;
   const Site* outer;
 
+  bool reaches_output() const {
+    return node.reaches_output && (outer == nullptr || outer->reaches_output());
+  }
   // The nearest node that the model itself holds.
   const Node& model_node() const { return node.is_in_model ? node : outer->model_node(); }
 };

@@ -163,6 +163,19 @@ HostTensor decode_sparse_tensor(const onnx::SparseTensorProto& proto,
   return is_text ? HostTensor::of_strings(shape, std::move(texts)) : dense;
 }
 
+std::vector<std::pair<std::string, HostTensor>> decode_initializers(
+    const onnx::GraphProto& graph, const std::filesystem::path& folder,
+    const std::shared_ptr<const void>& owner) {
+  std::vector<std::pair<std::string, HostTensor>> tensors;
+  for (const auto& tensor : graph.initializer()) {
+    tensors.emplace_back(tensor.name(), decode_tensor(tensor, folder, owner));
+  }
+  for (const auto& sparse : graph.sparse_initializer()) {
+    tensors.emplace_back(sparse.values().name(), decode_sparse_tensor(sparse, folder));
+  }
+  return tensors;
+}
+
 void encode_tensor(const HostTensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int>(tensor.type()));
   proto.mutable_dims()->Assign(tensor.shape().begin(), tensor.shape().end());

@@ -6,6 +6,7 @@
 #include "core/host_tensor.h"
 
 namespace onnx {
+class GraphProto;
 class SparseTensorProto;
 class TensorProto;
 }  // namespace onnx
@@ -18,6 +19,11 @@ HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::
                          const std::shared_ptr<const void>& owner = nullptr);
 HostTensor decode_sparse_tensor(const onnx::SparseTensorProto& proto,
                                 const std::filesystem::path& folder);
+
+// A graph's initializers by name, the sparse ones too.
+std::vector<std::pair<std::string, HostTensor>> decode_initializers(
+    const onnx::GraphProto& graph, const std::filesystem::path& folder,
+    const std::shared_ptr<const void>& owner);
 
 // Writes the tensor as its logical type.
 void encode_tensor(const HostTensor& tensor, onnx::TensorProto& proto);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "compare/chunks.h"
+
 namespace parity {
 namespace {
 
@@ -91,6 +93,17 @@ class Comparer {
 };
 
 }  // namespace
+
+bool is_finite(const HostValue& value) {
+  bool result = true;
+  value.for_each_tensor([&](const HostTensor& x) {
+    if (!is_float(x.type())) return;
+    for_each_chunk<double>(x, [&](int64_t /*start*/, std::span<const double> chunk) {
+      result = result && std::ranges::all_of(chunk, [](double v) { return std::isfinite(v); });
+    });
+  });
+  return result;
+}
 
 Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
                            const Rules& rules) {

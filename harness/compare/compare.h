@@ -47,6 +47,9 @@ struct Comparison {
   }
 };
 
+// Whether it holds no NaN and no infinity.
+bool is_finite(const HostValue& value);
+
 // `want` has one value for each of the rules' outputs.
 Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
                            const Rules& rules);

@@ -52,12 +52,8 @@ std::vector<Variable> find_variables(const Model& model, const Feeds& feeds) {
     if (entry && holds_floats(value)) variables.push_back({name, value, std::move(entry.mapped())});
   };
   for (const auto& [name, value] : feeds) consider(name, value);
-  for (const auto& tensor : graph.initializer()) {
-    consider(tensor.name(), decode_tensor(tensor, model.folder, model.proto));
-  }
-  for (const auto& sparse : graph.sparse_initializer()) {
-    consider(sparse.values().name(), decode_sparse_tensor(sparse, model.folder));
-  }
+  for (const auto& [name, tensor] : decode_initializers(graph, model.folder, model.proto))
+    consider(name, tensor);
   return variables;
 }
 

@@ -9,6 +9,8 @@
 
 namespace parity {
 
+class Attempt;
+
 // One case on some of the plan's backends.
 struct Job {
   size_t case_index = 0;
@@ -26,6 +28,8 @@ class JobListener {
   virtual void on_start(size_t backend, const Result& so_far) = 0;
   // The verdict stands, and the harness is about to look into it.
   virtual void on_verdict(size_t backend, const Result& result) = 0;
+  // The parts of the model that triage found to fail.
+  virtual void on_cuts(std::vector<Cut> /*cuts*/) {}
   virtual void on_finish(size_t backend, const Result& result) = 0;
 };
 
@@ -39,11 +43,9 @@ class Evaluator {
   void evaluate(const Job& job, JobListener& listener);
 
  private:
-  struct Attempt;
-
-  Attempt attempt(size_t backend, const Case& test, const Result& blank,
-                  const Attempt* reference) const;
-  void investigate(const Case& test, Attempt& attempt);
+  Attempt attempt(size_t backend, const Case& test, Result blank, const Attempt* reference) const;
+  std::vector<Cut> investigate(size_t backend, const Case& test, Attempt& attempt,
+                               const Attempt* reference);
 
   const Plan& plan_;
   std::vector<std::unique_ptr<Backend>> backends_;
@@ -54,6 +56,5 @@ class Evaluator {
 
 // A result with no verdict yet.
 Result blank_result(const CaseRef& ref, const std::string& backend);
-void record_crash(const Death& death, Result& result);
 
 }  // namespace parity

@@ -2,10 +2,11 @@
 
 #include <vector>
 
-#include "cases/discover.h"
+#include "cases/case.h"
 #include "external/process.h"
 #include "run/expectations.h"
 #include "run/registry.h"
+#include "triage/diagnose.h"
 
 namespace parity {
 
@@ -18,6 +19,7 @@ struct Entrant {
 // All that a run is to do. Workers inherit it.
 struct Plan {
   std::vector<CaseRef> cases;
+  InputChoices inputs;
   // The first `reported` get results. The reference is one of those, or else comes after them.
   std::vector<Entrant> entrants;
   size_t reported = 0;
@@ -27,6 +29,7 @@ struct Plan {
   int threads_per_job = 1;
   Seconds timeout{60};  // For one case on one backend.
   int repeat = 1;
+  Depth depth = Depth::Cause;
   bool strict_dtypes = false;
   bool checks_gradients = false;
   bool require_gpu = false;

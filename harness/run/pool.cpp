@@ -5,6 +5,7 @@
 
 #include "report/report_json.h"
 #include "run/worker.h"
+#include "triage/failure.h"
 
 namespace parity {
 namespace {

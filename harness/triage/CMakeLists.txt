@@ -1,3 +1,5 @@
 parity_library(triage)
-target_link_libraries(parity_triage PUBLIC parity_cases parity_report PRIVATE parity_external parity_onnx)
+target_link_libraries(parity_triage
+  PUBLIC parity_cases parity_external parity_report
+  PRIVATE parity_onnx)
 parity_tests(triage parity_triage parity_cpu parity_onnx)

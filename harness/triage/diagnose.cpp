@@ -1,30 +1,157 @@
 #include "triage/diagnose.h"
 
+#include <algorithm>
+
+#include "cases/traits.h"
 #include "triage/narrowing.h"
+#include "triage/replay.h"
+#include "triage/rounding.h"
+#include "triage/shrink.h"
 
 namespace parity {
+namespace {
 
-void diagnose(const Trial& trial, InterpretedBackend& cpu, Result& result) {
-  if (!narrows_anything(trial.rules.storage)) return;
-  std::unique_ptr<Interpreter> wide;
-  try {
-    wide = cpu.interpret(trial.test.model);
-  } catch (const Error&) {
-    return;
+// Rounding that builds up from node to node explains a mismatch when it comes this close in size.
+constexpr double kLeastShareOfGap = 0.1;
+
+std::string label(const NodeRef& node) { return str("node ", node.name, " (", node.op, ")"); }
+
+class Diagnosis {
+ public:
+  Diagnosis(const Trial& trial, Depth depth, Result& result)
+      : trial_(trial), is_triage_(depth == Depth::Triage), result_(result) {}
+
+  std::vector<Cut> run() && {
+    if (narrows_anything(trial_.rules.storage)) look_for_narrowing();
+    const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
+    if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_)) look_at_nodes();
+    if (is_triage_ && !result_.ran_well() && trial_.want != nullptr) cuts_.push_back(prune(trial_));
+    return std::move(cuts_);
   }
-  const bool may_be_narrowing = !result.ran_well() && result.cause != Cause::StorageDtype &&
-                                result.cause != Cause::Dtype && trial.want != nullptr;
-  if (may_be_narrowing) {
-    if (const auto loss =
-            explain_by_narrowing(*wide, trial.feeds, trial.got, *trial.want, trial.rules)) {
-      result.cause = Cause::Narrowing;
-      result.node = loss->node;
-      result.message += "; " + loss->description;
+
+ private:
+  void look_for_narrowing() {
+    const bool has_failed =
+        result_.verdict == Verdict::Mismatch || result_.verdict == Verdict::Error;
+    if (!has_failed && !result_.ran_well()) return;
+    std::unique_ptr<Interpreter> wide;
+    try {
+      wide = trial_.cpu.interpret(trial_.model);
+    } catch (const Error&) {
       return;
     }
+    if (has_failed && result_.cause != Cause::StorageDtype && result_.cause != Cause::Dtype &&
+        trial_.want != nullptr) {
+      if (const auto loss =
+              explain_by_narrowing(*wide, trial_.feeds, trial_.got, *trial_.want, trial_.rules)) {
+        result_.cause = Cause::Narrowing;
+        result_.node = loss->node;
+        result_.message += "; " + loss->description;
+        return;
+      }
+    }
+    if (const auto loss = find_overflow(*wide, trial_.feeds, trial_.rules.storage)) {
+      result_.warnings.push_back("narrowing: " + loss->description);
+    }
   }
-  if (const auto loss = find_overflow(*wide, trial.feeds, trial.rules.storage)) {
-    result.warnings.push_back("narrowing: " + loss->description);
+
+  void look_at_nodes() {
+    Replay replay = replay_nodes(trial_, result_, !is_triage_);
+    if (is_triage_) result_.node_errors = replay.errors;
+    if (replay.wrong) return blame(*replay.wrong);
+    if (!replay.failure.empty()) {
+      if (is_triage_)
+        result_.warnings.push_back("the replay stopped where cpu cannot go on: " + replay.failure);
+      return;
+    }
+    if (result_.ran_well() || result_.cause == Cause::Narrowing) return;
+    const bool has_wrong_values =
+        result_.cause == Cause::Value || result_.cause == Cause::NonFinite;
+    if (has_wrong_values && trial_.want != nullptr && explain_values(replay)) return;
+    if (is_triage_) look_for_combination();
+  }
+
+  void blame(Suspect& suspect) {
+    cuts_.push_back(std::move(suspect.cut));
+    const std::string finding = str(label(suspect.node), " fails alone: ", suspect.result.message);
+    if (result_.ran_well()) return result_.warnings.push_back(finding);
+    const bool says_more = result_.cause != Cause::Narrowing && !sole_node(*trial_.model.proto);
+    if (says_more) result_.message += "; " + finding;
+    result_.node = suspect.node;
+  }
+
+  // With every node right alone. False if the fault must lie in how the backend combines them.
+  bool explain_values(Replay& replay) {
+    const size_t output = first_wrong_output(*trial_.got, *trial_.want, trial_.rules).value();
+    const double gap = largest_gap(trial_.got->at(output), trial_.want->at(output));
+    const auto chained = replay.chained_outputs.find(trial_.rules.outputs[output].name);
+    const bool builds_up =
+        chained != replay.chained_outputs.end() &&
+        largest_gap(chained->second, replay.reference_outputs[output]) >= kLeastShareOfGap * gap;
+    const bool is_shared =
+        !compare_outputs(replay.reference_outputs, *trial_.want, trial_.rules).values_match();
+    if (result_.cause == Cause::NonFinite) {
+      if (builds_up) name_first_drift(replay, INFINITY);
+      if (!builds_up && is_shared && replay.first_non_finite)
+        result_.node = replay.first_non_finite;
+      return builds_up || is_shared;
+    }
+
+    const auto rounding = check_rounding(trial_.cpu, trial_.model, trial_.feeds, *trial_.got,
+                                         *trial_.want, trial_.rules);
+    if (!builds_up && !(rounding && rounding->explains)) {
+      if (is_shared && is_triage_) {
+        result_.warnings.emplace_back("the reference is wrong here too: try another --reference");
+      }
+      return is_shared;
+    }
+    result_.cause = Cause::Precision;
+    if (replay.ill_conditioned) {
+      result_.node = replay.ill_conditioned->node;
+      cuts_.push_back(std::move(replay.ill_conditioned->cut));
+    } else {
+      name_first_drift(replay, 1);
+    }
+    if (rounding) result_.message += "; " + rounding->sides;
+    return true;
+  }
+
+  // The first node whose inherited error reaches `ratio` times its allowance.
+  void name_first_drift(const Replay& replay, double ratio) {
+    const auto drift = std::ranges::find_if(
+        replay.errors, [&](const NodeError& error) { return error.inherited >= ratio; });
+    if (drift == replay.errors.end()) return;
+    result_.node = drift->node;
+    result_.message +=
+        str("; each node is right alone, and the error that they pass on first goes too far at ",
+            label(drift->node));
+  }
+
+  void look_for_combination() {
+    std::optional<Suspect> smallest = shrink(trial_, result_);
+    if (!smallest) return;
+    result_.node = smallest->node;
+    result_.message +=
+        str("; each node is right alone, and ", node_count(*smallest->cut.model.proto),
+            " fail together, ending at ", label(smallest->node));
+    cuts_.push_back(std::move(smallest->cut));
+  }
+
+  const Trial& trial_;
+  bool is_triage_;
+  Result& result_;
+  std::vector<Cut> cuts_;
+};
+
+}  // namespace
+
+std::vector<Cut> diagnose(const Trial& trial, Depth depth, Result& result) {
+  if (depth == Depth::Verdict || result.verdict == Verdict::Invalid) return {};
+  try {
+    return Diagnosis(trial, depth, result).run();
+  } catch (const std::exception& error) {
+    result.warnings.push_back(str("diagnosis stopped: ", error.what()));
+    return {};
   }
 }
 

@@ -1,22 +1,20 @@
 #pragma once
 
-#include "cases/case.h"
-#include "graph/interpreter.h"
-#include "report/report.h"
+#include <vector>
+
+#include "triage/cut.h"
+#include "triage/trial.h"
 
 namespace parity {
 
-// One run of a case on a backend, and what it is held against.
-struct Trial {
-  const Case& test;
-  const Feeds& feeds;
-  const std::vector<HostValue>* got;   // Null after an error.
-  const std::vector<HostValue>* want;  // Null where nothing says what is right.
-  const Rules& rules;
+enum class Depth : uint8_t {
+  Verdict,  // No diagnosis.
+  Cause,    // The cause and the node of a mismatch, and narrowing.
+  Triage,   // Every node of any result, and the smallest part that fails.
 };
 
-// Sharpens the result's cause and node, and warns of overflow that did no harm.
-// `cpu` runs the model under observation.
-void diagnose(const Trial& trial, InterpretedBackend& cpu, Result& result);
+// Sharpens the result's cause, node and message, and warns of overflow that did no harm.
+// At Depth::Triage it returns parts of the model that may repeat the failure, the smallest first.
+std::vector<Cut> diagnose(const Trial& trial, Depth depth, Result& result);
 
 }  // namespace parity

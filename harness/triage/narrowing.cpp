@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/math.h"
+#include "triage/cut.h"
 
 namespace parity {
 namespace {
@@ -73,7 +73,7 @@ class Narrower final : public Observer {
     value = value.map([&](const Tensor& x) -> Tensor {
       if (!storage_.narrows(x.type())) return x;
       const DType storage = storage_.of(x.type());
-      const HostTensor wide = x.host_copy() != nullptr ? *x.host_copy() : x.download();
+      const HostTensor wide = snapshot(x).tensor();
       const auto misfit = wide.largest_misfit(storage);
       if (!upload_ && (!misfit || means_unbounded(*misfit, x.type()))) return x;
       if (!misfit && !is_float(x.type())) return x;

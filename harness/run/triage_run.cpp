@@ -1,0 +1,77 @@
+#include "run/triage_run.h"
+
+#include "cases/write_case.h"
+#include "external/remote.h"
+#include "run/evaluator.h"
+
+namespace parity {
+namespace {
+
+class Findings final : public JobListener {
+ public:
+  void on_start(size_t /*backend*/, const Result& /*so_far*/) override {}
+  void on_verdict(size_t /*backend*/, const Result& /*result*/) override {}
+  void on_finish(size_t /*backend*/, const Result& finished) override { result = finished; }
+  void on_cuts(std::vector<Cut> found) override { cuts = std::move(found); }
+
+  Result result;
+  std::vector<Cut> cuts;
+};
+
+// The tolerance that the cut was judged by, so that a correct backend passes the case. A case has
+// one for all its outputs.
+std::optional<Tolerance> tolerance_of(const Cut& cut) {
+  const Accuracy& accuracy = cut.rules.accuracy;
+  if (accuracy.custom || accuracy.is_exact) return accuracy.custom;
+  std::optional<Tolerance> widest;
+  HostValue::of_sequence(cut.want).for_each_tensor([&](const HostTensor& want) {
+    if (!is_float(want.type())) return;
+    const Tolerance own = Allowance(accuracy, want, cut.rules.storage.of(want.type())).tolerance();
+    if (!widest || own.absolute > widest->absolute) widest = own;
+  });
+  return widest == Tolerance() ? std::nullopt : widest;
+}
+
+}  // namespace
+
+Report run_triage(Plan& plan, const fs::path& repro) {
+  const fs::path folder = fs::weakly_canonical(fs::absolute(repro));
+  require<UsageError>(!(plan.cases.front().path.string() + "/").starts_with(folder.string() + "/"),
+                      "the minimal case would replace the one given: choose another --out");
+  plan.depth = Depth::Triage;
+  plan.start = [&plan, start = plan.start](const BackendSpec& spec) {
+    return make_remote_backend(
+        [=](const Channel& channel) { serve_backend([&] { return start(spec); }, channel); },
+        plan.timeout);
+  };
+  Evaluator evaluator(plan);
+  Findings found;
+  evaluator.evaluate({0, {0}}, found);
+
+  Result& result = found.result;
+  remove_case(folder);
+  plan.depth = Depth::Verdict;
+  plan.cases.push_back({"repro", folder});
+  for (const Cut& cut : found.cuts) {
+    write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut));
+    Findings again;
+    evaluator.evaluate({1, {0}, true}, again);
+    if (has_symptom(again.result, result)) {
+      result.repro = repro.string();
+      break;
+    }
+    remove_case(folder);
+  }
+  if (result.repro.empty() && !result.ran_well() && result.verdict != Verdict::Invalid) {
+    result.warnings.emplace_back(found.cuts.empty()
+                                     ? "no minimal case: nothing says what its outputs should be"
+                                     : "no minimal case: the failure did not come back");
+  }
+
+  const BackendReport& backend = evaluator.backends().front();
+  plan.entrants.front().expectations.judge(result, backend.info.device.name);
+  return {
+      .backends = {backend}, .reference = plan.entrants[plan.reference].spec, .results = {result}};
+}
+
+}  // namespace parity

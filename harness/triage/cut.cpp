@@ -1,0 +1,136 @@
+#include "triage/cut.h"
+
+#include <algorithm>
+
+#include "cases/traits.h"
+#include "graph/proto_names.h"
+#include "graph/tensor_proto.h"
+#include "triage/failure.h"
+
+namespace parity {
+namespace {
+
+// From this IR version on, an initializer need not be an input too.
+constexpr int64_t kLeastIrVersion = 4;
+
+// Without `has_sizes` only the rank is declared, which leaves a wrong shape for us to find.
+void declare(const HostValue& value, bool has_sizes, onnx::TypeProto& type) {
+  if (value.is_sequence()) {
+    require<Unsupported>(!value.sequence().empty(), "an empty sequence does not show its type");
+    return declare(value.sequence().front(), false,
+                   *type.mutable_sequence_type()->mutable_elem_type());
+  }
+  require<Unsupported>(value.is_tensor(), "an empty optional does not show its type");
+  auto& tensor = *type.mutable_tensor_type();
+  tensor.set_elem_type(static_cast<int>(value.tensor().type()));
+  auto& shape = *tensor.mutable_shape();
+  for (const int64_t size : value.tensor().shape()) {
+    auto& dim = *shape.add_dim();
+    if (has_sizes) dim.set_dim_value(size);
+  }
+}
+
+void add_port(const onnx::GraphProto& whole, const std::string& name, const HostValue& value,
+              bool has_sizes, onnx::ValueInfoProto& port) {
+  port.set_name(name);
+  // A value cannot say that it is an optional, and the model's own ports can.
+  for (const auto* ports : {&whole.input(), &whole.output()}) {
+    const auto own = std::ranges::find(*ports, name, &onnx::ValueInfoProto::name);
+    if (own == ports->end() || own->type().has_tensor_type() || !own->has_type()) continue;
+    *port.mutable_type() = own->type();
+    return;
+  }
+  declare(value, has_sizes, *port.mutable_type());
+}
+
+void copy_header(const onnx::ModelProto& whole, onnx::ModelProto& part) {
+  part.set_ir_version(std::max(whole.ir_version(), kLeastIrVersion));
+  Opsets opsets;
+  for (const auto& function : whole.functions())
+    opsets = opsets_of(function.opset_import(), opsets);
+  for (const auto& [domain, version] : opsets_of(whole)) opsets[domain] = version;
+  for (const auto& [domain, version] : opsets) {
+    auto& entry = *part.add_opset_import();
+    entry.set_domain(domain);
+    entry.set_version(version);
+  }
+  const bool may_call = std::ranges::any_of(part.graph().node(), [&](const auto& node) {
+    return find_function(whole, node) != nullptr || !subgraphs_of(node).empty();
+  });
+  if (may_call) *part.mutable_functions() = whole.functions();
+}
+
+}  // namespace
+
+Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& nodes,
+             const std::vector<CutInput>& inputs, const Feeds& outputs, const Rules& rules) {
+  const auto proto = std::make_shared<onnx::ModelProto>();
+  Cut cut{.model = {proto, whole.folder}, .rules = rules};
+  onnx::GraphProto& graph = *proto->mutable_graph();
+  graph.set_name("cut");
+  for (const onnx::NodeProto* node : nodes) *graph.add_node() = *node;
+  copy_header(*whole.proto, *proto);
+
+  for (const auto& [name, value, is_constant] : inputs) {
+    if (is_constant && value.is_tensor()) {
+      graph.add_initializer()->set_name(name);
+      encode_tensor(value.tensor(), *graph.mutable_initializer()->rbegin());
+      continue;
+    }
+    add_port(whole.proto->graph(), name, value, true, *graph.add_input());
+    cut.feeds.push_back({name, in_own_types(value)});
+  }
+  for (const auto& [name, value] : outputs) {
+    add_port(whole.proto->graph(), name, value, false, *graph.add_output());
+    cut.want.push_back(value);
+  }
+
+  cut.rules.outputs = output_rules(cut.model, {{"", cut.feeds}});
+  cut.rules.accuracy.is_exact = only_moves_data(*proto);
+  cut.rules.accuracy.share_of_size =
+      nodes.size() > 1 ? share_of_size_for(*proto) : kShareOfTypicalSize;
+  return cut;
+}
+
+HostValue snapshot(const Value& value) {
+  return value.map(
+      [](const Tensor& x) { return x.host_copy() != nullptr ? *x.host_copy() : x.download(); });
+}
+
+HostValue in_own_types(const HostValue& value) {
+  return value.map([](const HostTensor& x) { return x.stored_as(x.type()); });
+}
+
+Outcome judge(std::vector<HostValue> got, const Cut& cut) {
+  const Comparison comparison = compare_outputs(got, cut.want, cut.rules);
+  Outcome outcome{{.verdict = Verdict::Pass, .error_ratio = comparison.worst_ratio},
+                  std::move(got)};
+  if (comparison.values_match()) return outcome;
+  const Difference& first = comparison.differences.front();
+  outcome.result.verdict = Verdict::Mismatch;
+  outcome.result.cause = first.cause;
+  outcome.result.message = first.message;
+  if (!first.elements) outcome.result.error_ratio = INFINITY;
+  return outcome;
+}
+
+Outcome try_cut(Backend& backend, const Cut& cut) {
+  try {
+    return judge(backend.prepare(cut.model)->run(cut.feeds).values, cut);
+  } catch (const std::exception& error) {
+    Outcome outcome;
+    record_failure(error, outcome.result);
+    return outcome;
+  }
+}
+
+bool has_symptom(const Result& part, const Result& whole) {
+  if (part.verdict != (whole.ran_well() ? Verdict::Mismatch : whole.verdict)) {
+    // A value that overflows may be wrong long before anything fails on it.
+    return whole.cause == Cause::Narrowing && part.verdict == Verdict::Mismatch;
+  }
+  // A runtime may use any type it likes for a value that it was never going to return.
+  return (part.cause == Cause::Dtype) == (whole.cause == Cause::Dtype);
+}
+
+}  // namespace parity

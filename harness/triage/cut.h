@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "compare/compare.h"
+#include "graph/observer.h"
+#include "report/report.h"
+
+// Part of a model as a model of its own, which any backend can run.
+namespace parity {
+
+struct CutInput {
+  std::string name;
+  HostValue value;
+  // It stays an initializer, since a runtime may treat weights differently from fed tensors.
+  bool is_constant;
+};
+
+struct Cut {
+  Model model;
+  Feeds feeds;
+  std::vector<HostValue> want;
+  Rules rules;
+};
+
+// `outputs` name the values to return, and hold what they should be. `rules` are the whole model's.
+Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& nodes,
+             const std::vector<CutInput>& inputs, const Feeds& outputs, const Rules& rules);
+
+// A value of an observed run.
+HostValue snapshot(const Value& value);
+// Each tensor stored as its own type, as a backend is fed.
+HostValue in_own_types(const HostValue& value);
+
+struct Outcome {
+  Result result;  // Its verdict, cause, message and error ratio.
+  std::vector<HostValue> got;
+};
+
+// Storage differences are not the concern here.
+Outcome judge(std::vector<HostValue> got, const Cut& cut);
+// Never throws.
+Outcome try_cut(Backend& backend, const Cut& cut);
+
+// Whether a part of a model fails in the way that the whole did.
+bool has_symptom(const Result& part, const Result& whole);
+
+}  // namespace parity

@@ -1,0 +1,35 @@
+#include "triage/failure.h"
+
+#include <algorithm>
+
+namespace parity {
+namespace {
+
+std::string one_line(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+  return text;
+}
+
+}  // namespace
+
+void record_failure(const std::exception& error, Result& result) {
+  result.verdict = Verdict::Error;
+  result.message = one_line(error.what());
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) result.message = "out of memory";
+  if (dynamic_cast<const Unsupported*>(&error) != nullptr) result.verdict = Verdict::Unsupported;
+  if (dynamic_cast<const Invalid*>(&error) != nullptr) result.verdict = Verdict::Invalid;
+  if (dynamic_cast<const Timeout*>(&error) != nullptr) result.verdict = Verdict::Timeout;
+  if (const auto* crash = dynamic_cast<const Crash*>(&error)) record_crash(crash->death, result);
+  if (const auto* own = dynamic_cast<const Error*>(&error); own != nullptr && own->node) {
+    result.node = own->node;
+  }
+}
+
+void record_crash(const Death& death, Result& result) {
+  result.verdict = Verdict::Crash;
+  result.message = death.description;
+  result.signal = death.signal;
+  result.output = death.output;
+}
+
+}  // namespace parity

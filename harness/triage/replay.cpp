@@ -1,0 +1,172 @@
+#include "triage/replay.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "graph/proto_names.h"
+#include "triage/rounding.h"
+
+namespace parity {
+namespace {
+
+// A node in a loop is replayed this many times, and after that at each power of two.
+constexpr uint64_t kEarlyVisits = 16;
+
+// Ends the observed run. It is not an Error, which the interpreter would pin on a node.
+struct Found : std::exception {};
+
+bool overflows(const HostValue& value, const StorageTypes& storage) {
+  bool result = false;
+  value.for_each_tensor([&](const HostTensor& x) {
+    result = result || (storage.narrows(x.type()) && x.largest_misfit(storage.of(x.type())));
+  });
+  return result;
+}
+
+class Replayer final : public Observer {
+ public:
+  Replayer(const Trial& trial, const Result& whole, bool stops_at_first, Replay& replay)
+      : trial_(trial),
+        whole_(whole),
+        stops_at_first_(stops_at_first),
+        replay_(replay),
+        has_reached_start_(whole.cause != Cause::Narrowing || !whole.node) {}
+
+  void on_source(const std::string& name, Value& /*value*/) override {
+    if (std::ranges::count(trial_.feeds, name, &Feed::name) == 0) constants_.insert(name);
+  }
+
+  void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
+    const Node& node = site.node;
+    if (!node.is_in_model) return;
+    has_reached_start_ |= node.ref == whole_.node;
+    const uint64_t visit = ++visits_[&node];
+    if (has_reached_start_ && site.reaches_output() &&
+        (visit <= kEarlyVisits || std::has_single_bit(visit))) {
+      try {
+        replay(site, outputs);
+      } catch (const Error&) {
+        // Some nodes cannot stand alone, such as one that reads an empty optional.
+      }
+    }
+    for (const std::string& name : node.outputs) {
+      if (node.ref.op == "Constant") constants_.insert(name);
+      if (node.ref.op != "Constant") constants_.erase(name);
+    }
+    if (site.outer != nullptr) return;
+    for (const std::string& name : node.last_uses) replay_.chained_outputs.erase(name);
+  }
+
+ private:
+  void replay(const Site& site, Values& outputs) {
+    const Node& node = site.node;
+    std::vector<CutInput> inputs;
+    for (const std::string& name : names_read_by(*node.proto)) {
+      inputs.push_back({name, snapshot(site.frame.find(name)), constants_.contains(name)});
+    }
+    Feeds results;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!node.outputs[i].empty()) results.push_back({node.outputs[i], snapshot(outputs[i])});
+    }
+    Cut cut = make_cut(trial_.model, {node.proto}, inputs, results, trial_.rules);
+    if (trial_.reference != nullptr) adopt_reference(cut, node, outputs);
+    if (whole_.cause == Cause::NonFinite && !replay_.first_non_finite &&
+        std::ranges::all_of(inputs, is_finite, &CutInput::value) &&
+        !std::ranges::all_of(cut.want, is_finite)) {
+      replay_.first_non_finite = node.ref;
+    }
+    // Alone, the node would be fed values that the whole model keeps on the host, or never needs.
+    const auto is_too_wide = [&](const HostValue& value) {
+      return overflows(value, trial_.rules.storage);
+    };
+    if (whole_.cause != Cause::Narrowing &&
+        (std::ranges::any_of(inputs, is_too_wide, &CutInput::value) ||
+         std::ranges::any_of(cut.want, is_too_wide))) {
+      return;
+    }
+
+    const Outcome own = try_cut(trial_.backend, cut);
+    const bool is_suspect = has_symptom(own.result, whole_);
+    if (!is_suspect && own.result.verdict != Verdict::Pass) return;
+    NodeError error{node.ref, own.result.error_ratio.value_or(INFINITY)};
+    if (site.outer == nullptr && whole_.verdict == Verdict::Mismatch)
+      error.inherited = chain(cut, own);
+    replay_.errors.push_back(std::move(error));
+    if (is_suspect && !replay_.wrong) accuse({node.ref, std::move(cut), own.result}, own.got);
+  }
+
+  // Makes the reference's results the ones to match, and the ones that later nodes get.
+  void adopt_reference(Cut& cut, const Node& node, Values& outputs) const {
+    std::vector<HostValue> values = trial_.reference->prepare(cut.model)->run(cut.feeds).values;
+    require(values.size() == cut.want.size(), "the reference gave too few outputs");
+    cut.want = std::move(values);
+    auto next = cut.want.begin();
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (node.outputs[i].empty()) continue;
+      const HostValue& value = *next++;
+      if (value.is_tensor() && outputs[i].is_tensor() &&
+          value.tensor().type() == outputs[i].tensor().type()) {
+        outputs[i] = Tensor(outputs[i].tensor().device(), value.tensor());
+      }
+    }
+  }
+
+  // Runs the node on the backend's own earlier results, and returns its error.
+  std::optional<double> chain(const Cut& cut, const Outcome& own) {
+    Cut fed = cut;
+    bool has_drifted = false;
+    for (Feed& feed : fed.feeds) {
+      const auto earlier = replay_.chained_outputs.find(feed.name);
+      if (earlier == replay_.chained_outputs.end()) continue;
+      feed.value = in_own_types(earlier->second);
+      has_drifted = true;
+    }
+    const Outcome outcome = has_drifted ? try_cut(trial_.backend, fed) : own;
+    if (outcome.got.size() != cut.want.size()) return std::nullopt;
+    for (size_t i = 0; i < outcome.got.size(); ++i) {
+      replay_.chained_outputs[cut.rules.outputs[i].name] = outcome.got[i];
+    }
+    return outcome.result.error_ratio;
+  }
+
+  void accuse(Suspect suspect, const std::vector<HostValue>& got) {
+    const Cut& cut = suspect.cut;
+    if (suspect.result.cause == Cause::Value && whole_.cause != Cause::Narrowing) {
+      const auto rounding =
+          check_rounding(trial_.cpu, cut.model, cut.feeds, got, cut.want, cut.rules);
+      if (rounding && rounding->explains) {
+        if (!replay_.ill_conditioned) replay_.ill_conditioned = std::move(suspect);
+        return;
+      }
+    }
+    replay_.wrong = std::move(suspect);
+    // Each further crash or hang would cost a new process, or a whole timeout.
+    if (stops_at_first_ || replay_.wrong->result.verdict != Verdict::Mismatch) throw Found();
+  }
+
+  const Trial& trial_;
+  const Result& whole_;
+  bool stops_at_first_;
+  Replay& replay_;
+  bool has_reached_start_;
+  std::set<std::string> constants_;
+  std::map<const Node*, uint64_t> visits_;
+};
+
+}  // namespace
+
+Replay replay_nodes(const Trial& trial, const Result& whole, bool stops_at_first) {
+  Replay replay;
+  Replayer replayer(trial, whole, stops_at_first, replay);
+  try {
+    replay.reference_outputs = trial.cpu.interpret(trial.model)->run(trial.feeds, &replayer).values;
+  } catch (const Found&) {
+    return replay;
+  } catch (const Error& error) {
+    replay.failure = error.what();
+  }
+  return replay;
+}
+
+}  // namespace parity

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "triage/cut.h"
+#include "triage/trial.h"
+
+// Running each node alone on the reference's inputs, which parts a node's own error from the error
+// that it inherits. Only the live values are held.
+namespace parity {
+
+struct Suspect {
+  NodeRef node;
+  Cut cut;
+  Result result;
+};
+
+struct Replay {
+  std::optional<Suspect> wrong;            // The first node that fails alone.
+  std::optional<Suspect> ill_conditioned;  // The first that does so only through rounding.
+  std::vector<NodeError> errors;
+  // The first node whose result on the reference is not finite, though its inputs are.
+  std::optional<NodeRef> first_non_finite;
+
+  // The graph's outputs on the reference, and from the backend's nodes feeding each other.
+  std::vector<HostValue> reference_outputs;
+  std::map<std::string, HostValue> chained_outputs;
+  std::string failure;  // Why the replay stopped short, if it did.
+};
+
+// `whole` says what failure to look for. Nodes before its node are passed over after narrowing.
+Replay replay_nodes(const Trial& trial, const Result& whole, bool stops_at_first);
+
+}  // namespace parity

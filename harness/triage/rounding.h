@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "triage/trial.h"
+
+namespace parity {
+
+// The largest difference between two values. Infinite unless they have one form, and
+// agree on what is not finite.
+double largest_gap(const HostValue& a, const HostValue& b);
+
+// What a run with every float in f64 says about a mismatch.
+struct RoundingCheck {
+  // The model's own types put even `cpu` about that far from the f64 result.
+  bool explains;
+  std::string sides;  // Which of `got` and `want` is nearer that result.
+};
+
+// Looks at the first output that is wrong. Empty where `cpu` cannot run the model.
+std::optional<RoundingCheck> check_rounding(InterpretedBackend& cpu, const Model& model,
+                                            const Feeds& feeds, const std::vector<HostValue>& got,
+                                            const std::vector<HostValue>& want, const Rules& rules);
+
+// The position of the first output with a wrong value.
+std::optional<size_t> first_wrong_output(const std::vector<HostValue>& got,
+                                         const std::vector<HostValue>& want, const Rules& rules);
+
+}  // namespace parity

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "compare/compare.h"
+#include "graph/interpreter.h"
+
+namespace parity {
+
+// One run of a model on a backend, and all that is needed to look into it.
+struct Trial {
+  const Model& model;
+  const Feeds& feeds;
+  const std::vector<HostValue>* got;   // Null when the run failed.
+  const std::vector<HostValue>* want;  // Null where nothing says what is right.
+  const Rules& rules;
+
+  Backend& backend;
+  // It runs the model under observation, so diagnosis needs a model that it can run.
+  InterpretedBackend& cpu;
+  // Says what each part of the model should give. Null where that is `cpu`.
+  Backend* reference;
+};
+
+}  // namespace parity
