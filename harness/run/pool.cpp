@@ -117,10 +117,16 @@ class Pool {
       case Kind::Verdict:
         slot.stage = std::move(message);
         break;
-      case Kind::Finish:
-        deliver(*slot.task, message.backend,
-                slot.task->unrepeated_crash.value_or(result_from_json(message.text)));
+      case Kind::Finish: {
+        const Result result = result_from_json(message.text);
+        // The backend's own process died. It gets the retry and the time to start that a worker
+        // does.
+        if (result.verdict == Verdict::Crash) {
+          return lose(slot, {result.message, result.signal, result.output}, false);
+        }
+        deliver(*slot.task, message.backend, slot.task->unrepeated_crash.value_or(result));
         break;
+      }
       case Kind::Done:
         slot.previous_case = plan_.cases[slot.task->job.case_index].id;
         slot.task.reset();
