@@ -1,7 +1,17 @@
 find_package(nlohmann_json CONFIG REQUIRED)
 
+file(READ python_bridge.py bridge)
+file(CONFIGURE OUTPUT python_bridge.inc CONTENT "R\"python(@bridge@)python\"\n" @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS python_bridge.py)
+
 parity_library(external)
+target_include_directories(parity_external PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(parity_external
   PUBLIC parity_core
-  PRIVATE parity_onnx nlohmann_json::nlohmann_json)
+  PRIVATE parity_onnx parity_plugin nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 parity_tests(external parity_external parity_onnx)
+
+find_package(onnxruntime 1.24 CONFIG)
+if(onnxruntime_FOUND)
+  add_subdirectory(ort)
+endif()

@@ -4,6 +4,10 @@
 set(PARITY_COMPILE_OPTIONS -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
     -ffp-contract=off -fno-semantic-interposition)
 
+# For shared libraries, in the build tree and once installed. It is ours alone, so that the copies
+# of other projects' libraries there cannot shadow the system's.
+set(PARITY_LIBRARY_FOLDER lib/onnx-parity)
+
 # parity_library(NAME): builds parity_NAME from this folder. Headers are included as "folder/file.h".
 function(parity_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -1,10 +1,11 @@
 #include "run/registry.h"
 
-#include <algorithm>
 #include <charconv>
 
 #include "autodiff/autodiff.h"
 #include "cpu/cpu.h"
+#include "external/plugin.h"
+#include "external/python.h"
 #include "files/files.h"
 #include "vulkan/backend.h"
 
@@ -13,30 +14,13 @@ namespace {
 
 constexpr std::string_view kAutodiffPrefix = "autodiff-";
 constexpr std::string_view kVulkanDevicePrefix = "vulkan:";
+constexpr std::string_view kPluginPrefix = "plugin:";
+constexpr std::string_view kPythonPrefix = "python:";
 
-// The on-off options of a built-in backend.
-class Switches {
- public:
-  explicit Switches(const BackendSpec& spec) : unread_(spec.options) {}
-
-  bool read(const std::string& key, bool value) {
-    for (const auto& [name, text] : unread_) {
-      if (name != key) continue;
-      value = text == "1" || text == "true";
-      require(value || text == "0" || text == "false", "option ", key, " takes 0 or 1, not \"",
-              text, "\"");
-    }
-    std::erase_if(unread_, [&](const auto& option) { return option.first == key; });
-    return value;
-  }
-
-  void check_all_read() const {
-    if (!unread_.empty()) fail("it has no option \"", unread_.front().first, "\"");
-  }
-
- private:
-  std::vector<std::pair<std::string, std::string>> unread_;
-};
+fs::path onnxruntime_plugin() {
+  return bundle_folder().parent_path().parent_path() / PARITY_LIBRARY_FOLDER /
+         "onnxruntime_plugin.so";
+}
 
 int device_number(std::string_view text) {
   int number = -1;
@@ -45,26 +29,41 @@ int device_number(std::string_view text) {
   return number;
 }
 
-std::unique_ptr<Primitives> start_primitives(std::string_view spec, Switches& switches) {
+std::unique_ptr<Primitives> start_primitives(std::string_view spec, BackendOptions& given) {
   if (spec.starts_with(kAutodiffPrefix)) {
-    return make_autodiff(start_primitives(spec.substr(kAutodiffPrefix.size()), switches));
+    return make_autodiff(start_primitives(spec.substr(kAutodiffPrefix.size()), given));
   }
-  const PrimitiveOptions common{.poison = switches.read("poison", true)};
+  if (spec.starts_with(kPluginPrefix)) {
+    return load_plugin_primitives(spec.substr(kPluginPrefix.size()), given);
+  }
+  const PrimitiveOptions common{.poison = given.read_switch("poison", true)};
   if (spec == "cpu") return make_cpu_primitives(common);
   require(spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix),
           "there is no such backend. `onnx-parity backends` lists them");
-  VulkanOptions options{.primitives = common, .validate = switches.read("validate", false)};
+  VulkanOptions options{.primitives = common, .validate = given.read_switch("validate", false)};
   if (spec != "vulkan") options.device = device_number(spec.substr(kVulkanDevicePrefix.size()));
   return make_vulkan_primitives(options);
+}
+
+std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions& given) {
+  if (spec.starts_with(kPluginPrefix)) return load_plugin(spec.substr(kPluginPrefix.size()), given);
+  if (spec == "onnxruntime") {
+    require(fs::exists(onnxruntime_plugin()), "this program was built without ONNX Runtime");
+    return load_plugin(onnxruntime_plugin(), given);
+  }
+  return std::make_unique<InterpretedBackend>(start_primitives(spec, given), make_cpu_primitives());
 }
 
 }  // namespace
 
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
-  Switches switches(spec);
-  std::unique_ptr<Primitives> primitives = start_primitives(spec.spec, switches);
-  switches.check_all_read();
-  return std::make_unique<InterpretedBackend>(std::move(primitives), make_cpu_primitives());
+  if (spec.spec.starts_with(kPythonPrefix)) {
+    return start_python(spec.spec.substr(kPythonPrefix.size()), spec.options);
+  }
+  BackendOptions given(spec.options);
+  std::unique_ptr<Backend> backend = start_in_process(spec.spec, given);
+  given.check_all_read();
+  return backend;
 }
 
 std::unique_ptr<InterpretedBackend> start_cpu() {
@@ -81,6 +80,7 @@ std::vector<std::string> built_in_specs() {
   const size_t devices = vulkan_devices().size();
   for (size_t i = 0; i < devices; ++i) specs.push_back(str(kVulkanDevicePrefix, i));
   specs.insert(specs.end(), {"autodiff-cpu", "autodiff-vulkan"});
+  if (fs::exists(onnxruntime_plugin())) specs.emplace_back("onnxruntime");
   return specs;
 }
 

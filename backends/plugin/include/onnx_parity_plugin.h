@@ -1,0 +1,119 @@
+/* The interface between onnx-parity and a backend in a shared library. It is C99.
+ *
+ * A plugin exports one function, onnx_parity_plugin(). Each worker process starts it once, and
+ * calls it from one thread.
+ *
+ * No memory changes hands. What the harness passes is valid until the call returns, and what the
+ * plugin passes to an OnnxParityHost function is copied before that function returns.
+ *
+ * Whoever fills a struct sets its struct_size to sizeof the struct. Later releases may add fields
+ * at the end without changing the version, so read such a field only if struct_size covers it.
+ */
+#ifndef ONNX_PARITY_PLUGIN_H
+#define ONNX_PARITY_PLUGIN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+/* NOLINTBEGIN(modernize-use-using, performance-enum-size, readability-identifier-naming) */
+
+#define ONNX_PARITY_PLUGIN_VERSION 1
+#define ONNX_PARITY_EXPORT __attribute__((visibility("default")))
+
+typedef int32_t OnnxParityStatus;
+enum {
+  ONNX_PARITY_OK = 0,
+  ONNX_PARITY_UNSUPPORTED = 1, /* The backend does not claim to run this model. */
+  ONNX_PARITY_FAILED = 2       /* It should have, and could not. */
+};
+
+enum {
+  ONNX_PARITY_TENSOR = 1,
+  ONNX_PARITY_SEQUENCE = 2,
+  ONNX_PARITY_NOTHING = 3 /* An empty optional. A full one is just its content. */
+};
+
+typedef struct OnnxParityValue {
+  size_t struct_size;
+  int32_t kind;
+
+  /* A tensor. */
+  int32_t type; /* What `data` holds, as a number from ONNX's TensorProto.DataType. */
+  size_t rank;
+  const int64_t* shape;
+  /* As in TensorProto.raw_data: row-major, a byte for each bool, and types of under 8 bits packed
+   * from the low bits up. Strings follow one another, with nothing between them. */
+  const void* data;
+  size_t data_size;           /* In bytes. */
+  const size_t* string_sizes; /* Strings alone: the bytes in each. */
+
+  /* A sequence. */
+  size_t item_count;
+  const struct OnnxParityValue* const* items;
+} OnnxParityValue;
+
+typedef struct OnnxParityModel {
+  size_t struct_size;
+  const char* path;  /* The .onnx file. NULL for a model that was text, or was made in memory. */
+  const void* bytes; /* The ModelProto, without its external data. Always there. */
+  size_t byte_count;
+  const char* folder; /* What the locations of external data are relative to. */
+} OnnxParityModel;
+
+/* In the graph's order, and in the types that the model declares. An input that has an initializer
+ * is here only if the case replaces it. */
+typedef struct OnnxParityInputs {
+  size_t struct_size;
+  size_t count;
+  const char* const* names;
+  const OnnxParityValue* const* values;
+} OnnxParityInputs;
+
+/* How a plugin answers. Each function takes the host that it was read from. */
+typedef struct OnnxParityHost OnnxParityHost;
+struct OnnxParityHost {
+  size_t struct_size;
+
+  /* Says why the call is about to return something other than ONNX_PARITY_OK. */
+  void (*explain)(OnnxParityHost* host, const char* message);
+  /* Names the node at fault, where the backend knows it. */
+  void (*blame_node)(OnnxParityHost* host, const char* name, const char* op);
+
+  /* During start(): a --backend-option, or NULL. One that is never asked for is refused. */
+  const char* (*option)(OnnxParityHost* host, const char* key);
+  /* During start(). `emulates_gpu` marks a stand-in for a GPU, which --require-gpu refuses. */
+  void (*describe)(OnnxParityHost* host, const char* device, const char* driver, int emulates_gpu);
+  /* During start(): outputs that the model declares as `type` will come as `storage`. */
+  void (*declare_storage)(OnnxParityHost* host, int32_t type, int32_t storage);
+
+  /* During run(): once for each of the graph's outputs, in order. */
+  void (*add_output)(OnnxParityHost* host, const OnnxParityValue* value);
+};
+
+/* `backend` and `session` are the plugin's own, and may stay NULL. Several sessions may be open at
+ * once, and each may run many times. */
+typedef struct OnnxParityPlugin {
+  size_t struct_size;
+  uint32_t version; /* ONNX_PARITY_PLUGIN_VERSION */
+
+  OnnxParityStatus (*start)(OnnxParityHost* host, void** backend);
+  OnnxParityStatus (*prepare)(OnnxParityHost* host, void* backend, const OnnxParityModel* model,
+                              void** session);
+  OnnxParityStatus (*run)(OnnxParityHost* host, void* session, const OnnxParityInputs* inputs);
+  /* These two undo a prepare() and a start() that succeeded, and may be NULL. A worker may be
+   * killed without them. */
+  void (*release)(void* session);
+  void (*stop)(void* backend);
+} OnnxParityPlugin;
+
+ONNX_PARITY_EXPORT const OnnxParityPlugin* onnx_parity_plugin(void);
+
+/* NOLINTEND(modernize-use-using, performance-enum-size, readability-identifier-naming) */
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,65 @@
+"""The `onnxruntime` backend."""
+
+import re
+
+import numpy as np
+import onnx
+import pytest
+from external_support import needs_onnxruntime
+from support import f32, model_from, write_case
+
+pytestmark = needs_onnxruntime
+
+# These depend on the machine: on its locales, and on how its CPU rounds float16.
+VARIES = re.compile(r"test_strnorm|test_attention_4d_\w*fp16")
+
+
+def test_the_bundled_suites_give_the_known_results(parity):
+    results = parity("run", "--backend", "onnxruntime").results
+    standing = {r["case"]: r["standing"] for r in results if not VARIES.search(r["case"])}
+    assert {case: s for case, s in standing.items() if "unexpected" in s} == {}
+    assert sum(result["verdict"] == "pass" for result in results) > 1700
+
+
+def test_it_can_be_the_reference(parity):
+    # It and the spec disagree on the second case.
+    cases = ["models/conv2d", "onnx/node/test_maxunpool_export_with_output_shape"]
+    run = parity("run", *cases, "--backend", "cpu", "--reference", "onnxruntime")
+    assert [result["parity"] for result in run.results] == ["agree", "differ"]
+
+
+@pytest.mark.parametrize(("level", "verdict"), [("none", "unsupported"), ("basic", "pass")])
+def test_the_optimization_level_takes_effect(parity, tmp_path, level, verdict):
+    # It has no Acosh for float64, but an optimiser finds that this one is never run.
+    model = """g (double[1] x) => (double[1] y) <bool no = {0}> {
+      y = If (no) <then_branch = a () => (double[1] p) { p = Acosh (x) },
+                   else_branch = b () => (double[1] q) { q = Neg (x) }>
+    }"""
+    case = write_case(tmp_path / "case", model, [np.float64([2])], [np.float64([-2])])
+    options = [f"--backend-option=ort.{text}" for text in (f"optimization={level}", "provider=cpu")]
+    assert (
+        parity("run", case, "--backend", "ort=onnxruntime", *options).result["verdict"] == verdict
+    )
+
+
+def test_external_data_is_loaded(parity, tmp_path):
+    model = model_from("g (float[2] x) => (float[2] y) { y = Add (x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(f32(10, 20), "w"))
+    case = write_case(tmp_path / "case", model, [f32(1, 2)], [f32(11, 22)])
+    onnx.save(model, case / "model.onnx", save_as_external_data=True, size_threshold=0)
+    assert parity("run", case, "--backend", "onnxruntime").result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("provider=Abacus", 'no provider "Abacus", only '),
+        ("optimization=3", "none, basic, extended or all"),
+        ("provider_options=x", "is not KEY=VALUE"),
+        ("speed=9", 'no option "speed"'),
+    ],
+)
+def test_a_bad_option_exits_2(parity, option, cause):
+    run = parity("run", "--backend", "onnxruntime", "--backend-option", f"onnxruntime.{option}")
+    assert run.status == 2
+    assert cause in run.stderr
