@@ -14,3 +14,7 @@ file(MAKE_DIRECTORY "${bundle}")
 file(CREATE_LINK "${ONNX_PARITY_OFFICIAL_SUITE}" "${bundle}/onnx" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(ParityInstall)
+endif()
