@@ -18,6 +18,7 @@ def cached(variable):
 
 
 def call(*words, **options):
+    __tracebackhide__ = True  # pytest would print the whole environment.
     process = subprocess.run(words, capture_output=True, text=True, **options)
     assert process.returncode == 0, process.stdout[-3000:] + process.stderr[-3000:]
     return process.stdout
