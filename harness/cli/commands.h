@@ -24,6 +24,8 @@ struct RunArguments {
   std::vector<fs::path> paths;
   BackendArguments backends;
   std::vector<std::string> filters;
+  std::vector<std::string> dims;
+  std::vector<std::string> inputs;
   fs::path out = "reports/latest";
   std::optional<fs::path> expected;
   std::optional<int> jobs;
@@ -35,7 +37,15 @@ struct RunArguments {
   bool update_expected = false;
 };
 
+struct ChangesArguments {
+  fs::path old_report;
+  fs::path new_report;
+  std::string format = "text";
+};
+
 int run_command(const RunArguments& arguments);
+int triage_command(const RunArguments& arguments);
+int changes_command(const ChangesArguments& arguments);
 int backends_command(const BackendArguments& arguments);
 
 }  // namespace parity

@@ -27,6 +27,10 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "The backend that parity is measured against.")
       ->type_name("SPEC")
       ->capture_default_str();
+  add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
+               "A bare model's symbolic dimension. Repeats.");
+  add_repeated(command, "--input", arguments.inputs, "NAME=FILE|LOW..HIGH",
+               "A bare model's input: a .npy or .pb file, or a range. Repeats.");
   add_repeated(command, "--filter", arguments.filters, "GLOB",
                "Only cases whose id matches. * crosses /. Repeats.");
   command.add_option("--out", arguments.out, "Where reports go.")
@@ -72,6 +76,28 @@ int dispatch(int argc, char** argv) {
                       "A backend to test. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
   add_run_options(run_parser, run);
   run_parser.callback([&] { status = run_command(run); });
+
+  RunArguments triage;
+  CLI::App& triage_parser = *app.add_subcommand(
+      "triage", "Find the first wrong node, and write a minimal case to OUT/repro.");
+  triage_parser.add_option("PATH", triage.paths, "One case, bare model or bundled id.")->required();
+  add_backend_options(triage_parser, triage.backends, "The backend to look into. Required.");
+  add_run_options(triage_parser, triage);
+  // The rest are accepted, so that any run's options can be passed on as they are.
+  triage_parser.remove_option(triage_parser.get_option("--update-expected"));
+  for (const char* name : {"--jobs", "--shard", "--grad"})
+    triage_parser.get_option(name)->group("");
+  triage_parser.callback([&] { status = triage_command(triage); });
+
+  ChangesArguments changes;
+  CLI::App& changes_parser =
+      *app.add_subcommand("changes", "List regressions and fixes. Exits 1 on a regression.");
+  changes_parser.add_option("OLD", changes.old_report, "The earlier report.json.")->required();
+  changes_parser.add_option("NEW", changes.new_report, "The later report.json.")->required();
+  changes_parser.add_option("--format", changes.format)
+      ->check(CLI::IsMember({"text", "markdown"}))
+      ->capture_default_str();
+  changes_parser.callback([&] { status = changes_command(changes); });
 
   BackendArguments backends;
   CLI::App& backends_parser =

@@ -6,6 +6,8 @@
 #include <iostream>
 #include <sstream>
 
+#include "cases/model_file.h"
+#include "cases/seeded_inputs.h"
 #include "report/escape.h"
 #include "run/run.h"
 
@@ -47,6 +49,34 @@ std::vector<CaseRef> select_cases(const RunArguments& arguments) {
                         "no case was found: --filter must match a whole id, such as ", example);
   }
   return select_shard(cases, parse_shard(arguments.shard));
+}
+
+std::pair<std::string, std::string> split_choice(const char* flag, const std::string& text) {
+  const size_t equals = text.find('=');
+  require<UsageError>(equals != std::string::npos, flag, " \"", text,
+                      "\" does not start with NAME=");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
+  InputChoices choices;
+  for (const std::string& text : arguments.inputs) {
+    const auto [name, source] = split_choice("--input", text);
+    choices.inputs[name] = source;
+  }
+  for (const std::string& text : arguments.dims) {
+    const auto [name, size] = split_choice("--dim", text);
+    std::istringstream number(size);
+    require<UsageError>(number >> choices.dims[name] && number.eof() && choices.dims[name] >= 0,
+                        "--dim ", name, ": \"", size, "\" is not a size");
+  }
+  if (choices.inputs.empty() && choices.dims.empty()) return choices;
+  std::vector<Model> models;
+  for (const CaseRef& ref : cases) {
+    if (!fs::is_directory(ref.path)) models.push_back(read_model(ref.path));
+  }
+  check_choices(models, choices);
+  return choices;
 }
 
 }  // namespace
@@ -97,6 +127,7 @@ Plan make_plan(const RunArguments& arguments) {
     plan.entrants.push_back({spec, Expectations(expected, spec.name)});
   }
   plan.cases = select_cases(arguments);
+  plan.inputs = input_choices(arguments, plan.cases);
   const auto workers = static_cast<int>(std::clamp<size_t>(plan.cases.size(), 1, plan.jobs));
   plan.threads_per_job = std::max(1, core_count() / workers);
   return plan;
@@ -107,6 +138,8 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   if (arguments.strict_dtypes) flags.emplace_back("--strict-dtypes");
   if (arguments.grad) flags.emplace_back("--grad");
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
+  for (const std::string& dim : arguments.dims) flags.push_back("--dim=" + dim);
+  for (const std::string& input : arguments.inputs) flags.push_back("--input=" + input);
   return flags;
 }
 

@@ -12,6 +12,9 @@ std::string terminal_summary(const Report& report);
 // One line that says which result is not as expected, and how.
 std::string failure_line(const Result& result);
 
+// What triage found about one result.
+std::string triage_summary(const Result& result);
+
 std::string junit_xml(const Report& report);
 std::string matrix_markdown(const Report& report);
 

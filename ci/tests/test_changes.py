@@ -1,0 +1,67 @@
+"""What changed between two reports."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def changes(parity, tmp_path):
+    """Compares two copies of a real report, each with some fields of its first result replaced."""
+    cases = ["onnx/node/test_abs", "onnx/node/test_neg"]
+    text = json.dumps(parity("run", *cases, "--backend", "cpu").report)
+
+    def compare(old, new, *more, edit=lambda report: None):
+        for name, fields in (("old", old), ("new", new)):
+            report = json.loads(text)
+            report["results"][0].update(fields)
+            if name == "new":
+                edit(report)
+            (tmp_path / f"{name}.json").write_text(json.dumps(report))
+        return parity("changes", "old.json", "new.json", *more)
+
+    return compare
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ({}, {"verdict": "mismatch", "cause": "value"}),
+        ({}, {"verdict": "unsupported", "standing": "known-failure"}),
+        ({}, {"verdict": "unverified"}),
+        ({}, {"parity": "differ"}),
+        ({"gradient": "pass"}, {"gradient": "mismatch"}),
+    ],
+)
+def test_a_regression_exits_1_and_its_reverse_is_a_fix(changes, good, bad):
+    worse = changes(good, bad)
+    assert worse.status == 1
+    assert "Regressions (1)\n  onnx/node/test_abs  cpu" in worse.stdout
+    better = changes(bad, good)
+    assert better.status == 0
+    assert "Fixes (1)" in better.stdout
+
+
+def test_no_change_exits_0(changes):
+    assert changes({"verdict": "crash"}, {"verdict": "crash"}).status == 0
+
+
+def test_missing_cases_storage_and_grown_errors_are_listed(changes):
+    def edit(report):
+        report["results"].pop()
+        report["backends"][0]["storage"]["int64"] = "int32"
+
+    run = changes({"error_ratio": 0.01}, {"error_ratio": 0.8}, edit=edit)
+    assert run.status == 0
+    assert "onnx/node/test_neg  cpu  was pass" in run.stdout
+    assert "int64 stored as i64 -> i32" in run.stdout
+    assert "1% -> 80% of the tolerance" in run.stdout
+
+
+def test_markdown_keeps_a_message_as_text(changes):
+    run = changes({}, {"verdict": "error", "message": "a | <b>\n@c"}, "--format", "markdown")
+    assert r"a \| \<b\>\\x0a\@c |" in run.stdout
+
+
+def test_reports_with_nothing_in_common_exit_2(changes):
+    assert changes({}, {}, edit=lambda report: report["results"].clear()).status == 2

@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <iomanip>
+#include <sstream>
+
+#include "report/digest.h"
+#include "report/escape.h"
+#include "report/forms.h"
+
+namespace parity {
+
+std::string triage_summary(const Result& result) {
+  std::ostringstream out;
+  const auto line = [&](const char* label, const std::string& text) {
+    if (!text.empty()) out << std::left << std::setw(10) << label << printable(text) << '\n';
+  };
+  const auto node_text = [](const NodeRef& node) { return str(node.name, " (", node.op, ")"); };
+  line("case", str(result.case_id, " on ", result.backend));
+  line("verdict",
+       str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : ""));
+  if (result.node) line("node", node_text(*result.node));
+  line("finding", result.message);
+  if (!result.node_errors.empty()) {
+    const NodeError& worst = *std::ranges::max_element(result.node_errors, {}, &NodeError::own);
+    line("replayed",
+         str(result.node_errors.size(), " nodes alone; the largest error is ", std::setprecision(3),
+             worst.own, " times its allowance, at ", node_text(worst.node)));
+  }
+  if (const auto& custom = result.tolerance) {
+    line("tolerance", str("rtol ", custom->tolerance.relative, ", atol ",
+                          custom->tolerance.absolute, ": ", custom->reason));
+  }
+  std::istringstream printed(result.output);
+  for (std::string text; std::getline(printed, text);) line("stderr", text);
+  for (const std::string& warning : result.warnings) line("warning", warning);
+  line(result.standing == Standing::KnownFailure ? "known" : "note", result.reason);
+  if (!result.repro.empty()) line("repro", result.repro + ", which fails in the same way");
+  return out.str();
+}
+
+}  // namespace parity
