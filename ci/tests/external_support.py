@@ -3,8 +3,9 @@
 import re
 import subprocess
 
+import onnx
 import pytest
-from support import BUILD, f32, i64, write_case
+from support import BUILD, f32, i64, model_from, write_case
 
 needs_onnxruntime = pytest.mark.skipif(
     not (BUILD / "lib/onnx-parity/onnxruntime_plugin.so").exists(),
@@ -43,6 +44,14 @@ def middle_result(run):
 def int64_case(folder, value=7):
     model = "g (int64[1] x) => (int64[1] y) { y = Identity (x) }"
     return write_case(folder / "ints", model, [i64(value)], [i64(value)])
+
+
+def external_data_case(folder):
+    model = model_from("g (float[2] x) => (float[2] y) { y = Add (x, w) }")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(f32(10, 20), "w"))
+    case = write_case(folder / "case", model, [f32(1, 2)], [f32(11, 22)])
+    onnx.save(model, case / "model.onnx", save_as_external_data=True, size_threshold=0)
+    return case
 
 
 def every_kind_of_value(folder):

@@ -3,10 +3,9 @@
 import re
 
 import numpy as np
-import onnx
 import pytest
-from external_support import needs_onnxruntime
-from support import f32, model_from, write_case
+from external_support import external_data_case, needs_onnxruntime
+from support import write_case
 
 pytestmark = needs_onnxruntime
 
@@ -43,10 +42,7 @@ def test_the_optimization_level_takes_effect(parity, tmp_path, level, verdict):
 
 
 def test_external_data_is_loaded(parity, tmp_path):
-    model = model_from("g (float[2] x) => (float[2] y) { y = Add (x, w) }")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(f32(10, 20), "w"))
-    case = write_case(tmp_path / "case", model, [f32(1, 2)], [f32(11, 22)])
-    onnx.save(model, case / "model.onnx", save_as_external_data=True, size_threshold=0)
+    case = external_data_case(tmp_path)
     assert parity("run", case, "--backend", "onnxruntime").result["verdict"] == "pass"
 
 

@@ -57,9 +57,8 @@ def results(out):
 
 
 def check_ctest(build):
-    assert "0 tests failed out of 4" in call(
-        TOOLS / "ctest", "--output-on-failure", cwd=build, env=ENV
-    )
+    summary = call(TOOLS / "ctest", "--output-on-failure", cwd=build, env=ENV)
+    assert re.search("100% tests passed.* out of 4", summary)
     for name, least in (("tiny", 3), ("matmul", 1950), ("reference", 20)):
         verdicts = [result["verdict"] for result in results(build / "onnx-parity" / name)]
         assert verdicts.count("pass") >= least

@@ -5,11 +5,15 @@ import signal
 import sys
 from pathlib import Path
 
-import numpy as np
-import onnx
 import pytest
-from external_support import every_kind_of_value, int64_case, middle_result, three_cases
-from support import ROOT, f32, model_from, write_case
+from external_support import (
+    every_kind_of_value,
+    external_data_case,
+    int64_case,
+    middle_result,
+    three_cases,
+)
+from support import ROOT
 
 ENV = {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -164,10 +168,7 @@ def test_a_replaced_initializer_is_not_silently_dropped(parity):
 
 
 def test_external_data_is_loaded(parity, tmp_path):
-    model = model_from("g (float[2] x) => (float[2] y) { y = Add (x, w) }")
-    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([10, 20]), "w"))
-    case = write_case(tmp_path / "case", model, [f32(1, 2)], [f32(11, 22)])
-    onnx.save(model, case / "model.onnx", save_as_external_data=True, size_threshold=0)
+    case = external_data_case(tmp_path)
     assert parity("run", case, "--backend", REFERENCE, env=ENV).result["verdict"] == "pass"
 
 
