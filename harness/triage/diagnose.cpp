@@ -46,6 +46,7 @@ class Diagnosis {
               explain_by_narrowing(*wide, trial_.feeds, trial_.got, *trial_.want, trial_.rules)) {
         result_.cause = Cause::Narrowing;
         result_.node = loss->node;
+        is_node_settled_ = !loss->is_in_source;
         result_.message += "; " + loss->description;
         return;
       }
@@ -77,7 +78,7 @@ class Diagnosis {
     if (result_.ran_well()) return result_.warnings.push_back(finding);
     const bool says_more = result_.cause != Cause::Narrowing && !sole_node(*trial_.model.proto);
     if (says_more) result_.message += "; " + finding;
-    result_.node = suspect.node;
+    if (!is_node_settled_) result_.node = suspect.node;
   }
 
   // With every node right alone. False if the fault must lie in how the backend combines them.
@@ -141,6 +142,7 @@ class Diagnosis {
   bool is_triage_;
   Result& result_;
   std::vector<Cut> cuts_;
+  bool is_node_settled_ = false;
 };
 
 }  // namespace

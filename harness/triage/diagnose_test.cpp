@@ -88,7 +88,7 @@ std::string long_model(const std::string& call) {
   nodes += "m = " + call + "\n";
   chain("m", "y");
   return "g (float[4, 4] x, float[4, 4] b) => (float[?, ?] y) <int64 one = {1}, int64[4] picks = "
-         "{3, 1, 0, -2}> {" +
+         "{3, 2, 0, -1}> {" +
          nodes + "}";
 }
 

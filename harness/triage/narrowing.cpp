@@ -53,7 +53,9 @@ class Narrower final : public Observer {
   const std::vector<Finding>& findings() const { return findings_; }
 
   void on_source(const std::string& name, Value& value) override {
-    narrow(value, {.source = name, .loss = {.description = str("input \"", name, "\" holds")}});
+    narrow(value,
+           {.source = name,
+            .loss = {.description = str("input \"", name, "\" holds"), .is_in_source = true}});
   }
 
   void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {

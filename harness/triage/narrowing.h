@@ -15,6 +15,7 @@ namespace parity {
 struct Loss {
   std::optional<NodeRef> node;  // The node that makes it, or else the first that reads it.
   std::string description;
+  bool is_in_source = false;  // An input or an initializer holds it.
 };
 
 bool narrows_anything(const StorageTypes& storage);
