@@ -47,15 +47,24 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
 
 std::vector<Cut> Evaluator::investigate(size_t backend, const Case& test, Attempt& attempt,
                                         const Attempt* reference) {
-  // A model that hangs on the reference would hang the observed run too.
-  const bool may_hang = reference != nullptr && reference->result.verdict == Verdict::Timeout;
-  if (may_hang) return {};
-  const bool has_own_reference = reference != nullptr && backend != plan_.reference &&
-                                 plan_.entrants[plan_.reference].spec.spec != "cpu";
-  return diagnose(
-      {test.model, attempt.feeds(), attempt.got(), attempt.want(), attempt.rules(),
-       *backends_[backend], *cpu_, has_own_reference ? backends_[plan_.reference].get() : nullptr},
-      plan_.depth, attempt.result);
+  // Diagnosis runs the model on cpu in this process, which a hang or a crash there would end.
+  const auto is_cpu = [&](size_t entrant) { return plan_.entrants[entrant].spec.spec == "cpu"; };
+  const auto is_lost = [](const Attempt* run) {
+    return run != nullptr &&
+           (run->result.verdict == Verdict::Timeout || run->result.verdict == Verdict::Crash);
+  };
+  const bool is_endless = reference != nullptr && reference != &attempt &&
+                          reference->result.verdict == Verdict::Timeout;
+  if (is_endless || (is_cpu(plan_.reference) && is_lost(reference)) ||
+      (is_cpu(backend) && is_lost(&attempt)))
+    return {};
+  const bool has_own_reference =
+      reference != nullptr && backend != plan_.reference && !is_cpu(plan_.reference);
+  // Under triage the backends are in other processes, and cpu gains nothing from that.
+  Backend& target = is_cpu(backend) ? *cpu_ : *backends_[backend];
+  return diagnose({test.model, attempt.feeds(), attempt.got(), attempt.want(), attempt.rules(),
+                   target, *cpu_, has_own_reference ? backends_[plan_.reference].get() : nullptr},
+                  plan_.depth, attempt.result);
 }
 
 void Evaluator::evaluate(const Job& job, JobListener& listener) {

@@ -102,7 +102,9 @@ class Diagnosis {
                                          *trial_.want, trial_.rules);
     if (!builds_up && !(rounding && rounding->explains)) {
       if (is_shared && is_triage_) {
-        result_.warnings.emplace_back("the reference is wrong here too: try another --reference");
+        result_.warnings.emplace_back(
+            "the reference's nodes, run one at a time, miss these outputs too: try another "
+            "--reference");
       }
       return is_shared;
     }
@@ -110,6 +112,12 @@ class Diagnosis {
     if (replay.ill_conditioned) {
       result_.node = replay.ill_conditioned->node;
       cuts_.push_back(std::move(replay.ill_conditioned->cut));
+    } else if (!builds_up && rounding->amplifier) {
+      result_.node = rounding->amplifier;
+      result_.message +=
+          str("; each node is right alone, and a change in the last places moves the output as "
+              "far, as when it flips an integer at ",
+              label(*result_.node));
     } else {
       name_first_drift(replay, 1);
     }

@@ -115,6 +115,8 @@ class Replayer final : public Observer {
   // Runs the node on the backend's own earlier results, and returns its error.
   std::optional<double> chain(const Cut& cut, const Outcome& own) {
     Cut fed = cut;
+    // A node that only moves data still passes on the error that it was given.
+    fed.rules.accuracy.is_exact = false;
     bool has_drifted = false;
     for (Feed& feed : fed.feeds) {
       const auto earlier = replay_.chained_outputs.find(feed.name);

@@ -3,12 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <map>
+#include <random>
 
 namespace parity {
 namespace {
 
 // Another order of operations can be this many times less lucky than `cpu`'s.
 constexpr double kNoiseMargin = 16;
+
+constexpr int kJitterUlps = 4;
+constexpr int kJitterRuns = 3;
+// The jitter is already larger than rounding, so it gets a smaller margin.
+constexpr double kJitterMargin = 4;
 
 // The last place of the largest float, which is what a sum of such values is rounded to.
 double coarsest_step(const HostValue& value) {
@@ -23,6 +30,49 @@ double coarsest_step(const HostValue& value) {
   });
   return step;
 }
+
+// Moves each computed float by a few last places, as another order of operations would.
+// Until it starts moving, it only notes the integer results, to compare later runs with.
+class Jitter final : public Observer {
+ public:
+  void start_moving() { moves_ = true; }
+  // The first node whose integer result, such as a quantised value, the jitter changed.
+  const std::optional<NodeRef>& first_flip() const { return first_flip_; }
+
+  void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
+    size_t hash = 0;
+    for (Value& output : outputs) {
+      output = output.map([&](const Tensor& x) {
+        if (is_float(x.type())) return moves_ && x.host_copy() == nullptr ? moved(x) : x;
+        const HostTensor exact = x.download();
+        hash ^= std::hash<std::string_view>()(
+            {reinterpret_cast<const char*>(exact.bytes().data()), exact.bytes().size()});
+        return x;
+      });
+    }
+    if (site.outer != nullptr) return;
+    if (!moves_) hashes_[&site.node] = hash;
+    if (!first_flip_ && hashes_.at(&site.node) != hash) first_flip_ = site.node.ref;
+  }
+
+ private:
+  Tensor moved(const Tensor& x) {
+    if (is_narrow_float(x.type())) return x;
+    std::vector<double> values = x.download().values<double>();
+    for (double& value : values) {
+      // Whole numbers are often exact: counts, sizes and masks.
+      if (value == std::trunc(value)) continue;
+      const int steps = static_cast<int>(random_() % (2 * kJitterUlps + 1)) - kJitterUlps;
+      value += steps * unit_in_last_place(value, x.type());
+    }
+    return {x.device(), HostTensor::of(x.type(), x.shape(), values)};
+  }
+
+  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): runs must repeat.
+  bool moves_ = false;
+  std::map<const Node*, size_t> hashes_;
+  std::optional<NodeRef> first_flip_;
+};
 
 }  // namespace
 
@@ -53,22 +103,36 @@ std::optional<RoundingCheck> check_rounding(InterpretedBackend& cpu, const Model
                                             const Rules& rules) {
   const auto output = first_wrong_output(got, want, rules);
   if (!output) return std::nullopt;
-  HostValue truth;
-  HostValue rounded;
+  const HostValue& got_value = got[*output];
+  const HostValue& want_value = want[*output];
   try {
-    truth = cpu.interpret(model, Precision::Float64)->run(feeds).values[*output];
-    rounded = cpu.interpret(model)->run(feeds).values[*output];
+    const HostValue truth = cpu.interpret(model, Precision::Float64)->run(feeds).values[*output];
+    const double got_error = largest_gap(got_value, truth);
+    const double want_error = largest_gap(want_value, truth);
+    RoundingCheck check{.sides = str(std::setprecision(3), "the ",
+                                     got_error < want_error ? "backend" : "expected output",
+                                     " is nearer an f64 run: got is off by ", got_error,
+                                     " and want by ", want_error)};
+    if (rules.accuracy.is_exact) return check;
+
+    const std::unique_ptr<Interpreter> declared = cpu.interpret(model);
+    Jitter jitter;
+    const HostValue rounded = declared->run(feeds, &jitter).values[*output];
+    const double gap = largest_gap(got_value, want_value);
+    const auto covers = [&](double noise) { return std::isfinite(noise) && gap <= noise; };
+    check.explains =
+        covers(std::max(kNoiseMargin * largest_gap(rounded, truth), coarsest_step(truth)));
+    // One f64 run may happen to cross no threshold that another backend's rounding does.
+    jitter.start_moving();
+    for (int run = 0; run < kJitterRuns && !check.explains; ++run) {
+      check.explains = covers(kJitterMargin *
+                              largest_gap(declared->run(feeds, &jitter).values[*output], rounded));
+      if (check.explains) check.amplifier = jitter.first_flip();
+    }
+    return check;
   } catch (const Error&) {
     return std::nullopt;
   }
-  const double gap = largest_gap(got[*output], want[*output]);
-  const double noise = std::max(largest_gap(rounded, truth), coarsest_step(truth) / kNoiseMargin);
-  const double got_error = largest_gap(got[*output], truth);
-  const double want_error = largest_gap(want[*output], truth);
-  return RoundingCheck{
-      !rules.accuracy.is_exact && std::isfinite(noise) && gap <= kNoiseMargin * noise,
-      str(std::setprecision(3), "the ", got_error < want_error ? "backend" : "expected output",
-          " is nearer an f64 run: got is off by ", got_error, " and want by ", want_error)};
 }
 
 }  // namespace parity

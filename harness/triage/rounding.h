@@ -13,9 +13,11 @@ double largest_gap(const HostValue& a, const HostValue& b);
 
 // What a run with every float in f64 says about a mismatch.
 struct RoundingCheck {
-  // The model's own types put even `cpu` about that far from the f64 result.
-  bool explains;
-  std::string sides;  // Which of `got` and `want` is nearer that result.
+  // Rounding alone moves `cpu`'s own result about that far.
+  bool explains = false;
+  std::string sides;  // Which of `got` and `want` is nearer the f64 result.
+  // The first node that turns a last-place change into another integer.
+  std::optional<NodeRef> amplifier;
 };
 
 // Looks at the first output that is wrong. Empty where `cpu` cannot run the model.
