@@ -113,20 +113,19 @@ class Pool {
         if (!std::exchange(has_started_, true))
           listener_.on_ready(backends_from_json(message.text));
         break;
-      case Kind::Start:
       case Kind::Verdict:
+        // A backend's own process that dies gets a worker's retry, and its time to start again.
+        if (const Result found = result_from_json(message.text); found.verdict == Verdict::Crash) {
+          return lose(slot, {found.message, found.signal, found.output}, false);
+        }
+        [[fallthrough]];
+      case Kind::Start:
         slot.stage = std::move(message);
         break;
-      case Kind::Finish: {
-        const Result result = result_from_json(message.text);
-        // The backend's own process died. It gets the retry and the time to start that a worker
-        // does.
-        if (result.verdict == Verdict::Crash) {
-          return lose(slot, {result.message, result.signal, result.output}, false);
-        }
-        deliver(*slot.task, message.backend, slot.task->unrepeated_crash.value_or(result));
+      case Kind::Finish:
+        deliver(*slot.task, message.backend,
+                slot.task->unrepeated_crash.value_or(result_from_json(message.text)));
         break;
-      }
       case Kind::Done:
         slot.previous_case = plan_.cases[slot.task->job.case_index].id;
         slot.task.reset();
