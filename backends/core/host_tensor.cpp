@@ -47,7 +47,8 @@ HostTensor converted(const HostTensor& source, DType storage) {
 
 HostTensor::HostTensor(DType type, DType storage, Shape shape)
     : HostTensor(type, storage, std::move(shape), nullptr) {
-  bytes_.reset(new std::byte[size_ * byte_width(storage)]());
+  // make_shared would align the elements only as bytes.
+  bytes_ = std::make_unique<std::byte[]>(size_ * byte_width(storage));
 }
 
 HostTensor::HostTensor(DType type, DType storage, Shape shape, std::shared_ptr<std::byte[]> bytes)

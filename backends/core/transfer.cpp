@@ -10,9 +10,9 @@ HostTensor read(const Tensor& x) {
   return x.host_copy() != nullptr ? *x.host_copy() : x.download();
 }
 
-const Tensor& single(const Tensor& x) {
+Scalar read_single(const Tensor& x) {
   require(x.size() == 1, "expected one value, got shape ", x.shape());
-  return x;
+  return read(x).at(0);
 }
 
 }  // namespace
@@ -54,9 +54,9 @@ Tensor iota(Device& device, int64_t count) {
 }
 
 Ints read_ints(const Tensor& x) { return read(x).values<int64_t>(); }
-int64_t read_int(const Tensor& x) { return read_ints(single(x)).front(); }
+int64_t read_int(const Tensor& x) { return read_single(x).as<int64_t>(); }
 std::vector<double> read_floats(const Tensor& x) { return read(x).values<double>(); }
-double read_float(const Tensor& x) { return read_floats(single(x)).front(); }
+double read_float(const Tensor& x) { return read_single(x).as<double>(); }
 
 HostTensor to_host(const Tensor& x) {
   ++x.device().activity().host_steps;

@@ -1,6 +1,7 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "graph/control_flow.h"
@@ -29,17 +30,17 @@ void mark_uses(Graph& graph) {
   for (const Port& output : graph.outputs) used.insert(output.name);
   used.erase("");
   std::unordered_set<std::string> wanted = used;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    std::set<std::string> reads = names_read_by(*node->proto);
-    reads.insert(node->inputs.begin(), node->inputs.end());
+  for (Node& node : std::views::reverse(graph.nodes)) {
+    std::set<std::string> reads = names_read_by(*node.proto);
+    reads.insert(node.inputs.begin(), node.inputs.end());
     reads.erase("");
-    for (const std::string& name : node->outputs) {
-      node->reaches_output |= wanted.contains(name);
-      if (!used.contains(name)) node->last_uses.push_back(name);
+    for (const std::string& name : node.outputs) {
+      node.reaches_output |= wanted.contains(name);
+      if (!used.contains(name)) node.last_uses.push_back(name);
     }
     for (const std::string& name : reads) {
-      if (used.insert(name).second) node->last_uses.push_back(name);
-      if (node->reaches_output) wanted.insert(name);
+      if (used.insert(name).second) node.last_uses.push_back(name);
+      if (node.reaches_output) wanted.insert(name);
     }
   }
 }

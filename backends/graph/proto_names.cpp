@@ -3,6 +3,7 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace parity {
 
@@ -80,9 +81,9 @@ std::set<std::string> names_read_by(const onnx::NodeProto& node) {
   for (const onnx::GraphProto* graph : subgraphs_of(node)) {
     std::set<std::string> outer;
     for (const auto& output : graph->output()) outer.insert(output.name());
-    for (auto inner = graph->node().rbegin(); inner != graph->node().rend(); ++inner) {
-      for (const auto& output : inner->output()) outer.erase(output);
-      outer.merge(names_read_by(*inner));
+    for (const auto& inner : std::views::reverse(graph->node())) {
+      for (const auto& output : inner.output()) outer.erase(output);
+      outer.merge(names_read_by(inner));
     }
     for (const auto& input : graph->input()) outer.erase(input.name());
     for (const auto& name : initializer_names(*graph)) outer.erase(name);
@@ -96,14 +97,14 @@ std::vector<const onnx::NodeProto*> ancestors(const onnx::GraphProto& graph,
                                               const std::set<std::string>& given,
                                               std::set<std::string>& needed) {
   std::vector<const onnx::NodeProto*> nodes;
-  for (auto node = graph.node().rbegin(); node != graph.node().rend(); ++node) {
+  for (const auto& node : std::views::reverse(graph.node())) {
     size_t supplied = 0;
-    for (const auto& output : node->output()) {
+    for (const auto& output : node.output()) {
       if (!given.contains(output)) supplied += needed.erase(output);
     }
     if (supplied == 0) continue;
-    nodes.push_back(&*node);
-    needed.merge(names_read_by(*node));
+    nodes.push_back(&node);
+    needed.merge(names_read_by(node));
   }
   std::ranges::reverse(nodes);
   return nodes;

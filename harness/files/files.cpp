@@ -25,7 +25,7 @@ void write_file(const fs::path& path, std::string_view content) {
   fs::create_directories(target.parent_path());
   const fs::path draft = str(target.string(), ".", getpid(), ".tmp");
   std::ofstream file(draft, std::ios::binary);
-  file.write(content.data(), std::ssize(content));
+  file << content;
   file.close();
   if (!file) {
     const std::string cause = std::strerror(errno);

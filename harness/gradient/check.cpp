@@ -91,7 +91,7 @@ void GradientCheck::add_baseline(const DataSet& data, InterpretedBackend& autodi
     return note(shared_, Verdict::Unverified, "the outputs have another shape in f64");
   }
 
-  std::mt19937_64 random(kSeed);  // NOLINT(bugprone-random-generator-seed): runs must repeat.
+  std::mt19937_64 random(kSeed);
   baseline.weights = random_weights(outputs.size(), random);
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!std::isfinite(outputs[i]) || !std::isfinite(declared_outputs[i])) baseline.weights[i] = 0;

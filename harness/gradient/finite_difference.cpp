@@ -108,7 +108,7 @@ Probe probe_gradient(ModelFunction& function, const Variable& variable, const Ve
                      const Vector& outputs, const Vector& weights, std::mt19937_64& random) {
   using Finding = Probe::Finding;
   const std::string name = str('"', variable.name, '"');
-  const Probe kink{Finding::Unclear, name + " lies on a kink, a tie or the edge of a domain"};
+  Probe kink{Finding::Unclear, name + " lies on a kink, a tie or the edge of a domain"};
   const Line line(function, variable, outputs, weights, random);
   const auto far = line.differences(kStep);
   if (!far) return kink;

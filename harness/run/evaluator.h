@@ -29,7 +29,7 @@ class JobListener {
   // The verdict stands, and the harness is about to look into it.
   virtual void on_verdict(size_t backend, const Result& result) = 0;
   // The parts of the model that triage found to fail.
-  virtual void on_cuts(std::vector<Cut> /*cuts*/) {}
+  virtual void on_cuts(const std::vector<Cut>& /*cuts*/) {}
   virtual void on_finish(size_t backend, const Result& result) = 0;
 };
 

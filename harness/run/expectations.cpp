@@ -148,7 +148,7 @@ void Expectations::update(const Result& result, const std::string& device) {
   }
   const bool explains_itself = result.verdict == Verdict::Unsupported;
   if (entry == failures_.end()) {
-    entry = failures_.insert(entry, {{result.case_id}});
+    entry = failures_.insert(entry, KnownFailure{Entry{result.case_id}});
   } else if (entry->covers(result) && !(explains_itself && is_blank(entry->reason))) {
     return;
   }

@@ -12,7 +12,7 @@ class Findings final : public JobListener {
   void on_start(size_t /*backend*/, const Result& /*so_far*/) override {}
   void on_verdict(size_t /*backend*/, const Result& /*result*/) override {}
   void on_finish(size_t /*backend*/, const Result& finished) override { result = finished; }
-  void on_cuts(std::vector<Cut> found) override { cuts = std::move(found); }
+  void on_cuts(const std::vector<Cut>& found) override { cuts = found; }
 
   Result result;
   std::vector<Cut> cuts;

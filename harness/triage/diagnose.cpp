@@ -60,6 +60,9 @@ class Diagnosis {
     Replay replay = replay_nodes(trial_, result_, !is_triage_);
     if (is_triage_) result_.node_errors = replay.errors;
     if (replay.wrong) return blame(*replay.wrong);
+    if (is_triage_ && replay.skipped > 0) {
+      result_.warnings.push_back(str("nodes that could not be judged alone: ", replay.skipped));
+    }
     if (!replay.failure.empty()) {
       if (is_triage_)
         result_.warnings.push_back("the replay stopped where cpu cannot go on: " + replay.failure);

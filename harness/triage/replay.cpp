@@ -47,7 +47,7 @@ class Replayer final : public Observer {
       try {
         replay(site, outputs);
       } catch (const Error&) {
-        // Some nodes cannot stand alone, such as one that reads an empty optional.
+        ++replay_.skipped;
       }
     }
     for (const std::string& name : node.outputs) {
@@ -88,7 +88,10 @@ class Replayer final : public Observer {
 
     const Outcome own = try_cut(trial_.backend, cut);
     const bool is_suspect = has_symptom(own.result, whole_);
-    if (!is_suspect && own.result.verdict != Verdict::Pass) return;
+    if (!is_suspect && own.result.verdict != Verdict::Pass) {
+      ++replay_.skipped;
+      return;
+    }
     NodeError error{node.ref, own.result.error_ratio.value_or(INFINITY)};
     if (site.outer == nullptr && whole_.verdict == Verdict::Mismatch)
       error.inherited = chain(cut, own);

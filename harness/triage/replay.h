@@ -27,6 +27,7 @@ struct Replay {
   // The graph's outputs on the reference, and from the backend's nodes feeding each other.
   std::vector<HostValue> reference_outputs;
   std::map<std::string, HostValue> chained_outputs;
+  int skipped = 0;      // Nodes that cannot stand alone, such as one that reads an empty optional.
   std::string failure;  // Why the replay stopped short, if it did.
 };
 

@@ -68,7 +68,7 @@ class Jitter final : public Observer {
     return {x.device(), HostTensor::of(x.type(), x.shape(), values)};
   }
 
-  std::mt19937_64 random_;  // NOLINT(bugprone-random-generator-seed): runs must repeat.
+  std::mt19937_64 random_;
   bool moves_ = false;
   std::map<const Node*, size_t> hashes_;
   std::optional<NodeRef> first_flip_;
