@@ -131,3 +131,14 @@ def test_triage_never_replaces_the_case_that_it_was_given(parity, tmp_path):
     )
     assert parity("triage", case, "--backend", "cpu", "--out", "o").status == 2
     assert (case / "model.onnx").exists()
+
+
+def test_a_nan_is_a_mismatch_even_beside_a_non_finite_reference_output(parity, tmp_path):
+    model = """g (float[16] x) => (float[16] y, float[16] z) {
+        y = Erf(x)
+        s = Sub(x, x)
+        z = Div(x, s)
+    }"""
+    onnx.save(model_from(model), tmp_path / "m.onnx")
+    result = parity("run", "m.onnx", *FAULTY, env=with_fault("Erf(a)")).result
+    assert (result["verdict"], result["cause"]) == ("mismatch", "non-finite")

@@ -94,6 +94,15 @@ class Comparer {
 
 }  // namespace
 
+bool has_same_form(const HostValue& a, const HostValue& b) {
+  if (a.is_sequence()) {
+    return b.is_sequence() && std::ranges::equal(a.sequence(), b.sequence(), has_same_form);
+  }
+  if (a.is_nothing()) return b.is_nothing();
+  return b.is_tensor() && a.tensor().shape() == b.tensor().shape() &&
+         a.tensor().type() == b.tensor().type();
+}
+
 bool is_finite(const HostValue& value) {
   bool result = true;
   value.for_each_tensor([&](const HostTensor& x) {

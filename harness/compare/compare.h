@@ -47,6 +47,8 @@ struct Comparison {
   }
 };
 
+// Whether two values have one structure, and their tensors the same types and shapes.
+bool has_same_form(const HostValue& a, const HostValue& b);
 // Whether it holds no NaN and no infinity.
 bool is_finite(const HostValue& value);
 

@@ -27,6 +27,23 @@ bool all_finite(const Attempt::HostValues& values) {
   return is_finite(HostValue::of_sequence(values));
 }
 
+bool matches_where_finite(const HostValue& got, const HostValue& want, const Accuracy& accuracy) {
+  if (!has_same_form(got, want)) return false;
+  if (want.is_sequence()) {
+    return std::ranges::equal(got.sequence(), want.sequence(), [&](const auto& a, const auto& b) {
+      return matches_where_finite(a, b, accuracy);
+    });
+  }
+  if (!want.is_tensor()) return true;
+  const HostTensor& wanted = want.tensor();
+  const std::vector<bool> wrong = wrong_elements(got.tensor(), wanted, accuracy);
+  for (int64_t i = 0; i < wanted.size(); ++i) {
+    if (wrong[i] && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 Attempt::Attempt(const Case& test, Result blank, Rules rules, const Attempt* reference)
@@ -94,7 +111,7 @@ bool Attempt::judge(const std::string& where) {
   // With nothing else to go by, this still checks the storage.
   const Comparison comparison =
       compare_outputs(*got(), want() != nullptr ? *want() : *got(), rules_);
-  if (!comparison.matches() && is_lost_in_non_finite(comparison)) {
+  if (!comparison.values_match() && is_lost_in_non_finite()) {
     has_nothing_to_compare_ = true;
     return true;
   }
@@ -110,12 +127,10 @@ bool Attempt::judge(const std::string& where) {
 }
 
 // Where made-up inputs overflow the reference, correct backends differ in how.
-bool Attempt::is_lost_in_non_finite(const Comparison& comparison) const {
+bool Attempt::is_lost_in_non_finite() const {
   return test_.is_bare() && want() != nullptr && !all_finite(*want()) &&
-         std::ranges::all_of(comparison.differences, [](const Difference& difference) {
-           return difference.elements &&
-                  difference.elements->non_finite == difference.elements->wrong;
-         });
+         matches_where_finite(HostValue::of_sequence(*got()), HostValue::of_sequence(*want()),
+                              rules_.accuracy);
 }
 
 std::string Attempt::why_unverified() const {

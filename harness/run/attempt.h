@@ -33,7 +33,7 @@ class Attempt {
  private:
   void run_all(Session& session, int repeat);
   bool judge(const std::string& where);
-  bool is_lost_in_non_finite(const Comparison& comparison) const;
+  bool is_lost_in_non_finite() const;
   std::string why_unverified() const;
   void credit_ops();
   bool values_pass() const;

@@ -118,15 +118,6 @@ Outcome attempt(Interpreter& wide, const Feeds& feeds, Narrower& narrower) {
   }
 }
 
-bool has_same_form(const HostValue& a, const HostValue& b) {
-  if (a.is_sequence()) {
-    return b.is_sequence() && std::ranges::equal(a.sequence(), b.sequence(), has_same_form);
-  }
-  if (a.is_nothing()) return b.is_nothing();
-  return b.is_tensor() && a.tensor().shape() == b.tensor().shape() &&
-         a.tensor().type() == b.tensor().type();
-}
-
 // Whether `narrowed` is wrong wherever `got` is.
 bool covers(const HostValue& narrowed, const HostValue& got, const HostValue& want,
             const Accuracy& accuracy) {
