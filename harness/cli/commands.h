@@ -43,9 +43,15 @@ struct ChangesArguments {
   std::string format = "text";
 };
 
+struct MergeArguments {
+  std::vector<fs::path> reports;
+  fs::path out = RunArguments{}.out;
+};
+
 int run_command(const RunArguments& arguments);
 int triage_command(const RunArguments& arguments);
 int changes_command(const ChangesArguments& arguments);
+int merge_command(const MergeArguments& arguments);
 int backends_command(const BackendArguments& arguments);
 
 }  // namespace parity

@@ -20,6 +20,10 @@ void add_backend_options(CLI::App& command, BackendArguments& arguments, const c
   command.add_flag("--require-gpu", arguments.require_gpu, "Refuse a software Vulkan device.");
 }
 
+void add_out_option(CLI::App& command, fs::path& out) {
+  command.add_option("--out", out, "Where reports go.")->type_name("DIR")->capture_default_str();
+}
+
 void add_run_options(CLI::App& command, RunArguments& arguments) {
   const auto at_least_one = CLI::Range(1, 1 << 20).description("");
   command
@@ -33,9 +37,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                "A bare model's input: a .npy or .pb file, or a range. Repeats.");
   add_repeated(command, "--filter", arguments.filters, "GLOB",
                "Only cases whose id matches. * crosses /. Repeats.");
-  command.add_option("--out", arguments.out, "Where reports go.")
-      ->type_name("DIR")
-      ->capture_default_str();
+  add_out_option(command, arguments.out);
   command
       .add_option("--expected", arguments.expected,
                   "Known failures and tolerance overrides. Default: the bundled ones.")
@@ -98,6 +100,13 @@ int dispatch(int argc, char** argv) {
       ->check(CLI::IsMember({"text", "markdown"}))
       ->capture_default_str();
   changes_parser.callback([&] { status = changes_command(changes); });
+
+  MergeArguments merge;
+  CLI::App& merge_parser = *app.add_subcommand(
+      "merge", "Join shards, or runs from different machines, and write reports.");
+  merge_parser.add_option("REPORT", merge.reports, "A report.json, or its folder.")->required();
+  add_out_option(merge_parser, merge.out);
+  merge_parser.callback([&] { status = merge_command(merge); });
 
   BackendArguments backends;
   CLI::App& backends_parser =

@@ -48,7 +48,7 @@ std::vector<CaseRef> select_cases(const RunArguments& arguments) {
     require<UsageError>(!cases.empty(),
                         "no case was found: --filter must match a whole id, such as ", example);
   }
-  return select_shard(cases, parse_shard(arguments.shard));
+  return cases;
 }
 
 std::pair<std::string, std::string> split_choice(const char* flag, const std::string& text) {
@@ -126,8 +126,12 @@ Plan make_plan(const RunArguments& arguments) {
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
     plan.entrants.push_back({spec, Expectations(expected, spec.name)});
   }
-  plan.cases = select_cases(arguments);
-  plan.inputs = input_choices(arguments, plan.cases);
+  const std::vector<CaseRef> cases = select_cases(arguments);
+  plan.inputs = input_choices(arguments, cases);
+  std::set<std::string> ids;
+  for (const CaseRef& ref : cases) ids.insert(ref.id);
+  plan.case_list = case_list_of(ids);
+  plan.cases = select_shard(cases, parse_shard(arguments.shard));
   const auto workers = static_cast<int>(std::clamp<size_t>(plan.cases.size(), 1, plan.jobs));
   plan.threads_per_job = std::max(1, core_count() / workers);
   return plan;
@@ -140,6 +144,12 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
   for (const std::string& dim : arguments.dims) flags.push_back("--dim=" + dim);
   for (const std::string& input : arguments.inputs) flags.push_back("--input=" + input);
+  if (arguments.timeout != RunArguments{}.timeout) {
+    flags.push_back(str("--timeout=", arguments.timeout));
+  }
+  if (arguments.expected) {
+    flags.push_back("--expected=" + fs::absolute(*arguments.expected).lexically_normal().string());
+  }
   return flags;
 }
 

@@ -20,15 +20,39 @@ std::string subject_of(const Result& result) {
 }
 
 void add_backend_words(std::string& command, const char* flag, const BackendSpec& backend) {
-  const std::string word =
-      backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
-  command += str(" ", flag, " ", shell_word(word));
+  command += str(" ", flag, " ", shell_word(backend_word(backend)));
   for (const auto& [key, value] : backend.options) {
     command += " --backend-option " + shell_word(str(backend.name, ".", key, "=", value));
   }
 }
 
 }  // namespace
+
+std::string counted(size_t count, std::string_view noun) {
+  return str(count, " ", noun, count == 1 ? "" : "s");
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::string backend_word(const BackendSpec& backend) {
+  return backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
+}
+
+std::string storage_text(const StorageTypes& storage) {
+  std::vector<std::string> parts;
+  for (const DType type : all_dtypes()) {
+    if (storage.of(type) != type)
+      parts.push_back(str(type, " as ", short_name_of(storage.of(type))));
+  }
+  return joined(parts, ", ");
+}
 
 Totals totals_of(const Report& report, const std::string& backend) {
   Totals totals;
@@ -110,16 +134,24 @@ std::string repeat_command(const Report& report, const Result& result) {
   std::string command = str("onnx-parity ", has_fault ? "triage " : "run ",
                             shell_word(result.path.empty() ? result.case_id : result.path));
   bool has_reference = report.reference == BackendSpec{"cpu", "cpu"};
+  const std::vector<std::string>* flags = &report.flags;
   for (const BackendReport& backend : report.backends) {
     if (backend.spec.name != result.backend) continue;
-    add_backend_words(command, "--backend", backend.spec);
-    if (!has_reference && backend.spec == report.reference) {
-      add_backend_words(command, "--reference", {backend.spec.name, backend.spec.spec});
+    BackendSpec spec = backend.spec;
+    if (backend.origin) {
+      // The name is what finds its known failures.
+      spec.name = backend.origin->name;
+      flags = &backend.origin->flags;
+    }
+    add_backend_words(command, "--backend", spec);
+    if (!has_reference && spec == report.reference) {
+      add_backend_words(command, "--reference", {spec.name, spec.spec});
       has_reference = true;
     }
   }
-  if (!has_reference) add_backend_words(command, "--reference", report.reference);
-  for (const std::string& flag : report.flags) command += " " + shell_word(flag);
+  if (!has_reference && !report.reference.spec.empty())
+    add_backend_words(command, "--reference", report.reference);
+  for (const std::string& flag : *flags) command += " " + shell_word(flag);
   return command;
 }
 

@@ -1,7 +1,7 @@
 #include "report/report.h"
 
 #include <algorithm>
-#include <span>
+#include <iomanip>
 
 namespace parity {
 namespace {
@@ -52,6 +52,15 @@ template Parity enum_named(std::string_view);
 template Standing enum_named(std::string_view);
 template Placement enum_named(std::string_view);
 template Cause enum_named(std::string_view);
+
+CaseList case_list_of(const std::set<std::string>& ids) {
+  // FNV-1a, since std::hash may differ between the machines of a fleet.
+  uint64_t hash = 0xcbf29ce484222325;
+  for (const std::string& id : ids) {
+    for (const unsigned char byte : id + '\0') hash = (hash ^ byte) * 0x100000001b3;
+  }
+  return {std::ssize(ids), str(std::hex, std::setw(16), std::setfill('0'), hash)};
+}
 
 bool Report::is_as_expected() const {
   return std::ranges::all_of(results, &Result::is_as_expected);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -109,9 +110,16 @@ struct BackendSpec {
   bool operator==(const BackendSpec&) const = default;
 };
 
+// How a backend of a merged report was called in its own run.
+struct Origin {
+  std::string name;
+  std::vector<std::string> flags;
+};
+
 struct BackendReport {
   BackendSpec spec;
   BackendInfo info;
+  std::optional<Origin> origin;  // Only where it differs from what the report says.
 };
 
 struct Shard {
@@ -119,12 +127,25 @@ struct Shard {
   int count = 1;
 };
 
+// The cases of a whole run. All its shards hold the same one.
+struct CaseList {
+  int64_t count = 0;
+  std::string fingerprint;
+
+  bool operator==(const CaseList&) const = default;
+};
+CaseList case_list_of(const std::set<std::string>& ids);
+
 struct Report {
+  std::string version;  // Of the program that ran the cases.
   std::vector<BackendReport> backends;
   BackendSpec reference;
   // The options that change what a result is, as command-line words.
   std::vector<std::string> flags;
   Shard shard;
+  CaseList case_list;
+  // Every op that ONNX defines, so that the matrix can show the untested ones.
+  std::vector<std::string> onnx_ops;
   bool is_complete = true;      // False after Ctrl-C.
   std::vector<Result> results;  // By case id, then in the order of `backends`.
 

@@ -148,12 +148,18 @@ void fields(auto& io, Is<BackendSpec> auto& spec) {
   io.if_any("options", spec.options);
 }
 
+void fields(auto& io, Is<Origin> auto& origin) {
+  io.required("name", origin.name);
+  io.always("flags", origin.flags);
+}
+
 void fields(auto& io, Is<BackendReport> auto& backend) {
   fields(io, backend.spec);
   io.always("device", backend.info.device.name);
   io.always("driver", backend.info.device.driver);
   io.always("emulates_gpu", backend.info.device.emulates_gpu);
   io.always("storage", backend.info.storage);
+  io.if_any("origin", backend.origin);
 }
 
 void fields(auto& io, Is<Shard> auto& shard) {
@@ -161,13 +167,21 @@ void fields(auto& io, Is<Shard> auto& shard) {
   io.required("count", shard.count);
 }
 
+void fields(auto& io, Is<CaseList> auto& cases) {
+  io.required("count", cases.count);
+  io.required("fingerprint", cases.fingerprint);
+}
+
 // All but the results.
 void fields(auto& io, Is<Report> auto& report) {
+  io.always("version", report.version);
   io.always("complete", report.is_complete);
   io.always("shard", report.shard);
+  io.always("case_list", report.case_list);
   io.always("flags", report.flags);
   io.always("reference", report.reference);
   io.always("backends", report.backends);
+  io.always("onnx_ops", report.onnx_ops);
 }
 
 template <class T>
@@ -246,6 +260,27 @@ void Reader::required(const char* key, T& value) {
   value = decode<T>(json.at(key));
 }
 
+// Another program may write the required fields alone. What it leaves out must not read as a pass.
+void check_and_complete(Report& report) {
+  const auto [index, count] = report.shard;
+  require(index >= 1 && index <= count, "there is no shard ", index, "/", count);
+  std::set<std::string> names;
+  for (const BackendReport& backend : report.backends) {
+    require(names.insert(backend.spec.name).second, "two backends are called ", backend.spec.name);
+  }
+  std::set<std::pair<std::string_view, std::string_view>> seen;
+  for (Result& result : report.results) {
+    require(seen.emplace(result.case_id, result.backend).second, result.case_id,
+            " has two results on ", result.backend);
+    if (names.insert(result.backend).second) {
+      report.backends.push_back({{result.backend, result.backend}});
+    }
+    if (result.standing == Standing::Clean && !result.is_clean()) {
+      result.standing = Standing::Unexpected;
+    }
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -265,6 +300,7 @@ Report read_report(const fs::path& path) {
     check_schema(json, kSchema);
     auto report = decode<Report>(json);
     report.results = decode<std::vector<Result>>(json.at("results"));
+    check_and_complete(report);
     return report;
   });
 }

@@ -14,10 +14,6 @@ constexpr size_t kKnownGroups = 20;
 constexpr size_t kWarnings = 10;
 constexpr const char* kIndent = "      ";
 
-std::string counted(size_t count, const char* noun) {
-  return str(count, " ", noun, count == 1 ? "" : "s");
-}
-
 void print_totals(std::ostream& out, const Report& report) {
   auto table = totals_table(report);
   std::vector<size_t> widths(table.front().size());

@@ -4,4 +4,5 @@ target_link_libraries(parity_run
   PRIVATE parity_autodiff parity_cpu parity_gradient parity_onnx parity_vulkan)
 set_property(SOURCE registry.cpp PROPERTY COMPILE_DEFINITIONS
              PARITY_LIBRARY_FOLDER="${PARITY_LIBRARY_FOLDER}")
+target_compile_definitions(parity_run PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
 parity_tests(run parity_run parity_cpu)

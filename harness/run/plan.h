@@ -20,6 +20,7 @@ struct Entrant {
 struct Plan {
   std::vector<CaseRef> cases;
   InputChoices inputs;
+  CaseList case_list;  // Before --shard took its part.
   // The first `reported` get results. The reference is one of those, or else comes after them.
   std::vector<Entrant> entrants;
   size_t reported = 0;

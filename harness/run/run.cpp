@@ -7,12 +7,24 @@
 #include "run/pool.h"
 
 namespace parity {
+namespace {
+
+std::vector<std::string> onnx_ops() {
+  std::set<std::string> ops;
+  for (const onnx::OpSchema& schema : onnx::OpSchemaRegistry::get_all_schemas()) {
+    ops.insert(schema.domain().empty() ? schema.Name() : schema.domain() + "." + schema.Name());
+  }
+  return {ops.begin(), ops.end()};
+}
+
+}  // namespace
 
 Report run_plan(Plan& plan, bool update_expected, const RunListener& listener) {
-  // Loads ONNX's schemas now, so that workers inherit them.
-  onnx::OpSchemaRegistry::Schema("Add");
-
-  Report report{.reference = plan.entrants[plan.reference].spec};
+  // This also loads ONNX's schemas, so that workers inherit them.
+  Report report{.version = ONNX_PARITY_VERSION,
+                .reference = plan.entrants[plan.reference].spec,
+                .case_list = plan.case_list,
+                .onnx_ops = onnx_ops()};
   std::map<std::pair<size_t, size_t>, Result> results;
   const auto on_ready = [&](const std::vector<BackendReport>& entrants) {
     report.backends.assign(entrants.begin(),

@@ -86,7 +86,7 @@ std::string matrix_markdown(const Report& report) {
 
   out << "\n## Devices\n\n";
   std::vector<Row> devices{{"backend", "device", "driver"}};
-  for (const auto& [spec, info] : report.backends) {
+  for (const auto& [spec, info, origin] : report.backends) {
     devices.push_back({spec.name, info.device.name, info.device.driver});
   }
   print_table(out, devices);

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "report/merge.h"
+
+namespace parity {
+
+// Why the two reports' results cannot be read side by side, if they cannot.
+std::optional<std::string> setting_mismatch(const ReportFile& a, const ReportFile& b);
+
+// Turns each full set of shards into one whole run. Throws UsageError for any other set.
+std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files);
+
+std::set<std::string> case_ids(const Report& report);
+
+}  // namespace parity
