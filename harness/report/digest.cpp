@@ -45,13 +45,54 @@ std::string backend_word(const BackendSpec& backend) {
   return backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
 }
 
-std::string storage_text(const StorageTypes& storage) {
+std::string storage_text(const StorageTypes& storage, std::span<const DType> types) {
   std::vector<std::string> parts;
-  for (const DType type : all_dtypes()) {
+  for (const DType type : types) {
     if (storage.of(type) != type)
       parts.push_back(str(type, " as ", short_name_of(storage.of(type))));
   }
   return joined(parts, ", ");
+}
+
+std::vector<DType> narrowed_types(const StorageTypes& storage) {
+  std::vector<DType> types;
+  for (const DType type : all_dtypes()) {
+    if (storage.narrows(type)) types.push_back(type);
+  }
+  return types;
+}
+
+std::string override_text(const ToleranceOverride& custom) {
+  return str("rtol ", custom.tolerance.relative, ", atol ", custom.tolerance.absolute, ": ",
+             custom.reason);
+}
+
+std::string headline(const Report& report) {
+  const std::string results = counted(report.results.size(), "result");
+  const auto unexpected =
+      std::ssize(report.results) - std::ranges::count_if(report.results, &Result::is_as_expected);
+  if (unexpected > 0) return str(unexpected, " of ", results, " unexpected");
+  const auto known = std::ranges::count(report.results, Standing::KnownFailure, &Result::standing);
+  return results + " as expected" +
+         (known > 0 ? ", including " + counted(known, "known failure") : "");
+}
+
+std::vector<std::string> caveats(const Report& report) {
+  std::vector<std::string> lines;
+  if (!report.is_complete) lines.emplace_back(kIncomplete);
+  if (report.shard.count > 1) {
+    lines.push_back(
+        str("This is only shard ", report.shard.index, " of ", report.shard.count, "."));
+  }
+  return lines;
+}
+
+std::vector<std::string> shared_flags(const Report& report) {
+  std::vector<std::string> flags = report.flags;
+  std::erase_if(flags, [](const std::string& flag) {
+    return flag.starts_with("--expected=") || flag.starts_with("--timeout=");
+  });
+  return flags;
 }
 
 Totals totals_of(const Report& report, const std::string& backend) {
@@ -88,8 +129,10 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
     add("of which host", totals.host_passes);
     for (const auto& [verdict, count] : verdicts) add(name_of(verdict), totals.verdicts[verdict]);
     add("differ", totals.differ);
+    const bool differentiates = totals.differentiates();
     for (const auto& [verdict, count] : gradients) {
       add(str("gradient ", name_of(verdict)), totals.gradients[verdict]);
+      if (!differentiates) row.back() = "-";
     }
     add("unexpected", totals.unexpected);
     table.front() = std::move(headings);
@@ -107,6 +150,11 @@ std::string failure_kind(const Result& result) {
 
 const std::string& failure_message(const Result& result) {
   return result.has_gradient_mismatch() ? result.gradient->message : result.message;
+}
+
+std::string FailureGroup::title() const {
+  return str(backend, ", ", kind, subject.empty() ? "" : ", ", subject, ": ",
+             counted(results.size(), "case"));
 }
 
 std::vector<FailureGroup> failure_groups(const Report& report) {

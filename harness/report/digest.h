@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,18 @@ std::string joined(const std::vector<std::string>& parts, std::string_view separ
 // [NAME=]SPEC.
 std::string backend_word(const BackendSpec& backend);
 // "int64 as i32, bool as u32". Empty when every type is stored as itself.
-std::string storage_text(const StorageTypes& storage);
+std::string storage_text(const StorageTypes& storage, std::span<const DType> types = all_dtypes());
+std::vector<DType> narrowed_types(const StorageTypes& storage);
+// "rtol 0.001, atol 1e-06: REASON".
+std::string override_text(const ToleranceOverride& custom);
+
+// "3 of 200 results are unexpected".
+std::string headline(const Report& report);
+inline constexpr const char* kIncomplete = "Incomplete: the run was stopped early.";
+// Why the report is not that of a whole run, if it is not.
+std::vector<std::string> caveats(const Report& report);
+// The flags that say what was measured, without those that are one machine's own affair.
+std::vector<std::string> shared_flags(const Report& report);
 
 using VerdictCounts = std::map<Verdict, int>;
 
@@ -46,6 +58,9 @@ struct FailureGroup {
   std::string subject;  // An op, or "int64 stored as i32". Empty when unattributed.
   bool is_known = false;
   std::vector<const Result*> results;  // The smallest case first.
+
+  // "vulkan, narrowing, Mul: 2 cases".
+  std::string title() const;
 };
 // Unexpected groups come first, and then the largest.
 std::vector<FailureGroup> failure_groups(const Report& report);

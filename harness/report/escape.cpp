@@ -42,10 +42,24 @@ std::string markdown(std::string_view text) {
   constexpr std::string_view kMarkup = "\\`*_[]<>|&~$#!@:";
   std::string escaped;
   for (const char c : printable(text)) {
-    if (kMarkup.find(c) != std::string_view::npos) escaped += '\\';
+    const bool starts_link = c == '.' && escaped.ends_with("www");
+    if (starts_link || kMarkup.find(c) != std::string_view::npos) escaped += '\\';
     escaped += c;
   }
   return escaped;
+}
+
+std::string csv_field(std::string_view text) {
+  constexpr std::string_view kFormulaStarts = "=+-@";
+  // Where a spreadsheet splits at semicolons, it may see a new cell after one.
+  bool may_start_cell = true;
+  std::string field;
+  for (const char c : printable(text)) {
+    if (may_start_cell && kFormulaStarts.find(c) != std::string_view::npos) field += '\'';
+    may_start_cell = c == ';' || (may_start_cell && (c == ' ' || c == '"'));
+    field.append(c == '"' ? 2 : 1, c);
+  }
+  return field.find_first_of(",;\"") == std::string::npos ? field : '"' + field + '"';
 }
 
 std::string shell_word(std::string_view text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "files/files.h"
 #include "report/report.h"
@@ -11,12 +12,19 @@ namespace parity {
 std::string terminal_summary(const Report& report);
 // One line that says which result is not as expected, and how.
 std::string failure_line(const Result& result);
+// That line, and under it what is known and what to do next.
+std::vector<std::string> failure_lines(const Report& report, const Result& result);
 
 // What triage found about one result.
 std::string triage_summary(const Result& result);
 
 std::string junit_xml(const Report& report);
 std::string matrix_markdown(const Report& report);
+std::string matrix_csv(const Report& report);
+// A short account for a CI job's page.
+std::string summary_markdown(const Report& report);
+// The page holds `report_json`, which must be to_json(report).
+std::string report_html(const Report& report, std::string_view report_json);
 
 // Writes report.json and every file made from it.
 void write_reports(const Report& report, const fs::path& folder);

@@ -31,12 +31,29 @@ void set_counts(pugi::xml_node element, const Counts& counts) {
   set(element, "time", duration(counts.seconds));
 }
 
-std::string details(const Report& report, const Result& result) {
-  std::string text = printable(failure_message(result)) + "\n";
-  if (result.node)
-    text += printable(str("at node ", result.node->name, " (", result.node->op, ")")) + "\n";
-  if (!result.reason.empty()) text += printable(result.reason) + "\n";
-  return text + "again: " + repeat_command(report, result);
+// What a reader should know about a result, whatever its verdict.
+std::vector<std::string> notes_on(const Result& result) {
+  std::vector<std::string> notes;
+  if (result.verdict == Verdict::Pass && result.placement == Placement::Host) {
+    notes.emplace_back("Passed on the host: the backend did none of the work.");
+  }
+  if (result.tolerance) notes.push_back("Tolerance override: " + override_text(*result.tolerance));
+  for (const std::string& warning : result.warnings) notes.push_back("Warning: " + warning);
+  for (std::string& note : notes) note = printable(note);
+  return notes;
+}
+
+// Without this, a stopped run would look like a smaller one that passed.
+void add_stop(pugi::xml_node root, Counts& all) {
+  pugi::xml_node suite = root.append_child("testsuite");
+  set(suite, "name", "onnx-parity");
+  set_counts(suite, {.tests = 1, .errors = 1});
+  pugi::xml_node element = suite.append_child("testcase");
+  set(element, "classname", "onnx-parity");
+  set(element, "name", "the run finished");
+  set(element.append_child("error"), "message", kIncomplete);
+  ++all.tests;
+  ++all.errors;
 }
 
 // Returns the count that the result adds to, if any. Only a verified pass shows as one.
@@ -53,18 +70,15 @@ int Counts::* add_case(pugi::xml_node suite, const Report& report, const Result&
     pugi::xml_node failure = element.append_child(has_outputs ? "failure" : "error");
     set(failure, "type", failure_kind(result));
     set(failure, "message", result.is_clean() ? result.reason : failure_message(result));
-    failure.text() = details(report, result).c_str();
+    failure.text() = joined(failure_lines(report, result), "\n").c_str();
   } else if (result.standing == Standing::KnownFailure || result.verdict == Verdict::Unverified) {
     count = &Counts::skipped;
     set(element.append_child("skipped"), "message",
         result.is_clean() ? "unverified: " + result.message
                           : str("known ", failure_kind(result), ": ", result.reason));
   }
-  if (const auto& custom = result.tolerance) {
-    element.append_child("system-out").text() =
-        printable(str("Tolerance override: rtol ", custom->tolerance.relative, ", atol ",
-                      custom->tolerance.absolute, ": ", custom->reason))
-            .c_str();
+  if (const auto notes = notes_on(result); !notes.empty()) {
+    element.append_child("system-out").text() = joined(notes, "\n").c_str();
   }
   return count;
 }
@@ -91,7 +105,10 @@ std::string junit_xml(const Report& report) {
     }
     set_counts(suite, own);
   }
+  if (!report.is_complete) add_stop(root, all);
   set_counts(root, all);
+  // The schema of Jenkins's xUnit plugin has no such attribute here.
+  root.remove_attribute("skipped");
   std::ostringstream text;
   document.save(text, "  ");
   return text.str();

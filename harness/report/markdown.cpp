@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <sstream>
 
 #include "report/digest.h"
@@ -10,6 +11,8 @@ namespace {
 
 using Row = std::vector<std::string>;
 
+constexpr size_t kGroupsInSummary = 10;
+
 void print_table(std::ostream& out, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     for (const std::string& cell : row) out << "| " << markdown(cell) << ' ';
@@ -20,49 +23,58 @@ void print_table(std::ostream& out, const std::vector<Row>& rows) {
   }
 }
 
-std::string cell_text(const MatrixCell& cell) {
-  const int judged = cell.passed + cell.failed + cell.unsupported;
-  if (judged == 0) return cell.unverified > 0 ? "unverified" : "untested";
-  const char* state = "partial";
-  if (cell.passed == judged) state = cell.passed_on_host == judged ? "host" : "pass";
-  if (cell.passed == 0) state = cell.failed > 0 ? "fail" : "unsupported";
-  return str(state, " ", cell.passed, "/", judged);
-}
-
-std::string gradient_text(const MatrixCell& cell) {
-  std::string text;
-  for (const auto& [verdict, count] : cell.gradients) {
-    text += str(text.empty() ? "" : ", ", name_of(verdict), " ", count);
+void print_totals(std::ostream& out, const Report& report) {
+  for (const std::string& caveat : caveats(report)) out << "**" << caveat << "**\n\n";
+  print_table(out, totals_table(report));
+  if (const auto flags = shared_flags(report); !flags.empty()) {
+    out << "\nOptions: " << markdown(joined(flags, " ")) << '\n';
   }
-  return text;
 }
 
 std::vector<Row> op_table(const Report& report) {
-  Matrix matrix = feature_matrix(report);
+  const Matrix matrix = feature_matrix(report);
   std::vector<Row> rows{{"op"}};
-  for (const auto& [op, cells] : matrix) rows.push_back({op});
-  const auto add_column = [&](const std::string& heading, const std::string& backend, auto text) {
-    rows.front().push_back(heading);
-    for (size_t i = 1; i < rows.size(); ++i) rows[i].push_back(text(matrix[rows[i][0]][backend]));
-  };
-  for (const BackendReport& backend : report.backends) {
-    const std::string& name = backend.spec.name;
-    add_column(name, name, cell_text);
-    if (totals_of(report, name).differentiates())
-      add_column(name + " gradient", name, gradient_text);
+  for (const auto& [op, row] : matrix) rows.push_back({op});
+  for (size_t backend = 0; backend < report.backends.size(); ++backend) {
+    const auto add_column = [&](const std::string& heading, auto text) {
+      auto line = rows.begin();
+      line->push_back(heading);
+      for (const auto& [op, row] : matrix) {
+        const MatrixCell& cell = row.cells[backend];
+        const bool is_blank =
+            op == kUnattributed && cell.results.empty() && text == &MatrixCell::text;
+        (++line)->push_back(is_blank ? "" : (cell.*text)());
+      }
+    };
+    const std::string& name = report.backends[backend].spec.name;
+    add_column(name, &MatrixCell::text);
+    if (totals_of(report, name).differentiates()) {
+      add_column(name + " gradient", &MatrixCell::gradient_text);
+    }
   }
   return rows;
 }
 
-std::vector<Row> override_table(const Report& report) {
-  std::vector<Row> rows{{"case", "backend", "rtol", "atol", "reason"}};
+void print_overrides(std::ostream& out, const Report& report) {
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> backends;
   for (const Result& result : report.results) {
     if (!result.tolerance) continue;
-    const auto& [tolerance, reason] = *result.tolerance;
-    rows.push_back(
-        {result.case_id, result.backend, str(tolerance.relative), str(tolerance.absolute), reason});
+    backends[{result.case_id, override_text(*result.tolerance)}].push_back(result.backend);
   }
-  return rows;
+  if (backends.empty()) return;
+  std::vector<Row> rows{{"case", "backends", "tolerance and reason"}};
+  for (const auto& [key, names] : backends) {
+    rows.push_back({key.first, joined(names, ", "), key.second});
+  }
+  out << "\n## Tolerance overrides\n\n";
+  print_table(out, rows);
+}
+
+void print_group(std::ostream& out, const Report& report, const FailureGroup& group) {
+  const Result& smallest = *group.results.front();
+  out << "\n### " << markdown(group.title()) << "\n\n";
+  // Indented code ends only with its line, so nothing in a name can close it.
+  for (const std::string& line : failure_lines(report, smallest)) out << "    " << line << '\n';
 }
 
 }  // namespace
@@ -70,26 +82,46 @@ std::vector<Row> override_table(const Report& report) {
 std::string matrix_markdown(const Report& report) {
   std::ostringstream out;
   out << "# ONNX feature matrix\n\n";
-  if (!report.is_complete) out << "**Incomplete: the run was stopped early.**\n\n";
-  print_table(out, totals_table(report));
+  print_totals(out, report);
 
   out << "\n## Ops\n\n"
          "Each cell gives the cases passed, out of those judged. A pass credits the ops that its\n"
-         "model holds and ran, and a failure counts against the op at fault. `host` passed with\n"
-         "none of the op's work done by the backend.\n\n";
+         "model holds and ran, and a failure counts against the op at fault.\n\n"
+         "- `host`: it passed, but the backend did none of the op's work.\n"
+         "- `unverified`: it ran, with nothing to hold its outputs against.\n"
+         "- `untested`: no case was judged.\n"
+         "- †: a case has a tolerance override.\n\n";
   print_table(out, op_table(report));
-
-  if (const auto overrides = override_table(report); overrides.size() > 1) {
-    out << "\n## Tolerance overrides\n\n";
-    print_table(out, overrides);
-  }
+  print_overrides(out, report);
 
   out << "\n## Devices\n\n";
-  std::vector<Row> devices{{"backend", "device", "driver"}};
+  std::vector<Row> devices{{"backend", "device", "driver", "narrowed storage"}};
   for (const auto& [spec, info, origin] : report.backends) {
-    devices.push_back({spec.name, info.device.name, info.device.driver});
+    devices.push_back(
+        {spec.name, info.device.name + (info.device.emulates_gpu ? " (software)" : ""),
+         info.device.driver, storage_text(info.storage, narrowed_types(info.storage))});
   }
   print_table(out, devices);
+  if (!report.version.empty()) {
+    out << "\nMeasured with onnx-parity " << markdown(report.version) << ".\n";
+  }
+  return out.str();
+}
+
+std::string summary_markdown(const Report& report) {
+  std::ostringstream out;
+  out << "# onnx-parity: " << headline(report) << "\n\n";
+  print_totals(out, report);
+
+  std::vector<FailureGroup> groups = failure_groups(report);
+  std::erase_if(groups, [](const FailureGroup& group) { return group.is_known; });
+  if (!groups.empty()) out << "\n## Unexpected results, by root cause\n";
+  const size_t shown = std::min(groups.size(), kGroupsInSummary);
+  for (size_t i = 0; i < shown; ++i) print_group(out, report, groups[i]);
+  if (shown < groups.size()) {
+    out << "\nreport.html has " << counted(groups.size() - shown, "more group") << ".\n";
+  }
+  print_overrides(out, report);
   return out.str();
 }
 

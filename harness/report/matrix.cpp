@@ -1,54 +1,171 @@
 #include "report/matrix.h"
 
+#include <algorithm>
+#include <set>
+
 namespace parity {
 namespace {
 
-// Whether each op that ran did so on the host alone.
-std::map<std::string, bool> ops_that_ran(const Result& result) {
-  std::map<std::string, bool> ops;
-  for (const OpUse& use : result.ops) {
-    bool& is_on_host = ops.try_emplace(use.op, true).first->second;
-    is_on_host = is_on_host && use.placement == Placement::Host;
-  }
-  return ops;
+std::string_view state_of(int passed, int failed, int unsupported, int unverified) {
+  if (passed > 0) return failed + unsupported > 0 ? "partial" : "pass";
+  if (failed > 0) return "fail";
+  if (unsupported > 0) return "unsupported";
+  return unverified > 0 ? "unverified" : "untested";
 }
 
-void count_gradient(Matrix& matrix, const Result& result) {
-  const GradientResult& gradient = *result.gradient;
-  if (gradient.verdict == Verdict::Mismatch || gradient.verdict == Verdict::Unsupported) {
-    const std::string op = gradient.node ? gradient.node->op : kUnattributed;
-    ++matrix[op][result.backend].gradients[gradient.verdict];
-    return;
+void count(MatrixCell& cell, const Result& result, bool is_on_host = false) {
+  if (result.verdict == Verdict::Pass) {
+    ++cell.passed;
+    if (is_on_host) ++cell.passed_on_host;
+  } else if (result.verdict == Verdict::Unverified) {
+    ++cell.unverified;
+  } else {
+    ++(result.verdict == Verdict::Unsupported ? cell.unsupported : cell.failed);
   }
-  if (gradient.verdict == Verdict::Unverified) {
-    if (gradient.node) ++matrix[gradient.node->op][result.backend].gradients[gradient.verdict];
-    return;
-  }
-  // Only the ops that a checked gradient entered through. Others may have seen none of it.
-  std::string last;
-  for (const OpInput& input : gradient.checked) {
-    if (input.op != last) ++matrix[input.op][result.backend].gradients[gradient.verdict];
-    last = input.op;
-  }
+  cell.results.push_back(&result);
+  if (result.tolerance) cell.overridden.push_back(&result);
 }
+
+void count_gradient(MatrixCell& cell, const Result& result) {
+  ++cell.gradients[result.gradient->verdict];
+  cell.gradient_results.push_back(&result);
+}
+
+Variant sole_variant(const std::vector<OpUse>& uses, const std::string& op) {
+  std::set<Variant> variants;
+  for (const OpUse& use : uses) {
+    if (use.op == op) variants.insert({use.type, use.version});
+  }
+  return variants.size() == 1 ? *variants.begin() : Variant{};
+}
+
+std::set<std::string> ops_judged_by(const GradientResult& gradient) {
+  if (gradient.verdict == Verdict::Pass) {
+    // Only the ops that a checked gradient entered through. Others may have seen none of it.
+    std::set<std::string> ops;
+    for (const OpInput& input : gradient.checked) ops.insert(input.op);
+    return ops;
+  }
+  if (gradient.node) return {gradient.node->op};
+  if (gradient.verdict == Verdict::Unverified) return {};
+  return {kUnattributed};
+}
+
+// Fills one backend's column.
+class Column {
+ public:
+  Column(Matrix& matrix, size_t position, size_t count)
+      : matrix_(matrix), position_(position), count_(count) {}
+
+  void add_credit(const Result& result) {
+    struct Use {
+      bool is_on_host = true;
+    };
+    std::map<std::string, std::map<Variant, Use>> ops;
+    for (const OpUse& use : result.ops) {
+      ops[use.op][{use.type, use.version}].is_on_host &= use.placement == Placement::Host;
+    }
+    for (const auto& [op, variants] : ops) {
+      bool is_on_host = true;
+      for (const auto& [variant, use] : variants) {
+        count(cell(op, variant), result, use.is_on_host);
+        is_on_host &= use.is_on_host;
+      }
+      count(cell(op), result, is_on_host);
+    }
+    if (ops.empty()) add_uncounted(result);
+  }
+
+  void add_failure(const Result& result, const std::vector<OpUse>& uses) {
+    const std::string op = result.node ? result.node->op : kUnattributed;
+    count(cell(op), result);
+    if (result.node) count(cell(op, sole_variant(uses, op)), result);
+  }
+
+  void add_gradient(const Result& result) {
+    for (const std::string& op : ops_judged_by(*result.gradient)) {
+      count_gradient(cell(op), result);
+      const Variant variant = sole_variant(result.ops, op);
+      if (variant != Variant{}) count_gradient(cell(op, variant), result);
+    }
+  }
+
+  // An override shows even where its result counts for no op.
+  void add_uncounted(const Result& result) {
+    if (result.tolerance) cell(kUnattributed).overridden.push_back(&result);
+  }
+
+ private:
+  MatrixCell& own(MatrixCells& cells) const {
+    cells.resize(count_);
+    return cells[position_];
+  }
+  MatrixCell& cell(const std::string& op) { return own(matrix_[op].cells); }
+  MatrixCell& cell(const std::string& op, const Variant& variant) {
+    return own(matrix_[op].variants[variant]);
+  }
+
+  Matrix& matrix_;
+  size_t position_;
+  size_t count_;
+};
 
 }  // namespace
 
+std::string_view MatrixCell::state() const {
+  if (passed > 0 && passed_on_host == judged()) return "host";
+  return state_of(passed, failed, unsupported, unverified);
+}
+
+std::string_view MatrixCell::gradient_state() const {
+  VerdictCounts counts = gradients;
+  const int passes = counts[Verdict::Pass];
+  const int refusals = counts[Verdict::Unsupported];
+  const int unknown = counts[Verdict::Unverified];
+  const auto failures = static_cast<int>(gradient_results.size()) - passes - refusals - unknown;
+  return state_of(passes, failures, refusals, unknown);
+}
+
+std::string MatrixCell::text() const {
+  std::string text(state());
+  if (judged() > 0) text += str(" ", passed, "/", judged());
+  if (passed_on_host > 0 && state() != "host") text += str(" (", passed_on_host, " host)");
+  return overridden.empty() ? text : text + " †";
+}
+
+std::string MatrixCell::gradient_text() const {
+  std::vector<std::string> parts;
+  parts.reserve(gradients.size());
+  for (const auto& [verdict, count] : gradients) parts.push_back(str(name_of(verdict), " ", count));
+  return joined(parts, ", ");
+}
+
 Matrix feature_matrix(const Report& report) {
   Matrix matrix;
+  for (const std::string& op : report.onnx_ops) matrix[op].cells.resize(report.backends.size());
+  // A backend that stops early records no ops, but another that ran the case knows their types.
+  std::map<std::string_view, const Result*> witnesses;
   for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Invalid) continue;
-    if (!result.ran_well()) {
-      MatrixCell& cell = matrix[result.node ? result.node->op : kUnattributed][result.backend];
-      ++(result.verdict == Verdict::Unsupported ? cell.unsupported : cell.failed);
-      continue;
+    if (!result.ops.empty()) witnesses.emplace(result.case_id, &result);
+  }
+
+  for (size_t i = 0; i < report.backends.size(); ++i) {
+    const std::string& backend = report.backends[i].spec.name;
+    const bool differentiates = totals_of(report, backend).differentiates();
+    Column column(matrix, i, report.backends.size());
+    for (const Result& result : report.results) {
+      if (result.backend != backend) continue;
+      if (result.verdict == Verdict::Invalid) {
+        column.add_uncounted(result);
+      } else if (result.ran_well()) {
+        column.add_credit(result);
+        if (differentiates && result.gradient) column.add_gradient(result);
+      } else {
+        const auto witness = witnesses.find(result.case_id);
+        const bool borrows = result.ops.empty() && witness != witnesses.end();
+        column.add_failure(result, borrows ? witness->second->ops : result.ops);
+      }
     }
-    for (const auto& [op, is_on_host] : ops_that_ran(result)) {
-      MatrixCell& cell = matrix[op][result.backend];
-      ++(result.verdict == Verdict::Pass ? cell.passed : cell.unverified);
-      if (result.verdict == Verdict::Pass && is_on_host) ++cell.passed_on_host;
-    }
-    if (result.gradient) count_gradient(matrix, result);
   }
   return matrix;
 }

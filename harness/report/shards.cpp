@@ -25,13 +25,8 @@ std::string spelling(const BackendSpec& backend) {
 }
 
 Aspects settings_of(const Report& report) {
-  std::vector<std::string> flags = report.flags;
-  // Where files lie, and how long to wait, are each machine's own affair.
-  std::erase_if(flags, [](const std::string& flag) {
-    return flag.starts_with("--expected=") || flag.starts_with("--timeout=");
-  });
   return {{"onnx-parity version", report.version},
-          {"options", joined(flags, " ")},
+          {"options", joined(shared_flags(report), " ")},
           {"reference", spelling(report.reference)}};
 }
 

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kCasesPerGroup = 3;
 constexpr size_t kKnownGroups = 20;
+constexpr size_t kPrintedLines = 3;
 constexpr size_t kWarnings = 10;
 constexpr const char* kIndent = "      ";
 
@@ -32,37 +33,17 @@ void print_totals(std::ostream& out, const Report& report) {
   }
 }
 
-void print_failure(std::ostream& out, const Report& report, const Result& result) {
-  out << failure_line(result) << '\n';
-  const auto line = [&](const std::string& text) {
-    if (!text.empty()) out << kIndent << printable(text) << '\n';
-  };
-  line(failure_message(result));
-  if (result.node && result.cause != Cause::Narrowing) {
-    line(str("at node ", result.node->name, " (", result.node->op, ")"));
-  }
-  std::istringstream printed(result.output);
-  std::vector<std::string> lines;
-  for (std::string text; std::getline(printed, text);) lines.push_back(text);
-  for (size_t i = lines.size() - std::min<size_t>(lines.size(), 3); i < lines.size(); ++i) {
-    line("| " + lines[i]);
-  }
-  line(result.reason);
-  if (!result.repro.empty()) return line("minimal case: " + result.repro);
-  out << kIndent << "again: " << repeat_command(report, result) << '\n';
-}
-
 void print_groups(std::ostream& out, const Report& report) {
   size_t known = 0;
   for (const FailureGroup& group : failure_groups(report)) {
     if (group.is_known && known++ == 0) out << "\nKnown failures\n";
     if (known > kKnownGroups) continue;
-    out << (group.is_known ? "  " : "\n") << printable(group.backend) << ", " << group.kind
-        << (group.subject.empty() ? "" : ", ") << printable(group.subject) << ": "
-        << counted(group.results.size(), "case") << '\n';
+    out << (group.is_known ? "  " : "\n") << printable(group.title()) << '\n';
     if (group.is_known) continue;
     const size_t shown = std::min(group.results.size(), kCasesPerGroup);
-    for (size_t i = 0; i < shown; ++i) print_failure(out, report, *group.results[i]);
+    for (size_t i = 0; i < shown; ++i) {
+      for (const std::string& line : failure_lines(report, *group.results[i])) out << line << '\n';
+    }
     if (shown < group.results.size()) out << "and " << group.results.size() - shown << " more\n";
   }
   if (known > kKnownGroups) out << "  and " << counted(known - kKnownGroups, "more group") << '\n';
@@ -75,10 +56,7 @@ void print_notes(std::ostream& out, const Report& report) {
     const auto about = [&](const std::string& text) {
       return printable(str(result.case_id, "  ", result.backend, "  ", text));
     };
-    if (const auto& custom = result.tolerance) {
-      overrides.push_back(about(str("rtol ", custom->tolerance.relative, ", atol ",
-                                    custom->tolerance.absolute, ": ", custom->reason)));
-    }
+    if (result.tolerance) overrides.push_back(about(override_text(*result.tolerance)));
     for (const std::string& warning : result.warnings) warnings.push_back(about(warning));
   }
   if (!overrides.empty()) out << "\nTolerance overrides\n";
@@ -95,6 +73,28 @@ std::string failure_line(const Result& result) {
   return printable(str("FAIL  ", result.case_id, "  ", result.backend, "  ", failure_kind(result)));
 }
 
+std::vector<std::string> failure_lines(const Report& report, const Result& result) {
+  std::vector<std::string> lines{failure_line(result)};
+  const auto add = [&](const std::string& text) {
+    if (!text.empty()) lines.push_back(kIndent + printable(text));
+  };
+  add(failure_message(result));
+  if (result.node && result.cause != Cause::Narrowing) {
+    add(str("at node ", result.node->name, " (", result.node->op, ")"));
+  }
+  std::istringstream output(result.output);
+  std::vector<std::string> printed;
+  for (std::string text; std::getline(output, text);) printed.push_back(text);
+  for (size_t i = printed.size() - std::min(printed.size(), kPrintedLines); i < printed.size();
+       ++i) {
+    add("| " + printed[i]);
+  }
+  add(result.reason);
+  add(result.repro.empty() ? "again: " + repeat_command(report, result)
+                           : "minimal case: " + result.repro);
+  return lines;
+}
+
 std::string terminal_summary(const Report& report) {
   std::ostringstream out;
   print_groups(out, report);
@@ -103,7 +103,8 @@ std::string terminal_summary(const Report& report) {
   print_totals(out, report);
   const auto expected = std::ranges::count_if(report.results, &Result::is_as_expected);
   out << '\n' << expected << " of " << counted(report.results.size(), "result") << " as expected.";
-  out << (report.is_complete ? "\n" : " The run was stopped early.\n");
+  for (const std::string& caveat : caveats(report)) out << ' ' << caveat;
+  out << '\n';
   return out.str();
 }
 

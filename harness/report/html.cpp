@@ -1,0 +1,110 @@
+#include "files/json.h"
+#include "report/agreement.h"
+#include "report/digest.h"
+#include "report/forms.h"
+#include "report/matrix.h"
+#include "report/page.h"
+
+// The page only draws. Its counts and groups come from the code that the other forms use.
+namespace parity {
+namespace {
+
+Json positions(const Report& report, const std::vector<const Result*>& results) {
+  Json list = Json::array();
+  for (const Result* result : results) list.push_back(result - report.results.data());
+  return list;
+}
+
+Json cells_json(const Report& report, const MatrixCells& cells, bool is_op) {
+  const auto score = [&](std::string_view state, const std::string& text, const auto& results) {
+    return Json{{"state", state}, {"text", text}, {"results", positions(report, results)}};
+  };
+  Json list = Json::array();
+  for (const MatrixCell& cell : cells) {
+    Json& parts = list.emplace_back(Json::object());
+    if (is_op || !cell.results.empty())
+      parts["values"] = score(cell.state(), cell.text(), cell.results);
+    if (cell.gradients.empty()) continue;
+    parts["gradient"] = score(cell.gradient_state(), cell.gradient_text(), cell.gradient_results);
+  }
+  return list;
+}
+
+std::string label_of(const Variant& variant) {
+  if (variant.opset == 0) return variant.type.empty() ? "type and opset unknown" : variant.type;
+  return str(variant.type, variant.type.empty() ? "" : ", ", "opset ", variant.opset);
+}
+
+Json matrix_json(const Report& report) {
+  Json lines = Json::array();
+  for (const auto& [op, row] : feature_matrix(report)) {
+    Json variants = Json::array();
+    for (const auto& [variant, cells] : row.variants) {
+      variants.push_back({{"label", label_of(variant)},
+                          {"cells", cells_json(report, cells, variant != Variant{})}});
+    }
+    lines.push_back({{"op", op},
+                     {"cells", cells_json(report, row.cells, op != kUnattributed)},
+                     {"variants", std::move(variants)}});
+  }
+  return lines;
+}
+
+Json digest_json(const Report& report) {
+  Json digest{{"headline", headline(report)},
+              {"caveats", caveats(report)},
+              {"totals", totals_table(report)},
+              {"histogram_edges", kHistogramEdges}};
+  for (const char* list : {"groups", "agreement", "differentiates", "narrowed", "commands"}) {
+    digest[list] = Json::array();
+  }
+  digest["matrix"] = matrix_json(report);
+  for (const FailureGroup& group : failure_groups(report)) {
+    digest["groups"].push_back({{"backend", group.backend},
+                                {"kind", group.kind},
+                                {"subject", group.subject},
+                                {"known", group.is_known},
+                                {"results", positions(report, group.results)}});
+  }
+  for (const auto& pairs : agreement_grid(report)) {
+    Json& line = digest["agreement"].emplace_back(Json::array());
+    for (const auto& [agree, differ, unknown] : pairs) {
+      line.push_back({{"agree", agree}, {"differ", differ}, {"unknown", unknown}});
+    }
+  }
+  for (const BackendReport& backend : report.backends) {
+    digest["differentiates"].push_back(totals_of(report, backend.spec.name).differentiates());
+    Json& narrowed = digest["narrowed"].emplace_back(Json::array());
+    for (const DType type : narrowed_types(backend.info.storage)) narrowed.push_back(name_of(type));
+  }
+  Json& commands = digest["commands"];
+  for (const Result& result : report.results) commands.push_back(repeat_command(report, result));
+  return digest;
+}
+
+// JSON has '<' only in strings. Without it, nothing can close the script or open a comment.
+void append_as_script(std::string& page, std::string_view json) {
+  for (size_t next = json.find('<'); next != std::string_view::npos; next = json.find('<')) {
+    page.append(json.substr(0, next)).append("\\u003c");
+    json.remove_prefix(next + 1);
+  }
+  page += json;
+}
+
+}  // namespace
+
+std::string report_html(const Report& report, std::string_view report_json) {
+  constexpr std::string_view kMark = "{{data}}";
+  const std::string_view frame = page_template();
+  const size_t place = frame.find(kMark);
+  std::string page(frame.substr(0, place));
+  page += R"({"digest":)";
+  append_as_script(page, to_text(digest_json(report)));
+  page += R"(,"report":)";
+  append_as_script(page, report_json);
+  page += '}';
+  page += frame.substr(place + kMark.size());
+  return page;
+}
+
+}  // namespace parity

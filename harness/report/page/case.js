@@ -1,0 +1,80 @@
+// One case, on each backend.
+
+const PLACEMENTS = {
+  device: "The backend did the work.",
+  assisted: "The host did part of the work.",
+  host: "The backend did none of the work.",
+};
+const PARITIES = { agree: "agrees with", differ: "differs from" };
+
+function commandBox(command) {
+  const code = el("code", {}, command);
+  const copy = async ({ target }) => {
+    getSelection().selectAllChildren(code);
+    // Where the browser keeps its clipboard closed, the selection is ready for Ctrl-C.
+    await navigator.clipboard?.writeText(command).then(
+      () => (target.textContent = "Copied"),
+      () => (target.textContent = "Press Ctrl-C"),
+    );
+  };
+  return el("div", { class: "command" }, code, el("button", { onclick: copy }, "Copy"));
+}
+
+function facts(result) {
+  const { gradient_check: check, node, ops } = result;
+  const useText = ({ op, version, type }) => [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
+  const pairs = [
+    ["Node at fault", node && nodeText(node)],
+    [result.standing === "known-failure" ? "Known because" : "Unexpected because", result.reason],
+    ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
+    ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],
+    ["Parity", result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`],
+    ["Placement", PLACEMENTS[result.placement]],
+    ["Gradient", result.gradient && [result.gradient, check.message, check.node && `at ${nodeText(check.node)}`].filter(Boolean).join(": ")],
+    ...(result.warnings ?? []).map((warning) => ["Warning", warning]),
+    ["Ops", ops?.map(useText).join(", ")],
+    ["Minimal case", result.repro],
+    ["Run it again", commandBox(digest.commands[result.position])],
+  ];
+  return el("dl", {}, pairs.map(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : null)));
+}
+
+function differenceSection({ output, message, elements }) {
+  const title = el("h3", {}, "Output ", el("code", {}, output));
+  if (!elements) return [title, el("p", {}, message)];
+  const draw = ({ index, got, want, absolute_error, relative_error, ulp_error }) =>
+    row([`[${index.join(", ")}]`, got, want, ...[absolute_error, relative_error, ulp_error].map(brief)]);
+  const worst = el(
+    "figure",
+    {},
+    el("figcaption", {}, `${grouped(elements.wrong)} of ${counted(elements.count, "element")} wrong. The worst:`),
+    table("numbers", ["index", "got", "want", "error", "relative", "ULP"], elements.worst.map(draw)),
+  );
+  return [title, el("div", { class: "beside" }, worst, histogram(elements.histogram))];
+}
+
+function resultCard(result, isOpen) {
+  const printed = result.stderr?.split("\n").map((line) => el("div", {}, line));
+  return el(
+    "details",
+    { class: "card", open: isOpen },
+    el("summary", {}, el("strong", {}, result.backend), " ", outcome(result)),
+    el("p", { class: "message" }, messageOf(result)),
+    facts(result),
+    result.node_errors && errorPlot(result),
+    result.differences?.map(differenceSection),
+    printed && [el("h3", {}, "What the backend printed last"), el("pre", {}, printed)],
+  );
+}
+
+function caseView({ id, backend }) {
+  const results = report.results.filter((result) => result.case === id);
+  const chosen = results.find((result) => result.backend === backend) ?? results[0];
+  const others = results.filter((result) => result !== chosen);
+  return [
+    el("h1", {}, id),
+    chosen ? resultCard(chosen, true) : note("This report has no such case."),
+    others.length > 0 && el("h2", {}, "On the other backends"),
+    others.map((result) => resultCard(result, false)),
+  ];
+}

@@ -1,0 +1,40 @@
+// `report` is report.json. `digest` holds the counts and groups that the other forms show too, and
+// refers to results by position.
+const { report, digest } = JSON.parse(document.getElementById("data").textContent);
+const backendNames = report.backends.map((backend) => backend.name);
+report.results.forEach((result, position) => (result.position = position));
+
+const resultsAt = (positions) => positions.map((position) => report.results[position]);
+const isUnexpected = (result) => result.standing.startsWith("unexpected");
+const stateOf = (result) =>
+  result.verdict === "pass" && result.placement === "host" ? "host" : result.verdict;
+const messageOf = (result) =>
+  result.gradient === "mismatch" ? result.gradient_check.message : result.message;
+const toleranceText = ({ rtol, atol, reason }) => `rtol ${rtol}, atol ${atol}: ${reason}`;
+
+const caseLink = (result, text = result.case) =>
+  link("case", { id: result.case, backend: result.backend }, text);
+
+// The verdict, and all that qualifies it.
+function outcome(result) {
+  const state = stateOf(result);
+  const tag = (text) => el("span", { class: "tag" }, text);
+  return el(
+    "span",
+    { class: "outcome" },
+    badge(state, state === "host" ? "pass on host" : state),
+    result.cause && tag(result.cause),
+    result.parity === "differ" && result.verdict !== "mismatch" && badge("fail", "differs"),
+    result.gradient === "mismatch" && badge("fail", "gradient mismatch"),
+    result.standing === "known-failure" && tag("known"),
+    isUnexpected(result) && el("span", { class: "tag alarm" }, "unexpected"),
+    result.tolerance && tag("† tolerance override"),
+  );
+}
+
+function resultTable(results, pageSize) {
+  const draw = (result) =>
+    row([caseLink(result), result.backend, outcome(result), messageOf(result)]);
+  const frame = (rows) => table("results", ["case", "backend", "result", "message"], rows);
+  return paged(results, pageSize, draw, frame);
+}

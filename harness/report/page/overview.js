@@ -1,0 +1,87 @@
+// The first view: the answer, the totals, and the failures by root cause.
+
+function headline() {
+  const unexpected = report.results.some(isUnexpected);
+  const state = unexpected ? "fail" : digest.caveats.length > 0 ? "partial" : "pass";
+  const [tone, sign] = lookOf(state);
+  const cases = new Set(report.results.map((result) => result.case)).size;
+  return el(
+    "div",
+    { class: `headline ${tone}` },
+    el("h1", {}, el("span", { "aria-hidden": "true" }, sign, " "), digest.headline),
+    digest.caveats.map((caveat) => el("p", {}, el("strong", {}, caveat))),
+    el("p", {}, `${counted(cases, "case")} on ${counted(backendNames.length, "backend")}`),
+  );
+}
+
+// The filter that lists the results behind a column of the totals.
+function filterOfColumn(heading) {
+  if (heading === "of which host") return { verdict: "host" };
+  if (heading === "unexpected") return { standing: heading };
+  return { verdict: heading };
+}
+
+function totals() {
+  const [headings, ...lines] = digest.totals;
+  const draw = ([backend, ...counts]) => {
+    const cell = (count, column) => {
+      const heading = headings[column + 1];
+      if (count === "0" || count === "-") return el("span", { class: "note" }, count);
+      const text = heading === "unexpected" ? badge("fail", grouped(count)) : grouped(count);
+      return link("results", { backend, ...filterOfColumn(heading) }, text);
+    };
+    return row([backend, ...counts.map(cell)]);
+  };
+  return [
+    table("numbers", headings, lines.map(draw)),
+    note(
+      "host: it passed, but the backend did none of the work. ",
+      "unverified: it ran, with nothing to hold it against. ",
+      `differ: its outputs are not those of the reference, ${report.reference.name}.`,
+    ),
+  ];
+}
+
+function failureGroups(title, groups, openCount) {
+  const draw = (group) => {
+    const isOpen = groups.indexOf(group) < openCount;
+    const body = el("div");
+    const load = () => body.hasChildNodes() || body.append(...resultTable(resultsAt(group.results), 5));
+    if (isOpen) load();
+    const summary = el(
+      "summary",
+      {},
+      badge(group.kind === "unsupported" ? group.kind : "fail", group.kind),
+      group.subject && [" ", el("strong", {}, group.subject)],
+      ` on ${group.backend} `,
+      el("span", { class: "note" }, counted(group.results.length, "case")),
+    );
+    return el("details", { class: "card", open: isOpen, ontoggle: load }, summary, body);
+  };
+  return groups.length > 0 && [el("h2", {}, title), paged(groups, 20, draw, (all) => el("div", {}, all))];
+}
+
+// A table of what `notesOf` finds in the results, if it finds anything.
+function notesSection(title, heading, notesOf) {
+  const notes = report.results.flatMap((result) => notesOf(result).map((text) => [result, text]));
+  const draw = ([result, text]) => row([caseLink(result), result.backend, text]);
+  const frame = (rows) => table("results", ["case", "backend", heading], rows);
+  return notes.length > 0 && [el("h2", {}, title), paged(notes, 20, draw, frame)];
+}
+
+function overviewView() {
+  const triaged = report.results.filter((result) => result.node_errors).slice(0, 3);
+  const groups = (isKnown) => digest.groups.filter((group) => group.known === isKnown);
+  return [
+    headline(),
+    el("h2", {}, "Totals"),
+    totals(),
+    triaged.map((result) => [el("h2", {}, "Triage of ", caseLink(result)), resultCard(result, true)]),
+    failureGroups("Unexpected results, by root cause", groups(false), triaged.length > 0 ? 0 : 3),
+    failureGroups("Known failures, by root cause", groups(true), 0),
+    notesSection("Tolerance overrides", "tolerance and reason", ({ tolerance }) =>
+      tolerance ? [toleranceText(tolerance)] : [],
+    ),
+    notesSection("Warnings", "warning", ({ warnings }) => warnings ?? []),
+  ];
+}
