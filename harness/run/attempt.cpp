@@ -150,10 +150,11 @@ std::string Attempt::why_unverified() const {
   return "";
 }
 
-// An external backend cannot say which branches it took, and the reference may.
+// An external backend cannot say which branches it took, nor a failed one which types it met. The
+// reference may.
 void Attempt::credit_ops() {
-  if (result.placement || !outputs_.front()) return;
   const bool is_traced = reference_ != nullptr && reference_->result.placement;
+  if (result.placement || (!outputs_.front() && !is_traced)) return;
   std::set<OpUse> ops;
   for (OpUse use : is_traced ? reference_->result.ops : ops_sure_to_run(*test_.model.proto)) {
     use.placement.reset();
