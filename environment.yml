@@ -39,5 +39,6 @@ dependencies:
   - jsonschema
   - markdown-it-py
   - selenium
+  - biome=2.4
   - ruff
   - mypy

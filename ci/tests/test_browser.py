@@ -70,8 +70,10 @@ def test_it_opens_on_the_answer(page, awkward):
     page.open(awkward)
     assert "4 of 6 results unexpected" in page.one("h1").text
     assert page.texts(".numbers tbody th") == [BACKEND, "autodiff-cpu"]
-    assert f"✕value Neg on {BACKEND} 1 case" in page.texts("summary")
-    assert page.texts(".results td")[-1] == f"rtol 0.01, atol 1e-7: {NODE}"
+    assert f"✕value Neg on {BACKEND}: 1 case y[2]: got -3, want 7.5" in " ".join(
+        page.texts("summary")
+    )
+    assert page.texts(".results td")[-1] == f"{BACKEND}: rtol 0.01, atol 1e-7: {NODE}"
 
 
 def test_the_matrix_filters_and_leads_to_a_failure_whose_node_stays_text(page, awkward):
@@ -92,11 +94,11 @@ def test_the_matrix_filters_and_leads_to_a_failure_whose_node_stays_text(page, a
 
     page.one(".variant a").click()
     page.one(".results a").click()
-    assert page.one("dd").text == f"{NODE} (Neg)"
+    assert page.one("dd").text == f"node {NODE} (Neg)"
     assert page.texts(".beside tbody tr > *")[:4] == ["[2]", "-3", "7.5", "10.5"]
     counts = page.texts("[open] .histogram span")
     assert (counts[:3], counts[-6:-3]) == (["exact", "", "2"], ["≤ 1000×", "", "1"])
-    assert page.one(".command code").text.startswith("onnx-parity triage $'")
+    assert f"again: {page.one('.command code').get_property('textContent')}\n" in awkward.stdout
     assert "\\u{1b}[2J\\u{a}" in page.one("h1").text
     assert page.all("img") == []
     assert len(page.all("script")) == 2

@@ -1,7 +1,7 @@
 find_package(pugixml CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 
-# report.html is page/index.html with the style sheet and the scripts inside it. The scripts share
+# report.html is page/index.html with the style sheets and scripts inside it. The scripts share
 # one scope, in this order.
 function(read_page_files variable)
   set(text "")
@@ -12,7 +12,7 @@ function(read_page_files variable)
   endforeach()
   set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
-read_page_files(style style.css)
+read_page_files(style base.css tables.css cards.css)
 read_page_files(script
   dom.js data.js charts.js overview.js matrix.js results.js case.js backends.js main.js)
 read_page_files(page index.html)

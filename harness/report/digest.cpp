@@ -102,6 +102,7 @@ Totals totals_of(const Report& report, const std::string& backend) {
     ++totals.verdicts[result.verdict];
     if (result.verdict == Verdict::Pass && result.placement == Placement::Host)
       ++totals.host_passes;
+    if (result.placement) totals.reports_placement = true;
     if (result.parity == Parity::Differ) ++totals.differ;
     if (!result.is_as_expected()) ++totals.unexpected;
     if (result.gradient) ++totals.gradients[result.gradient->verdict];
@@ -127,6 +128,7 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
     };
     add("pass", totals.verdicts[Verdict::Pass]);
     add("of which host", totals.host_passes);
+    if (!totals.reports_placement) row.back() = "-";
     for (const auto& [verdict, count] : verdicts) add(name_of(verdict), totals.verdicts[verdict]);
     add("differ", totals.differ);
     const bool differentiates = totals.differentiates();
@@ -199,7 +201,10 @@ std::string repeat_command(const Report& report, const Result& result) {
   }
   if (!has_reference && !report.reference.spec.empty())
     add_backend_words(command, "--reference", report.reference);
-  for (const std::string& flag : *flags) command += " " + shell_word(flag);
+  for (const std::string& flag : *flags) {
+    // A result with a fault has no gradient to check.
+    if (!has_fault || flag != "--grad") command += " " + shell_word(flag);
+  }
   return command;
 }
 

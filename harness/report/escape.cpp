@@ -39,11 +39,15 @@ std::string printable(std::string_view text) {
 }
 
 std::string markdown(std::string_view text) {
-  constexpr std::string_view kMarkup = "\\`*_[]<>|&~$#!@:";
+  constexpr std::string_view kMarkup = "\\`*_[]<>|&~$#!@";
+  const std::string shown = printable(text);
   std::string escaped;
-  for (const char c : printable(text)) {
-    const bool starts_link = c == '.' && escaped.ends_with("www");
-    if (starts_link || kMarkup.find(c) != std::string_view::npos) escaped += '\\';
+  for (size_t i = 0; i < shown.size(); ++i) {
+    const char c = shown[i];
+    // GitHub makes links of http://a and www.a, and a picture of :a:.
+    const bool is_active =
+        (c == ':' && shown[i + 1] != ' ') || (c == '.' && escaped.ends_with("www"));
+    if (is_active || kMarkup.find(c) != std::string_view::npos) escaped += '\\';
     escaped += c;
   }
   return escaped;

@@ -86,7 +86,8 @@ std::string matrix_markdown(const Report& report) {
 
   out << "\n## Ops\n\n"
          "Each cell gives the cases passed, out of those judged. A pass credits the ops that its\n"
-         "model holds and ran, and a failure counts against the op at fault.\n\n"
+         "model holds and ran, and a failure counts against the op at fault, or else under\n"
+         "`(unattributed)`.\n\n"
          "- `host`: it passed, but the backend did none of the op's work.\n"
          "- `unverified`: it ran, with nothing to hold its outputs against.\n"
          "- `untested`: no case was judged.\n"

@@ -34,6 +34,7 @@ TEST(Escape, EachFormKeepsTextAsText) {
   } table[] = {
       {printable, "é\x1b[2J\n\xff", R"(é\x1b[2J\x0a\xff)"},
       {markdown, "a|<b>[c](d) www.e", R"(a\|\<b\>\[c\](d) www\.e)"},
+      {markdown, "see: http://a", R"(see: http\://a)"},
       {csv_field, "Add", "Add"},
       {csv_field, "a,\"b\"", R"("a,""b""")"},
       {csv_field, "=1+2", "'=1+2"},

@@ -5,7 +5,13 @@ function agreementGrid() {
     differ > 0 && badge("fail", `${grouped(differ)} differ`),
     differ === 0 && agree > 0 && badge("pass", `${grouped(agree)} agree`),
     differ > 0 && el("div", { class: "note" }, `${grouped(agree)} agree`),
-    el("div", { class: "note" }, agree + differ + unknown === 0 ? "no case in common" : unknown > 0 && `${grouped(unknown)} unknown`),
+    el(
+      "div",
+      { class: "note" },
+      agree + differ + unknown === 0
+        ? "no case in common"
+        : unknown > 0 && `${grouped(unknown)} unknown`,
+    ),
   ];
   const rows = digest.agreement.map((line, a) =>
     row([backendNames[a], ...line.map((pair, b) => (a === b ? "–" : cell(pair)))]),
@@ -26,19 +32,21 @@ function deviceTable() {
     row([
       name,
       [spec, ...options.map((option) => option.join("="))].join(" "),
-      device + (emulates_gpu ? " (software, not a GPU)" : ""),
+      device + (emulates_gpu ? ", a software device" : ""),
       driver,
     ]);
-  return table("", ["backend", "spec", "device", "driver"], report.backends.map(draw));
+  return table("devices", ["backend", "spec", "device", "driver"], report.backends.map(draw));
 }
 
 function storageTable() {
   const types = [...new Set(report.backends.flatMap(({ storage }) => Object.keys(storage)))];
   const cell = (type, { storage }, index) => {
-    if (digest.narrowed[index].includes(type)) return badge("partial", `${storage[type]}, narrowed`);
+    if (digest.narrowed[index].includes(type))
+      return badge("partial", `${storage[type]}, narrowed`);
     return storage[type] ?? el("span", { class: "note" }, type);
   };
-  const draw = (type) => row([type, ...report.backends.map((backend, index) => cell(type, backend, index))]);
+  const draw = (type) =>
+    row([type, ...report.backends.map((backend, index) => cell(type, backend, index))]);
   types.sort(new Intl.Collator("en", { numeric: true }).compare);
   return [
     types.length > 0 && table("", ["ONNX type", ...backendNames], types.map(draw)),

@@ -8,7 +8,9 @@ const PLACEMENTS = {
 const PARITIES = { agree: "agrees with", differ: "differs from" };
 
 function commandBox(command) {
-  const code = el("code", {}, command);
+  // A line may break between words, and not after an option's dashes.
+  const words = command.split(" ").flatMap((word) => [" ", el("span", {}, word)]);
+  const code = el("code", {}, words.slice(1));
   const copy = async ({ target }) => {
     getSelection().selectAllChildren(code);
     // Where the browser keeps its clipboard closed, the selection is ready for Ctrl-C.
@@ -22,33 +24,60 @@ function commandBox(command) {
 
 function facts(result) {
   const { gradient_check: check, node, ops } = result;
-  const useText = ({ op, version, type }) => [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
+  const useText = ({ op, version, type }) =>
+    [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
   const pairs = [
-    ["Node at fault", node && nodeText(node)],
+    ["At fault", node && `node ${nodeText(node)}`],
     [result.standing === "known-failure" ? "Known because" : "Unexpected because", result.reason],
     ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
     ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],
-    ["Parity", result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`],
+    [
+      "Parity",
+      result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`,
+    ],
     ["Placement", PLACEMENTS[result.placement]],
-    ["Gradient", result.gradient && [result.gradient, check.message, check.node && `at ${nodeText(check.node)}`].filter(Boolean).join(": ")],
+    [
+      "Gradient",
+      result.gradient &&
+        [result.gradient, check.message, check.node && `at ${nodeText(check.node)}`]
+          .filter(Boolean)
+          .join(": "),
+    ],
     ...(result.warnings ?? []).map((warning) => ["Warning", warning]),
     ["Ops", ops?.map(useText).join(", ")],
     ["Minimal case", result.repro],
     ["Run it again", commandBox(digest.commands[result.position])],
   ];
-  return el("dl", {}, pairs.map(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : null)));
+  return el(
+    "dl",
+    {},
+    pairs.map(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : null)),
+  );
 }
 
 function differenceSection({ output, message, elements }) {
   const title = el("h3", {}, "Output ", el("code", {}, output));
   if (!elements) return [title, el("p", {}, message)];
   const draw = ({ index, got, want, absolute_error, relative_error, ulp_error }) =>
-    row([`[${index.join(", ")}]`, got, want, ...[absolute_error, relative_error, ulp_error].map(brief)]);
+    row([
+      `[${index.join(", ")}]`,
+      got,
+      want,
+      ...[absolute_error, relative_error, ulp_error].map(brief),
+    ]);
   const worst = el(
     "figure",
     {},
-    el("figcaption", {}, `${grouped(elements.wrong)} of ${counted(elements.count, "element")} wrong. The worst:`),
-    table("numbers", ["index", "got", "want", "error", "relative", "ULP"], elements.worst.map(draw)),
+    el(
+      "figcaption",
+      {},
+      `${grouped(elements.wrong)} of ${counted(elements.count, "element")} wrong. The worst:`,
+    ),
+    table(
+      "numbers",
+      ["index", "got", "want", "error", "relative", "ULP"],
+      elements.worst.map(draw),
+    ),
   );
   return [title, el("div", { class: "beside" }, worst, histogram(elements.histogram))];
 }

@@ -10,7 +10,9 @@ function histogram(counts) {
     // A log scale keeps one wrong element visible among a million right ones.
     const width = (100 * Math.log1p(count)) / Math.log1p(most || 1);
     return [
-      isWrong && edges[bucket - 1] === 1 && el("div", { class: "limit" }, "tolerance: wrong from here on"),
+      isWrong &&
+        edges[bucket - 1] === 1 &&
+        el("div", { class: "limit" }, "tolerance: wrong from here on"),
       el("span", {}, range),
       el("span", {}, el("i", { class: isWrong ? "bad" : "good", style: `width: ${width}%` })),
       el("span", {}, grouped(count)),
@@ -36,7 +38,8 @@ function errorAxis(values, top, bottom) {
   const hasInfinity = values.includes(Infinity);
   const [floor, ceiling] = [low - step, hasInfinity ? high + step : high];
   const place = (power) =>
-    bottom + ((top - bottom) * (Math.min(Math.max(power, floor), ceiling) - floor)) / (ceiling - floor);
+    bottom +
+    ((top - bottom) * (Math.min(Math.max(power, floor), ceiling) - floor)) / (ceiling - floor);
   const ticks = [["0", bottom]];
   for (let power = low; power <= high; power += step) {
     ticks.push([Math.abs(power) < 4 ? `${Number(`1e${power}`)}×` : `1e${power}×`, place(power)]);
@@ -46,7 +49,8 @@ function errorAxis(values, top, bottom) {
 }
 
 const nodeText = (node) => `${node.name} (${node.op})`;
-const inheritedText = (error) => ("inherited" in error ? `${brief(error.inherited)}×` : "not measured");
+const inheritedText = (error) =>
+  "inherited" in error ? `${brief(error.inherited)}×` : "not measured";
 
 function errorChart(errors, culprit) {
   // Drawn at the size at which it shows, so that its labels stay readable on a phone.
@@ -55,8 +59,10 @@ function errorChart(errors, culprit) {
   const values = errors.flatMap((error) => [real(error.own), real(error.inherited ?? 0)]);
   const { y, ticks } = errorAxis(values, top, bottom);
   const x = (position) => left + ((right - left) * (position + 0.5)) / errors.length;
-  const rule = (height, kind) => svg("line", { class: kind, x1: left, x2: right, y1: height, y2: height });
-  const label = (at, height, anchor, text) => svg("text", { x: at, y: height, "text-anchor": anchor }, text);
+  const rule = (height, kind) =>
+    svg("line", { class: kind, x1: left, x2: right, y1: height, y2: height });
+  const label = (at, height, anchor, text) =>
+    svg("text", { x: at, y: height, "text-anchor": anchor }, text);
 
   const inherited = errors.flatMap((error, position) =>
     "inherited" in error ? [`${x(position)},${y(real(error.inherited))}`] : [],
@@ -66,20 +72,40 @@ function errorChart(errors, culprit) {
     const shape = isWrong ? "l5 9h-10z" : "a3 3 0 1 0 0.01 0z";
     return svg(
       "path",
-      { class: isWrong ? "mark bad" : "mark", d: `M${x(position)} ${y(real(error.own)) - (isWrong ? 5 : 3)}${shape}` },
-      svg("title", {}, `${nodeText(error.node)}: own ${brief(error.own)}×, inherited ${inheritedText(error)}`),
+      {
+        class: isWrong ? "mark bad" : "mark",
+        d: `M${x(position)} ${y(real(error.own)) - (isWrong ? 5 : 3)}${shape}`,
+      },
+      svg(
+        "title",
+        {},
+        `${nodeText(error.node)}: own ${brief(error.own)}×, inherited ${inheritedText(error)}`,
+      ),
     );
   };
-  const fault = errors.findIndex(({ node }) => node.name === culprit?.name && node.op === culprit.op);
+  const fault = errors.findIndex(
+    ({ node }) => node.name === culprit?.name && node.op === culprit.op,
+  );
   return svg(
     "svg",
-    { class: "plot", viewBox: `0 0 ${width} 262`, width, role: "img", "aria-label": "Error at each node. The table below has the values." },
+    {
+      class: "plot",
+      viewBox: `0 0 ${width} 262`,
+      width,
+      role: "img",
+      "aria-label": "Error at each node. The table below has the values.",
+    },
     ticks.map(([text, height]) => [rule(height, "grid"), label(left - 8, height + 4, "end", text)]),
     rule(y(1), "limit"),
     label(left + 4, y(1) - 5, "start", "tolerance"),
     fault >= 0 && [
       svg("line", { class: "fault", x1: x(fault), x2: x(fault), y1: top - 8, y2: bottom }),
-      label(x(fault), top - 13, fault < errors.length / 2 ? "start" : "end", `at fault: ${culprit.op}`),
+      label(
+        x(fault),
+        top - 13,
+        fault < errors.length / 2 ? "start" : "end",
+        `at fault: ${culprit.op}`,
+      ),
     ],
     svg("polyline", { class: "inherited", points: inherited.join(" ") }),
     errors.map(mark),
@@ -97,7 +123,8 @@ function errorPlot({ node_errors: errors, node }) {
     el("figcaption", {}, "Error along the graph, as a multiple of the tolerance (log scale)"),
     errorChart(errors, node),
     note(
-      "● own error: the node run alone on the reference's inputs (▲ over the tolerance). ",
+      "● own error: the node run alone on the reference's inputs (▲ over the tolerance).",
+      el("br"),
       "━ inherited error: the node run on this backend's earlier results.",
     ),
     el("details", {}, el("summary", {}, "Values for each node"), paged(errors, 200, draw, frame)),

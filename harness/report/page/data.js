@@ -2,7 +2,7 @@
 // refers to results by position.
 const { report, digest } = JSON.parse(document.getElementById("data").textContent);
 const backendNames = report.backends.map((backend) => backend.name);
-report.results.forEach((result, position) => (result.position = position));
+for (const [position, result] of report.results.entries()) result.position = position;
 
 const resultsAt = (positions) => positions.map((position) => report.results[position]);
 const isUnexpected = (result) => result.standing.startsWith("unexpected");

@@ -124,10 +124,22 @@ function filtered(view, query, hint, menus, draw) {
     const select = el("select", { name, onchange: oninput }, [["", "any"], ...choices].map(option));
     return el("label", {}, label, select);
   };
-  const search = el("input", { type: "search", name: "q", placeholder: hint, value: query.q, oninput });
+  const search = el("input", {
+    type: "search",
+    name: "q",
+    placeholder: hint,
+    value: query.q,
+    oninput,
+  });
   update();
   return [
-    el("div", { class: "filters" }, el("label", { class: "search" }, "Search", search), menus.map(menu), status),
+    el(
+      "div",
+      { class: "filters" },
+      el("label", { class: "search" }, "Search", search),
+      menus.map(menu),
+      status,
+    ),
     output,
   ];
 }

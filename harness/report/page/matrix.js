@@ -7,13 +7,15 @@ const STATES = [
   ["unsupported", "refused"],
   ["host", "passed, but the backend did none of the work"],
   ["unverified", "ran, with nothing to compare"],
-  ["untested", "no case"],
+  ["untested", "no case was judged"],
 ];
 
 // A column is a backend's values, or its gradients.
 const matrixColumns = backendNames.flatMap((backend, index) => [
   { backend, index, heading: backend, part: "values" },
-  ...(digest.differentiates[index] ? [{ backend, index, heading: `${backend} gradient`, part: "gradient" }] : []),
+  ...(digest.differentiates[index]
+    ? [{ backend, index, heading: `${backend} gradient`, part: "gradient" }]
+    : []),
 ]);
 const scoreAt = (line, column) => line.cells[column.index][column.part];
 
@@ -22,7 +24,9 @@ function matrixCells(line, place, columns) {
   return columns.map((column) => {
     const score = scoreAt(line, column);
     if (!score) return null;
-    const shown = badge(score.state, score.text);
+    // A narrow cell breaks between its counts, and not inside one.
+    const parts = score.text.split(/ (?=\()|(?<=,) /).map((part) => [el("span", {}, part), " "]);
+    const shown = badge(score.state, parts);
     if (score.state === "untested") return shown;
     return link("results", { ...place, backend: column.backend, part: column.part }, shown);
   });
@@ -32,7 +36,7 @@ function opRow(line, columns) {
   let variantRows = [];
   const toggle = () => {
     const opens = variantRows.length === 0;
-    variantRows.forEach((variantRow) => variantRow.remove());
+    for (const variantRow of variantRows) variantRow.remove();
     variantRows = (opens ? line.variants : []).map((variant, position) => {
       const cells = matrixCells(variant, { op: line.op, variant: String(position) }, columns);
       return row([variant.label, ...cells], { class: "variant" });
@@ -40,7 +44,11 @@ function opRow(line, columns) {
     own.after(...variantRows);
     button.setAttribute("aria-expanded", opens);
   };
-  const button = el("button", { class: "opener", "aria-expanded": "false", onclick: toggle }, line.op);
+  const button = el(
+    "button",
+    { class: "opener", "aria-expanded": "false", onclick: toggle },
+    line.op,
+  );
   const name = line.variants.length > 0 ? button : el("span", { class: "opener" }, line.op);
   const own = row([name, ...matrixCells(line, { op: line.op }, columns)]);
   return own;
@@ -50,15 +58,21 @@ function drawMatrix({ q, backend, state }) {
   const columns = matrixColumns.filter((column) => !backend || column.backend === backend);
   const states = state === "problem" ? ["partial", "fail", "unsupported"] : [state];
   const isFound = searchFor(q);
-  const hasState = (line) => columns.some((column) => states.includes(scoreAt(line, column)?.state));
+  const hasState = (line) =>
+    columns.some((column) => states.includes(scoreAt(line, column)?.state));
   const lines = digest.matrix.filter((line) => isFound(line.op) && (!state || hasState(line)));
   // A short run leaves most ops untested, and they would bury the rest.
-  lines.sort((a, b) => (b.variants.length > 0) - (a.variants.length > 0));
+  const isUntested = (line) => line.cells.every((cell) => cell.values?.state === "untested");
+  lines.sort((a, b) => isUntested(a) - isUntested(b));
   const headings = ["op", ...columns.map((column) => column.heading)];
   return [
     `${lines.length} of ${counted(digest.matrix.length, "op")}`,
     lines.length > 0
-      ? table("matrix", headings, lines.map((line) => opRow(line, columns)))
+      ? table(
+          "matrix",
+          headings,
+          lines.map((line) => opRow(line, columns)),
+        )
       : note("No op matches these filters."),
   ];
 }
@@ -66,10 +80,16 @@ function drawMatrix({ q, backend, state }) {
 const backendMenu = ["backend", "Backend", backendNames.map((name) => [name, name])];
 
 function matrixView(query) {
-  const states = [["problem", "partial, fail or unsupported"], ...STATES.map(([state]) => [state, state])];
+  const states = [
+    ["problem", "partial, fail or unsupported"],
+    ...STATES.map(([state]) => [state, state]),
+  ];
   return [
     el("h1", {}, "Feature matrix"),
-    note("Cases passed, out of those judged. Open an op for its types and opsets, or a cell for its cases."),
+    note(
+      "Cases passed, out of those judged. Open an op for its types and opsets, or a cell for its cases. ",
+      "A failure counts against the op at fault, or else under (unattributed).",
+    ),
     el(
       "ul",
       { class: "legend" },

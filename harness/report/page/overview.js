@@ -8,7 +8,12 @@ function headline() {
   return el(
     "div",
     { class: `headline ${tone}` },
-    el("h1", {}, el("span", { "aria-hidden": "true" }, sign, " "), digest.headline),
+    el(
+      "h1",
+      {},
+      el("span", { "aria-hidden": "true" }, sign, " "),
+      digest.headline.replace(/\d+/g, grouped),
+    ),
     digest.caveats.map((caveat) => el("p", {}, el("strong", {}, caveat))),
     el("p", {}, `${counted(cases, "case")} on ${counted(backendNames.length, "backend")}`),
   );
@@ -22,7 +27,8 @@ function filterOfColumn(heading) {
 }
 
 function totals() {
-  const [headings, ...lines] = digest.totals;
+  // The last column, the unexpected results, comes first here, where a phone shows it too.
+  const [headings, ...lines] = digest.totals.map(([name, ...rest]) => [name, rest.pop(), ...rest]);
   const draw = ([backend, ...counts]) => {
     const cell = (count, column) => {
       const heading = headings[column + 1];
@@ -42,43 +48,54 @@ function totals() {
   ];
 }
 
-function failureGroups(title, groups, openCount) {
-  const draw = (group) => {
-    const isOpen = groups.indexOf(group) < openCount;
-    const body = el("div");
-    const load = () => body.hasChildNodes() || body.append(...resultTable(resultsAt(group.results), 5));
-    if (isOpen) load();
-    const summary = el(
-      "summary",
-      {},
-      badge(group.kind === "unsupported" ? group.kind : "fail", group.kind),
-      group.subject && [" ", el("strong", {}, group.subject)],
-      ` on ${group.backend} `,
-      el("span", { class: "note" }, counted(group.results.length, "case")),
-    );
-    return el("details", { class: "card", open: isOpen, ontoggle: load }, summary, body);
-  };
-  return groups.length > 0 && [el("h2", {}, title), paged(groups, 20, draw, (all) => el("div", {}, all))];
+function groupCard(group) {
+  const results = resultsAt(group.results);
+  // An unexpected pass has nothing to say but why it was not expected.
+  const account = (result) =>
+    result.standing === "unexpected-pass" ? result.reason : messageOf(result);
+  const draw = (result) => row([caseLink(result), account(result)]);
+  const frame = (rows) => table("results", ["case, smallest first", "message"], rows);
+  const summary = el(
+    "summary",
+    {},
+    badge(group.kind === "unsupported" ? group.kind : "fail", group.kind),
+    group.subject && [" ", el("strong", {}, group.subject)],
+    ` on ${group.backend}: ${counted(results.length, "case")}`,
+    el("span", { class: "note preview" }, group.known ? results[0].reason : account(results[0])),
+  );
+  return el("details", { class: "card" }, summary, paged(results, 20, draw, frame));
+}
+
+function failureGroups(title, isKnown) {
+  const groups = digest.groups.filter((group) => group.known === isKnown);
+  return (
+    groups.length > 0 && [
+      el("h2", {}, title),
+      paged(groups, 20, groupCard, (cards) => el("div", {}, cards)),
+    ]
+  );
 }
 
 // A table of what `notesOf` finds in the results, if it finds anything.
 function notesSection(title, heading, notesOf) {
   const notes = report.results.flatMap((result) => notesOf(result).map((text) => [result, text]));
-  const draw = ([result, text]) => row([caseLink(result), result.backend, text]);
-  const frame = (rows) => table("results", ["case", "backend", heading], rows);
+  const draw = ([result, text]) => row([caseLink(result), `${result.backend}: ${text}`]);
+  const frame = (rows) => table("results", ["case", heading], rows);
   return notes.length > 0 && [el("h2", {}, title), paged(notes, 20, draw, frame)];
 }
 
 function overviewView() {
   const triaged = report.results.filter((result) => result.node_errors).slice(0, 3);
-  const groups = (isKnown) => digest.groups.filter((group) => group.known === isKnown);
   return [
     headline(),
     el("h2", {}, "Totals"),
     totals(),
-    triaged.map((result) => [el("h2", {}, "Triage of ", caseLink(result)), resultCard(result, true)]),
-    failureGroups("Unexpected results, by root cause", groups(false), triaged.length > 0 ? 0 : 3),
-    failureGroups("Known failures, by root cause", groups(true), 0),
+    triaged.map((result) => [
+      el("h2", {}, "Triage of ", caseLink(result)),
+      resultCard(result, true),
+    ]),
+    failureGroups("Unexpected results, by root cause", false),
+    failureGroups("Known failures, by root cause", true),
     notesSection("Tolerance overrides", "tolerance and reason", ({ tolerance }) =>
       tolerance ? [toleranceText(tolerance)] : [],
     ),

@@ -13,7 +13,14 @@ function labelsOf(result) {
 
 function searchText(result) {
   const ops = (result.ops ?? []).map((use) => use.op);
-  return [result.case, messageOf(result), result.cause, result.node?.name, result.node?.op, ...ops].join(" ");
+  return [
+    result.case,
+    messageOf(result),
+    result.cause,
+    result.node?.name,
+    result.node?.op,
+    ...ops,
+  ].join(" ");
 }
 
 // The results behind the cell of the matrix that a query names, and what that cell is called.
@@ -44,7 +51,11 @@ function resultsView(query) {
     ];
   };
   const labels = [...new Set(report.results.flatMap(labelsOf))].filter(Boolean).sort();
-  const standings = [["unexpected", "unexpected"], ["known-failure", "known failure"], ["clean", "no failure"]];
+  const standings = [
+    ["unexpected", "unexpected"],
+    ["known-failure", "known failure"],
+    ["clean", "no failure"],
+  ];
   const menus = [
     backendMenu,
     ["verdict", "Result", labels.map((label) => [label, label])],
