@@ -11,7 +11,7 @@ def main() -> None:
     parser.add_argument("page", type=Path)
     parser.add_argument("picture", type=Path)
     parser.add_argument("--view", default="overview", help="the address after #")
-    parser.add_argument("--size", nargs=2, type=int, default=[960, 600], metavar=("W", "H"))
+    parser.add_argument("--size", nargs=2, type=int, default=[1060, 640], metavar=("W", "H"))
     parser.add_argument("--scheme", choices=["light", "dark"], default="light")
     arguments = parser.parse_args()
     with chromium.start() as browser:

@@ -32,24 +32,21 @@ void print_totals(std::ostream& out, const Report& report) {
 }
 
 std::vector<Row> op_table(const Report& report) {
-  const Matrix matrix = feature_matrix(report);
-  std::vector<Row> rows{{"op"}};
-  for (const auto& [op, row] : matrix) rows.push_back({op});
-  for (size_t backend = 0; backend < report.backends.size(); ++backend) {
-    const auto add_column = [&](const std::string& heading, auto text) {
-      auto line = rows.begin();
-      line->push_back(heading);
-      for (const auto& [op, row] : matrix) {
-        const MatrixCell& cell = row.cells[backend];
-        const bool is_blank =
-            op == kUnattributed && cell.results.empty() && text == &MatrixCell::text;
-        (++line)->push_back(is_blank ? "" : (cell.*text)());
-      }
-    };
-    const std::string& name = report.backends[backend].spec.name;
-    add_column(name, &MatrixCell::text);
-    if (totals_of(report, name).differentiates()) {
-      add_column(name + " gradient", &MatrixCell::gradient_text);
+  Row headings{"op"};
+  std::vector<bool> differentiates;
+  for (const BackendReport& backend : report.backends) {
+    const std::string& name = backend.spec.name;
+    differentiates.push_back(totals_of(report, name).differentiates());
+    headings.push_back(name);
+    if (differentiates.back()) headings.push_back(name + " gradient");
+  }
+  std::vector<Row> rows{headings};
+  for (const auto& [op, row] : feature_matrix(report)) {
+    Row& line = rows.emplace_back(Row{op});
+    for (size_t i = 0; i < row.cells.size(); ++i) {
+      const MatrixCell& cell = row.cells[i];
+      line.push_back(op == kUnattributed && cell.results.empty() ? "" : cell.text());
+      if (differentiates[i]) line.push_back(cell.gradient_text());
     }
   }
   return rows;

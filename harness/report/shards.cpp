@@ -37,6 +37,7 @@ Aspects run_of(const Report& report) {
   aspects.push_back(
       {"cases", str(report.case_list.count, " with fingerprint ", report.case_list.fingerprint)});
   std::vector<std::string> names;
+  names.reserve(report.backends.size());
   for (const BackendReport& backend : report.backends) names.push_back(spelling(backend.spec));
   aspects.push_back({"backends", joined(names, ", ")});
   for (const BackendReport& backend : report.backends) {
