@@ -24,7 +24,8 @@ struct Writer {
   void if_any(const char* key, const T& value) {
     always(key, value);
     const Json& written = json.back();
-    if (written.empty() || written == "") json.erase(key);
+    const auto* text = written.get_ptr<const std::string*>();
+    if (text != nullptr ? text->empty() : written.empty()) json.erase(key);
   }
 };
 
@@ -220,15 +221,18 @@ Json encode(const T& value) {
   }
 }
 
+template <std::same_as<DType> T>
+T decode(const Json& json) {
+  const auto type = dtype_named(json.get<std::string>());
+  require(type.has_value(), json, " is not a type");
+  return *type;
+}
+
 template <class T>
 T decode(const Json& json) {
   T value{};
   if constexpr (Optional<T>) {
     if (!json.is_null()) value = decode<typename T::value_type>(json);
-  } else if constexpr (std::same_as<T, DType>) {
-    const auto type = dtype_named(json.get<std::string>());
-    require(type.has_value(), json, " is not a type");
-    value = *type;
   } else if constexpr (std::is_enum_v<T>) {
     value = enum_named<T>(json.get<std::string>());
   } else if constexpr (std::is_floating_point_v<T>) {
