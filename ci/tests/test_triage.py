@@ -58,6 +58,29 @@ def test_run_names_the_cause_and_the_node_too(parity, tmp_path, call, cause):
     assert (result["cause"], result["node"]["op"]) == (cause, op_of(call))
 
 
+def repro_inputs(run):
+    paths = sorted((run.out / "repro" / "test_data_set_0").glob("input_*.pb"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)).tolist() for path in paths]
+
+
+def test_shapes_and_values_shrink_to_the_element_that_fails(parity, tmp_path):
+    x = f32(*range(2, 122)).reshape(3, 40)
+    x[1, 17] = -2.75
+    model = "g (float[3, 40] x) => (float[3, 40] y) { y = Relu(x) }"
+    case = write_case(tmp_path / "c", model, [x], [x.clip(0)])
+    run = parity("triage", case, *FAULTY, env=with_fault("Relu(a)"))
+    assert repro_inputs(run) == [[[-3]]]
+    assert parity("run", run.out / "repro", "--backend", "onnxruntime").status == 0
+
+
+def test_operands_shrink_together(parity, tmp_path):
+    a = f32(*range(2, 37)).reshape(5, 7)
+    model = "g (float[5, 7] a, float[5, 7] b) => (float[5, 7] y) { y = Add(a, b) }"
+    case = write_case(tmp_path / "c", model, [a, a], [a + a])
+    run = parity("triage", case, *FAULTY, env=with_fault("Add(a, b)"))
+    assert repro_inputs(run) == [[[1]], [[1]]]
+
+
 def test_a_wrong_fusion_shrinks_to_its_nodes(parity, tmp_path):
     model = long_model(tmp_path, "p = Mul(a, b)\n m = Add(p, b)")
     run = parity("triage", model, *FAULTY, env=with_fault("fusion"))

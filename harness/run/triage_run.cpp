@@ -3,6 +3,7 @@
 #include "cases/write_case.h"
 #include "external/remote.h"
 #include "run/evaluator.h"
+#include "triage/shrink_data.h"
 
 namespace parity {
 namespace {
@@ -52,15 +53,23 @@ Report run_triage(Plan& plan, const fs::path& repro) {
   remove_case(folder);
   plan.depth = Depth::Verdict;
   plan.cases.push_back({"repro", folder});
-  for (const Cut& cut : found.cuts) {
+  const auto write_if_it_fails = [&](const Cut& cut) {
     write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut));
     Findings again;
     evaluator.evaluate({1, {0}, true}, again);
-    if (has_symptom(again.result, result)) {
+    if (has_symptom(again.result, result)) return true;
+    remove_case(folder);
+    return false;
+  };
+  for (const Cut& cut : found.cuts) {
+    const std::optional<Cut> smaller =
+        result.verdict == Verdict::Timeout
+            ? std::nullopt
+            : shrink_data(cut, evaluator.backend(0), evaluator.backend(plan.reference));
+    if ((smaller && write_if_it_fails(*smaller)) || write_if_it_fails(cut)) {
       result.repro = repro.string();
       break;
     }
-    remove_case(folder);
   }
   if (result.repro.empty() && !result.ran_well() && result.verdict != Verdict::Invalid) {
     result.warnings.emplace_back(found.cuts.empty()
