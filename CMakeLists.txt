@@ -39,6 +39,7 @@ add_subdirectory(harness/report)
 add_subdirectory(harness/gradient)
 add_subdirectory(harness/triage)
 add_subdirectory(harness/run)
+add_subdirectory(harness/generate)
 add_subdirectory(harness/cli)
 
 include(ParityBundle)

@@ -56,6 +56,8 @@ Case load_case(const CaseRef& ref, const InputChoices& choices) {
   } else {
     load_data(ref.path, loaded);
     loaded.accuracy.custom = read_tolerance(ref.path);
+    if (const auto relative = read_float64_tolerance(ref.path))
+      loaded.accuracy.float64_relative = relative;
   }
   for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
   loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);

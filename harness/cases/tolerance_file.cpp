@@ -46,4 +46,19 @@ void write_tolerance(const fs::path& folder, const Tolerance& tolerance) {
              to_text({{"rtol", tolerance.relative}, {"atol", tolerance.absolute}}) + "\n");
 }
 
+std::optional<double> read_float64_tolerance(const fs::path& folder) {
+  if (!fs::exists(folder / "data.json")) return std::nullopt;
+  return read_json_file<Invalid>(
+      folder / "data.json", [](const Json& json) -> std::optional<double> {
+        if (!json.contains("float64_rtol")) return std::nullopt;
+        const double relative = json["float64_rtol"];
+        require(relative >= 0, "float64_rtol ", relative, " is negative");
+        return relative;
+      });
+}
+
+void write_float64_tolerance(const fs::path& folder, double relative) {
+  write_file(folder / "data.json", to_text({{"float64_rtol", relative}}) + "\n");
+}
+
 }  // namespace parity

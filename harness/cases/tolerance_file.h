@@ -12,4 +12,8 @@ namespace parity {
 std::optional<Tolerance> read_tolerance(const fs::path& folder);
 void write_tolerance(const fs::path& folder, const Tolerance& tolerance);
 
+// Accuracy::float64_relative, which is "float64_rtol" in data.json. Reading throws Invalid.
+std::optional<double> read_float64_tolerance(const fs::path& folder);
+void write_float64_tolerance(const fs::path& folder, double relative);
+
 }  // namespace parity

@@ -37,6 +37,18 @@ struct RunArguments {
   bool update_expected = false;
 };
 
+struct GenerateArguments {
+  uint64_t seed = 0;
+  int64_t count = 0;
+  std::vector<std::string> references;
+  std::vector<std::string> options;
+  std::vector<std::string> filters;
+  fs::path out = "generated";
+  std::optional<int> jobs;
+  double timeout = 120;
+  std::string shard = "1/1";
+};
+
 struct ChangesArguments {
   fs::path old_report;
   fs::path new_report;
@@ -50,6 +62,7 @@ struct MergeArguments {
 
 int run_command(const RunArguments& arguments);
 int triage_command(const RunArguments& arguments);
+int generate_command(const GenerateArguments& arguments);
 int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
 int backends_command(const BackendArguments& arguments);

@@ -60,6 +60,35 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                    "Rewrite the known failures from this run.");
 }
 
+void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
+  const auto at_least_one = CLI::Range(1, 1 << 30).description("");
+  command.add_option("--seed", arguments.seed, "The same seed gives the same cases.")
+      ->type_name("N")
+      ->required();
+  command.add_option("--count", arguments.count, "How many cases to write.")
+      ->type_name("N")
+      ->check(at_least_one)
+      ->required();
+  add_repeated(
+      command, "--reference", arguments.references, "[NAME=]SPEC",
+      "An external backend that gives the expected outputs. Repeats. Default: onnxruntime.");
+  add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
+               "An option for the reference called NAME. Repeats.");
+  add_repeated(command, "--filter", arguments.filters, "GLOB",
+               "Only ops whose name matches. Small graphs are called chain. Repeats.");
+  command.add_option("--out", arguments.out, "Where the cases go.")
+      ->type_name("DIR")
+      ->capture_default_str();
+  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
+      ->type_name("N")
+      ->check(at_least_one);
+  command.add_option("--timeout", arguments.timeout, "For one case on one reference.")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
+      ->type_name("I/N");
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs ONNX test models on inference backends, and says what differs and why.",
                "onnx-parity");
@@ -107,6 +136,12 @@ int dispatch(int argc, char** argv) {
   merge_parser.add_option("REPORT", merge.reports, "A report.json, or its folder.")->required();
   add_out_option(merge_parser, merge.out);
   merge_parser.callback([&] { status = merge_command(merge); });
+
+  GenerateArguments generate;
+  CLI::App& generate_parser =
+      *app.add_subcommand("generate", "Write cases from a seed, with outputs from references.");
+  add_generate_options(generate_parser, generate);
+  generate_parser.callback([&] { status = generate_command(generate); });
 
   BackendArguments backends;
   CLI::App& backends_parser =

@@ -14,11 +14,6 @@
 namespace parity {
 namespace {
 
-int core_count() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
-
 // A name may hold dots, as python:onnxruntime.backend does, so the longest one that fits wins.
 void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
   BackendSpec* owner = nullptr;
@@ -94,6 +89,11 @@ std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, siz
   if (reference == backends.size()) backends.push_back(wanted);
   for (const std::string& option : arguments.options) apply_option(option, backends);
   return backends;
+}
+
+int core_count() {
+  cpu_set_t allowed;
+  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 Shard parse_shard(const std::string& text) {

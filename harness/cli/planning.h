@@ -10,6 +10,7 @@ namespace parity {
 // Sets `reference` to its position.
 std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, size_t& reference);
 
+int core_count();
 Shard parse_shard(const std::string& text);
 Plan make_plan(const RunArguments& arguments);
 

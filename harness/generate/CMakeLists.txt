@@ -1,0 +1,15 @@
+parity_library(generate)
+target_link_libraries(parity_generate PUBLIC parity_run PRIVATE parity_onnx)
+# The references take nearly all of the time, so optimising these would only slow the build.
+file(GLOB recipes *_recipes.cpp)
+set_source_files_properties(${recipes} assemble.cpp draft.cpp generate.cpp referee.cpp
+                            PROPERTIES COMPILE_OPTIONS -O0)
+
+if(TARGET parity_onnxruntime)
+  parity_tests(generate parity_generate parity_cpu parity_plugin)
+endif()
+if(TARGET generate_test)
+  add_dependencies(generate_test parity_onnxruntime)
+  target_compile_definitions(generate_test
+    PRIVATE ONNX_PARITY_ONNXRUNTIME="$<TARGET_FILE:parity_onnxruntime>")
+endif()

@@ -1,0 +1,160 @@
+#include "generate/assemble.h"
+
+#include <onnx/shape_inference/implementation.h>
+
+#include "graph/tensor_proto.h"
+#include "graph/validate.h"
+
+namespace parity {
+namespace {
+
+// The IR version that came with each opset, from the first that lets initializers not be inputs.
+int64_t ir_version_for(int opset) {
+  constexpr std::array kLastOpsets{9, 10, 11, 14, 18, 20, 22, 23, 24};
+  return 4 + (std::ranges::lower_bound(kLastOpsets, opset) - kLastOpsets.begin());
+}
+
+void encode_setting(const Setting& setting, onnx::AttributeProto& proto) {
+  using Proto = onnx::AttributeProto;
+  if (const auto* integer = std::get_if<int64_t>(&setting)) {
+    proto.set_type(Proto::INT);
+    proto.set_i(*integer);
+  } else if (const auto* real = std::get_if<double>(&setting)) {
+    proto.set_type(Proto::FLOAT);
+    proto.set_f(static_cast<float>(*real));
+  } else if (const auto* text = std::get_if<std::string>(&setting)) {
+    proto.set_type(Proto::STRING);
+    proto.set_s(*text);
+  } else if (const auto* integers = std::get_if<Ints>(&setting)) {
+    proto.set_type(Proto::INTS);
+    for (const int64_t item : *integers) proto.add_ints(item);
+  } else if (const auto* reals = std::get_if<Floats>(&setting)) {
+    proto.set_type(Proto::FLOATS);
+    for (const double item : *reals) proto.add_floats(static_cast<float>(item));
+  } else {
+    proto.set_type(Proto::TENSOR);
+    encode_tensor(std::get<HostTensor>(setting), *proto.mutable_t());
+  }
+}
+
+void add_initializer(onnx::GraphProto& graph, const std::string& name, const HostTensor& tensor) {
+  onnx::TensorProto& proto = *graph.add_initializer();
+  proto.set_name(name);
+  encode_tensor(tensor, proto);
+}
+
+const onnx::ValueInfoProto& inferred(const onnx::GraphProto& graph, const std::string& name) {
+  const auto found = std::ranges::find(graph.value_info(), name, &onnx::ValueInfoProto::name);
+  require<Unfit>(found != graph.value_info().end(), "inference finds no type for ", name);
+  return *found;
+}
+
+}  // namespace
+
+Assembler::Assembler(Random& random, int opset)
+    : random_(random), drawn_{std::make_shared<onnx::ModelProto>()} {
+  drawn_.model->set_ir_version(ir_version_for(opset));
+  drawn_.model->add_opset_import()->set_version(opset);
+  drawn_.model->mutable_graph()->set_name("generated");
+}
+
+std::string Assembler::add_input(Drawn& drawn, const DrawnInput& input) {
+  if (input.value.is_nothing()) return "";
+  onnx::GraphProto& graph = *drawn.model->mutable_graph();
+  const std::string name = str("x", graph.input_size() + graph.initializer_size());
+  const double constant_share = input.is_parameter ? 0.5 : 0.2;
+  const bool may_be_constant = input.value.is_tensor() && graph.input_size() > 0;
+  if (may_be_constant &&
+      ((input.is_parameter && has_fixed_parameters) || random_.chance(constant_share))) {
+    add_initializer(graph, name, input.value.tensor());
+    return name;
+  }
+  onnx::ValueInfoProto& port = *graph.add_input();
+  port.set_name(name);
+  if (input.value.is_tensor()) {
+    auto& type = *port.mutable_type()->mutable_tensor_type();
+    type.set_elem_type(static_cast<int>(input.value.tensor().type()));
+    auto& shape = *type.mutable_shape();
+    for (const int64_t size : input.value.tensor().shape()) shape.add_dim()->set_dim_value(size);
+  } else {
+    auto& item = *port.mutable_type()->mutable_sequence_type()->mutable_elem_type();
+    item.mutable_tensor_type()->set_elem_type(
+        static_cast<int>(input.value.sequence().front().tensor().type()));
+  }
+  drawn.feeds.push_back({name, input.value});
+  return name;
+}
+
+void Assembler::append(const DrawnNode& node, const std::map<size_t, std::string>& sources) {
+  Drawn longer{std::make_shared<onnx::ModelProto>(*drawn_.model), drawn_.feeds};
+  const int position = longer.model->graph().node_size();
+  onnx::NodeProto& proto = *longer.model->mutable_graph()->add_node();
+  proto.set_op_type(node.op);
+  for (size_t i = 0; i < node.inputs.size(); ++i)
+    proto.add_input(sources.contains(i) ? sources.at(i) : add_input(longer, node.inputs[i]));
+  for (int64_t i = 0; i < node.output_count; ++i) proto.add_output(str("y", position, "_", i));
+  for (const auto& [name, setting] : node.attributes) {
+    onnx::AttributeProto& attribute = *proto.add_attribute();
+    attribute.set_name(name);
+    encode_setting(setting, attribute);
+  }
+  try {
+    onnx::shape_inference::InferShapes(*longer.model, onnx::OpSchemaRegistry::Instance(),
+                                       onnx::ShapeInferenceOptions(true, 1));
+  } catch (const std::exception& error) {
+    fail<Unfit>(error.what());
+  }
+  drawn_ = std::move(longer);
+}
+
+Link Assembler::last_value() const {
+  const onnx::GraphProto& graph = drawn_.model->graph();
+  const onnx::ValueInfoProto& value = inferred(graph, graph.node().rbegin()->output(0));
+  const auto& type = value.type().tensor_type();
+  require<Unfit>(type.has_shape(), "inference finds no rank for ", value.name());
+  Link link{value.name(), dtype_from_onnx(type.elem_type())};
+  for (const auto& dim : type.shape().dim()) {
+    require<Unfit>(dim.has_dim_value(), "inference finds no size for ", value.name());
+    link.shape.push_back(dim.dim_value());
+  }
+  return link;
+}
+
+Drawn Assembler::finish() {
+  onnx::GraphProto& graph = *drawn_.model->mutable_graph();
+  for (int i = 0; i + 1 < graph.node_size(); ++i) {
+    if (random_.chance(0.2)) *graph.add_output() = inferred(graph, graph.node(i).output(0));
+  }
+  for (const std::string& name : graph.node().rbegin()->output())
+    *graph.add_output() = inferred(graph, name);
+  graph.clear_value_info();
+  validate_model(*drawn_.model);
+  return std::move(drawn_);
+}
+
+std::string self_contained(const Drawn& drawn) {
+  onnx::ModelProto model = *drawn.model;
+  onnx::GraphProto& graph = *model.mutable_graph();
+  graph.clear_input();
+  const auto add_item = [&](const std::string& name, const HostValue& item) {
+    add_initializer(graph, name, item.tensor());
+  };
+  for (const auto& [name, value] : drawn.feeds) {
+    if (value.is_tensor()) {
+      add_item(name, value);
+      continue;
+    }
+    onnx::NodeProto& node = *graph.add_node();
+    node.set_op_type("SequenceConstruct");
+    node.add_output(name);
+    for (const HostValue& item : value.sequence()) {
+      node.add_input(str(name, "_", node.input_size()));
+      add_item(*node.input().rbegin(), item);
+    }
+    auto& nodes = *graph.mutable_node();
+    std::rotate(nodes.pointer_begin(), nodes.pointer_end() - 1, nodes.pointer_end());
+  }
+  return model.SerializeAsString();
+}
+
+}  // namespace parity

@@ -1,0 +1,175 @@
+#include "generate/generate.h"
+
+#include "cases/tolerance_file.h"
+#include "cases/write_case.h"
+#include "files/json.h"
+#include "generate/draw.h"
+#include "generate/referee.h"
+
+namespace parity {
+namespace {
+
+constexpr int kIndexSchema = 1;
+constexpr const char* kDisputedFolder = "disputed";
+// An op that the references lack gives its place to another after this many draws.
+constexpr int kDrawsPerSubject = 8;
+constexpr int kDrawsPerCase = 12 * kDrawsPerSubject;
+constexpr size_t kOpsPerChain = 10;
+
+// The subjects, which the cases take in turn.
+std::vector<std::string> rota_for(const Generation& generation) {
+  std::vector<std::string> rota = subjects();
+  std::erase_if(rota, [&](const std::string& subject) {
+    const auto matches = [&](const std::string& glob) { return matches_glob(subject, glob); };
+    return !generation.filters.empty() && std::ranges::none_of(generation.filters, matches);
+  });
+  require<UsageError>(!rota.empty(), "--filter must match the name of an op, such as Add, or ",
+                      kChain);
+  if (rota.back() == kChain) rota.insert(rota.end(), rota.size() / kOpsPerChain, kChain);
+  std::vector<std::string> shuffled;
+  for (const int64_t i : Random(generation.seed, 0).sample(std::ssize(rota), std::ssize(rota)))
+    shuffled.push_back(rota[i]);
+  return shuffled;
+}
+
+void write_agreed(const fs::path& folder, const Drawn& drawn,
+                  const std::vector<HostValue>& outputs) {
+  declare_shapes(*drawn.model, outputs);
+  write_case(folder, *drawn.model, {"", drawn.feeds, outputs});
+  bool has_float64 = false;
+  HostValue::of_sequence(outputs).for_each_tensor(
+      [&](const HostTensor& tensor) { has_float64 |= tensor.type() == DType::Float64; });
+  if (has_float64) write_float64_tolerance(folder, kFloat64Relative);
+}
+
+// Draws until the references agree, and writes that case. Returns what became of each draw.
+Json make_case(const Generation& generation, const std::vector<std::string>& rota, int64_t number,
+               Referee& referee) {
+  Random random(generation.seed, number + 1);
+  Json record{{"disputed", Json::object()}, {"dropped", Json::array()}};
+  std::string subject = rota[number % rota.size()];
+  for (int draw = 0; draw < kDrawsPerCase; ++draw) {
+    if (draw > 0 && draw % kDrawsPerSubject == 0) subject = random.pick(rota);
+    Drawn drawn;
+    try {
+      drawn = draw_case(random, subject);
+    } catch (const Unfit&) {
+      record["dropped"].push_back("it is not valid, or the spec is silent on it");
+      continue;
+    }
+    const std::string name = str(subject, "_", number);
+    const Ruling ruling = referee.rule_on(drawn);
+    if (ruling.kind == Ruling::Kind::Dropped) {
+      record["dropped"].push_back(ruling.reason);
+    } else if (ruling.kind == Ruling::Kind::Disputed) {
+      const std::string file = str(name, "_", draw, ".onnx");
+      write_file(generation.out / kDisputedFolder / file, self_contained(drawn));
+      record["disputed"][file] = ruling.reason;
+    } else {
+      write_agreed(generation.out / name, drawn, ruling.outputs);
+      record["case"] = name;
+      record["subject"] = subject;
+      break;
+    }
+  }
+  return record;
+}
+
+// A worker says that it is ready, or why it is not, and then sends all its records at once.
+void work(const Generation& generation, const std::vector<std::string>& rota, int worker,
+          const Channel& channel) {
+  try {
+    Referee referee(generation.references, generation.timeout);
+    const int64_t shards = generation.shard.count;
+    channel.send("{}");
+    channel.receive();
+    Json records = Json::array();
+    for (int64_t number = generation.shard.index - 1 + worker * shards; number < generation.count;
+         number += generation.jobs * shards) {
+      records.push_back(make_case(generation, rota, number, referee));
+    }
+    channel.send(to_text({{"records", std::move(records)}}));
+  } catch (const std::exception& error) {
+    channel.send(to_text({{"failure", error.what()}}));
+  }
+}
+
+Json await_reply(ChildProcess& worker) {
+  try {
+    Json reply = Json::parse(worker.channel().receive());
+    require<UsageError>(!reply.contains("failure"), reply.value("failure", ""));
+    return reply;
+  } catch (const Disconnected&) {
+    const Death death = worker.wait();
+    fail("a worker died: ", death.description, "\n", death.output);
+  }
+}
+
+void add_record(const Json& record, Harvest& harvest) {
+  for (const Json& reason : record["dropped"]) ++harvest.dropped[reason];
+  for (const auto& [file, reason] : record["disputed"].items()) harvest.disputed[file] = reason;
+  if (record.contains("case")) {
+    harvest.cases.push_back(record["case"]);
+    ++harvest.cases_by_subject[record["subject"]];
+  } else {
+    ++harvest.missing;
+  }
+}
+
+void remove_earlier(const fs::path& index) {
+  if (!fs::exists(index)) return;
+  read_json_file<UsageError>(index, [out = index.parent_path()](const Json& json) {
+    check_schema(json, kIndexSchema);
+    const auto inside = [](const fs::path& folder, const std::string& name) {
+      require(fs::path(name).filename() == name && name.find_first_not_of('.') != std::string::npos,
+              "\"", name, "\" is not a name that `generate` gives");
+      return folder / name;
+    };
+    for (const Json& name : json.at("cases")) remove_case(inside(out, name));
+    for (const Json& dispute : json.at("disputed"))
+      fs::remove(inside(out / kDisputedFolder, dispute.at("model")));
+  });
+}
+
+void write_index(const Generation& generation, const Harvest& harvest) {
+  Json references = Json::array();
+  for (const BackendSpec& reference : generation.references) references.push_back(reference.name);
+  Json disputed = Json::array();
+  for (const auto& [file, reason] : harvest.disputed)
+    disputed.push_back({{"model", file}, {"reason", reason}});
+  const Json index{{"schema", kIndexSchema},
+                   {"seed", generation.seed},
+                   {"references", references},
+                   {"dropped", harvest.dropped},
+                   {"cases_by_op", harvest.cases_by_subject},
+                   {"disputed", disputed},
+                   {"cases", harvest.cases}};
+  write_file(harvest.index, to_text(index, 2) + "\n");
+}
+
+}  // namespace
+
+Harvest generate(const Generation& generation) {
+  const std::vector<std::string> rota = rota_for(generation);
+  const Shard shard = generation.shard;
+  Harvest harvest;
+  harvest.index = generation.out /
+                  (shard.count == 1 ? "generated.json" : str("generated-", shard.index, ".json"));
+  std::vector<std::unique_ptr<ChildProcess>> workers;
+  for (int worker = 0; worker < std::min<int64_t>(generation.jobs, generation.count); ++worker) {
+    workers.push_back(std::make_unique<ChildProcess>(
+        [&](const Channel& channel) { work(generation, rota, worker, channel); }));
+  }
+  for (const auto& worker : workers) await_reply(*worker);
+  remove_earlier(harvest.index);
+  for (const auto& worker : workers) worker->channel().send("start");
+  for (const auto& worker : workers) {
+    const Json reply = await_reply(*worker);
+    for (const Json& record : reply.at("records")) add_record(record, harvest);
+  }
+  std::ranges::sort(harvest.cases);
+  write_index(generation, harvest);
+  return harvest;
+}
+
+}  // namespace parity

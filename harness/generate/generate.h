@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "external/process.h"
+#include "files/files.h"
+#include "report/report.h"
+
+namespace parity {
+
+struct Generation {
+  uint64_t seed = 0;
+  int64_t count = 0;
+  std::vector<std::string> filters;  // Globs on the names of ops.
+  std::vector<BackendSpec> references;
+  fs::path out;
+  Shard shard;
+  int jobs = 1;
+  Seconds timeout{60};
+};
+
+struct Harvest {
+  std::vector<std::string> cases;
+  std::map<std::string, int64_t> cases_by_subject;
+  std::map<std::string, std::string> disputed;  // Why, by the name of its model.
+  std::map<std::string, int64_t> dropped;       // How many, by reason.
+  int64_t missing = 0;                          // Cases for which no draw was kept.
+  fs::path index;                               // The file that lists all of this.
+};
+
+// Writes the cases, in place of those that an earlier call wrote there. What it writes does not
+// depend on `jobs`. Throws UsageError.
+Harvest generate(const Generation& generation);
+
+}  // namespace parity
