@@ -38,10 +38,10 @@ Suite load_suite(const std::string& name, const fs::path& folder) {
   return suite;
 }
 
-Suite generated_suite() {
+Suite generated_suite(int64_t count) {
   const fs::path folder = fs::path(testing::TempDir()) / str("injection-", getpid());
   generate({.seed = 1,
-            .count = kGeneratedCases,
+            .count = count,
             .references = {{"onnxruntime", "plugin:" ONNX_PARITY_ONNXRUNTIME}},
             .out = folder,
             .jobs = 2});
@@ -67,7 +67,8 @@ TEST(Injection, EveryFaultIsCaught) {
   set_cpu_threads(1);
   const fs::path bundle = ONNX_PARITY_BUNDLE;
   const std::vector<Suite> suites{load_suite("official", bundle / "onnx"),
-                                  load_suite("models", bundle / "models"), generated_suite()};
+                                  generated_suite(kGeneratedCases),
+                                  load_suite("models", bundle / "models")};
   const std::vector<Fault> faults = all_faults();
   std::map<std::string, int> first_catches;
   for (const Fault& fault : faults) {
@@ -77,7 +78,7 @@ TEST(Injection, EveryFaultIsCaught) {
       if (!id.empty()) ++first_catches[suite->name];
     }
     EXPECT_NE(id, "") << fault.name;
-    std::cout << fault.name << ": " << id << '\n';
+    std::cout << fault.name << ": " << id << '\n' << std::flush;
   }
   for (const Suite& suite : suites) {
     std::cout << suite.name << " is the first to catch " << first_catches[suite.name] << " of "
@@ -87,7 +88,7 @@ TEST(Injection, EveryFaultIsCaught) {
 
 // Otherwise the wrappers themselves might be what is caught.
 TEST(Injection, AWrapperThatChangesNothingIsNotCaught) {
-  const Suite suite = load_suite("models", fs::path(ONNX_PARITY_BUNDLE) / "models");
+  const Suite suite = generated_suite(500);
   for (int kernel = 0; kernel <= static_cast<int>(Kernel::Unfold); ++kernel) {
     EXPECT_EQ(first_to_catch(in_kernel("none", static_cast<Kernel>(kernel), [](Step&) {}), suite),
               "");
