@@ -125,7 +125,10 @@ void pad(Draft& d) {
   for (const int64_t axis : join({axes, axes})) {
     const int64_t size = shape[normalize_axis(axis, rank)];
     const int64_t least = mode == "constant" && size > 2 ? -1 : 0;
-    pads.push_back(d.random.between(least, mode == "reflect" ? std::min(size - 1, 2L) : 2));
+    // ONNX Runtime returns stray memory for a wrap longer than its axis, and no seed repeats that.
+    const int64_t most = mode == "reflect" ? size - 1 : size;
+    const bool may_overhang = mode == "constant" || mode == "edge";
+    pads.push_back(d.random.between(least, may_overhang ? 2 : std::min(most, 2L)));
   }
   d.set("mode", mode);
   d.maybe_set("value", 1.5);
