@@ -9,15 +9,15 @@ namespace parity {
 // Floats are multiples of 1/8 unless kFine is set. Their sums and products are then exact in any
 // order, so cancellation raises no false alarm, and ties are common.
 struct ValueRule {
-  enum Extra : uint8_t {
-    kFine = 1,        // Floats may use their whole mantissa.
-    kNan = 2,         // NaN may appear.
-    kInfinities = 4,  // So may the infinities, and -0.
-    kEdges = 8,       // So may the ends of an integer type, and of i32 and u32 within it.
-    kWide = 16,       // Integers fill all but three bits of their type.
-    kNonZero = 32,    // No number is zero, and no string is empty.
-    kFar = 64,        // Floats may lie where exp() overflows or underflows.
-  };
+  // Flags for `extras`.
+  static constexpr int kFine = 1;        // Floats may use their whole mantissa.
+  static constexpr int kNan = 2;         // NaN may appear.
+  static constexpr int kInfinities = 4;  // So may the infinities, and -0.
+  static constexpr int kEdges =
+      8;  // So may the ends of an integer type, and of i32 and u32 within it.
+  static constexpr int kWide = 16;     // Integers fill all but three bits of their type.
+  static constexpr int kNonZero = 32;  // No number is zero, and no string is empty.
+  static constexpr int kFar = 64;      // Floats may lie where exp() overflows or underflows.
 
   double low = -4;
   double high = 4;

@@ -62,7 +62,7 @@ class SpoiltPrimitives final : public ForwardingPrimitives {
     return after(Kernel::Matmul, {}, {a, b}, Sound::matmul(a, b));
   }
   Array unfold(const Array& x, const Window& window, Scalar padding) override {
-    const Array y = Sound::unfold(x, window, padding);
+    Array y = Sound::unfold(x, window, padding);
     if (kernel_ != Kernel::Unfold) return y;
     return after(Kernel::Unfold, {}, {Sound::unfold(x, window, 0)}, y);
   }
