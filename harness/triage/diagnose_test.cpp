@@ -7,6 +7,7 @@
 #include "cases/seeded_inputs.h"
 #include "core/math.h"
 #include "cpu/cpu.h"
+#include "plugin/forwarding.h"
 #include "vulkan/backend.h"
 
 namespace parity {
@@ -157,6 +158,30 @@ TEST_F(Causes, ErrorThatBuildsUpIsPrecision) {
   EXPECT_THAT(result.message, HasSubstr("the expected output is nearer an f64 run"));
   EXPECT_LT(result.node_errors.back().own, 1);
   EXPECT_GT(result.node_errors.back().inherited, 1);
+}
+
+// Its f32 subtraction is wrong, and its f64 one is right.
+class WrongInF32 final : public ForwardingPrimitives {
+ public:
+  WrongInF32() : ForwardingPrimitives(make_cpu_primitives()) {}
+
+  Array binary(BinaryOp op, const Array& a, const Array& b) override {
+    return ForwardingPrimitives::binary(a.storage == DType::Float32 ? BinaryOp::Add : op, a, b);
+  }
+};
+
+TEST_F(Causes, AFaultInTheObservedBackendIsNotItsOwnExcuse) {
+  const Model model = parse_model(R"(<ir_version: 9, opset_import: ["": 18]>
+      g (float[4] a, float[4] b) => (float[4] y) { d = Sub(a, b) y = Neg(d) })");
+  const Feeds feeds = seeded_data_sets(model, {}).front().inputs;
+  InterpretedBackend wrong(std::make_unique<WrongInF32>(), make_cpu_primitives());
+  const Cut whole{
+      model, feeds, cpu.prepare(model)->run(feeds).values, {{{"y"}}, {}, cpu.info().storage}};
+  Outcome outcome = try_cut(wrong, whole);
+  diagnose({model, feeds, &outcome.got, &whole.want, whole.rules, wrong, wrong, &cpu}, Depth::Cause,
+           outcome.result);
+  EXPECT_EQ(outcome.result.cause, Cause::Value);
+  EXPECT_EQ(outcome.result.node, (NodeRef{"0", "Sub"}));
 }
 
 TEST_F(Causes, AFaultInALoopBodyIsFoundThere) {

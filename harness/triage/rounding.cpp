@@ -120,8 +120,10 @@ std::optional<RoundingCheck> check_rounding(InterpretedBackend& cpu, const Model
     const HostValue rounded = declared->run(feeds, &jitter).values[*output];
     const double gap = largest_gap(got_value, want_value);
     const auto covers = [&](double noise) { return std::isfinite(noise) && gap <= noise; };
-    check.explains =
-        covers(std::max(kNoiseMargin * largest_gap(rounded, truth), coarsest_step(truth)));
+    // Where the backend's result is cpu's own, a fault in cpu would pass for rounding.
+    const bool is_independent = largest_gap(got_value, rounded) > 0;
+    const double noise = is_independent ? kNoiseMargin * largest_gap(rounded, truth) : 0;
+    check.explains = covers(std::max(noise, coarsest_step(truth)));
     // One f64 run may happen to cross no threshold that another backend's rounding does.
     jitter.start_moving();
     for (int run = 0; run < kJitterRuns && !check.explains; ++run) {
