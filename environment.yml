@@ -14,6 +14,7 @@ dependencies:
   - libprotobuf=7.35.1
   # Backends
   - openblas=0.3.34
+  - libhwy=1.4
   - libvulkan-headers=1.4.341
   - libvulkan-loader=1.4.341
   - vulkan-memory-allocator=3.3

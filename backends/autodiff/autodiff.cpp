@@ -219,6 +219,16 @@ class Autodiff final : public Tape {
                     [window](int, const Tensor& g) { return parity::unfold(g, window); });
   }
 
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override {
+    const std::optional<Array> y = inner_->convolve(inner_of(x), inner_of(filters), window);
+    if (!y) return std::nullopt;
+    return recorded(*y, "convolve", {x, filters},
+                    [window, x = tensor(x), filters = tensor(filters)](int i, const Tensor& g) {
+                      return convolve_gradient(i, x, filters, window, g);
+                    });
+  }
+
  private:
   using Records = std::vector<std::shared_ptr<Record>>;
 

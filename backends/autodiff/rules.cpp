@@ -201,4 +201,19 @@ Tensor scatter_gradient(const Scatter& call, int operand, const Tensor& y, const
   }
 }
 
+Tensor convolve_gradient(int operand, const Tensor& x, const Tensor& filters, const Window& window,
+                         const Tensor& g) {
+  const int64_t groups = x.dim(1) / filters.dim(1);
+  const int64_t taps = element_count(window.kernel);
+  const int64_t positions = element_count(window.output);
+  const Shape rows{groups, filters.dim(0) / groups, filters.dim(1) * taps};
+  const Tensor by_group = reshape(g, {x.dim(0), groups, rows[1], positions});
+  if (operand == 0) {
+    const Tensor columns = matmul(swap_axes(reshape(filters, rows), 1, 2), by_group);
+    return fold(reshape(columns, {x.dim(0), x.dim(1), taps, positions}), window);
+  }
+  const Tensor patches = reshape(unfold(x, window), {x.dim(0), groups, rows[2], positions});
+  return reshape(sum(matmul(by_group, swap_axes(patches, 2, 3)), {0}), filters.shape());
+}
+
 }  // namespace parity::autodiff

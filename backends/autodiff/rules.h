@@ -31,4 +31,7 @@ struct Scatter {
 };
 Tensor scatter_gradient(const Scatter& call, int operand, const Tensor& y, const Tensor& g);
 
+Tensor convolve_gradient(int operand, const Tensor& x, const Tensor& filters, const Window& window,
+                         const Tensor& g);
+
 }  // namespace parity::autodiff

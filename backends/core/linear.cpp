@@ -15,6 +15,19 @@ Shape columns_shape(const Tensor& x, const Window& window) {
   return {x.dim(0), x.dim(1), element_count(window.kernel), element_count(window.output)};
 }
 
+void check_filters(int64_t channels, const Tensor& filters, int64_t groups) {
+  require(
+      channels % groups == 0 && filters.dim(1) == channels / groups && filters.dim(0) % groups == 0,
+      "filters ", filters.shape(), " in ", groups, " groups do not fit ", channels, " channels");
+}
+
+// Such a window reads each element once and in order, so the input already is its columns.
+bool is_pointwise(const Window& window) {
+  const Ints ones(window.input.size(), 1);
+  return window.kernel == ones && window.strides == ones && window.output == window.input &&
+         window.pads == Ints(ones.size());
+}
+
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
@@ -53,6 +66,29 @@ Tensor fold(const Tensor& columns, const Window& window) {
   }
   return {columns.device(), columns.type(),
           columns.device().kernels().fold(columns.array(), window)};
+}
+
+Tensor convolve(const Tensor& x, const Tensor& filters, const Window& window, int64_t groups) {
+  const Shape columns = columns_shape(x, window);
+  check_filters(x.dim(1), filters, groups);
+  if (is_pointwise(window)) return apply_filters(reshape(x, columns), filters, window, groups);
+  const bool is_plain = x.type() == filters.type() && is_float(x.type()) && x.size() > 0 &&
+                        filters.size() > 0 &&
+                        element_count(join({{x.dim(0), filters.dim(0)}, window.output})) > 0;
+  if (is_plain) {
+    auto fused = x.device().kernels().convolve(x.array(), filters.array(), window);
+    if (fused) return {x.device(), x.type(), *std::move(fused)};
+  }
+  return apply_filters(unfold(x, window), filters, window, groups);
+}
+
+Tensor apply_filters(const Tensor& columns, const Tensor& filters, const Window& window,
+                     int64_t groups) {
+  check_filters(columns.dim(1), filters, groups);
+  const int64_t depth = filters.dim(1) * columns.dim(2);
+  const Tensor rows = reshape(filters, {groups, filters.dim(0) / groups, depth});
+  const Tensor patches = reshape(columns, {columns.dim(0), groups, depth, columns.dim(3)});
+  return reshape(matmul(rows, patches), join({{columns.dim(0), filters.dim(0)}, window.output}));
 }
 
 }  // namespace parity

@@ -12,4 +12,10 @@ Tensor matmul(const Tensor& a, const Tensor& b);
 Tensor unfold(const Tensor& x, const Window& window, Scalar padding = 0);
 Tensor fold(const Tensor& columns, const Window& window);
 
+// [n, c, input...] and [m, c / groups, kernel...] to [n, m, output...].
+Tensor convolve(const Tensor& x, const Tensor& filters, const Window& window, int64_t groups);
+// The same from unfolded columns.
+Tensor apply_filters(const Tensor& columns, const Tensor& filters, const Window& window,
+                     int64_t groups);
+
 }  // namespace parity

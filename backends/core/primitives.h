@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -146,6 +147,13 @@ class Primitives {
   virtual Array unfold(const Array& x, const Window& window, Scalar padding) = 0;
   // The transpose of unfold: each input position sums the taps that read it.
   virtual Array fold(const Array& columns, const Window& window) = 0;
+
+  // Optional. [n, c, input...] and [m, c / groups, kernel...] to [n, m, output...], with zeros
+  // outside the input. Where it gives nothing, the caller uses unfold and matmul.
+  virtual std::optional<Array> convolve(const Array& /*x*/, const Array& /*filters*/,
+                                        const Window& /*window*/) {
+    return std::nullopt;
+  }
 };
 
 struct PrimitiveOptions {

@@ -21,6 +21,13 @@ bool is_nan(T x) {
   return false;
 }
 
+template <class T>
+T logistic(T x) {
+  // The exponent is never positive, so nothing overflows and small results keep their precision.
+  const T decay = std::exp(-std::abs(x));
+  return (x < 0 ? decay : 1) / (1 + decay);
+}
+
 struct Add {
   template <class T>
   T operator()(T a, T b) const {

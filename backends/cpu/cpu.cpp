@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "cpu/kernels.h"
+#include "cpu/memory.h"
+#include "cpu/threads.h"
 
 namespace parity {
 namespace cpu {
@@ -21,6 +23,8 @@ std::span<std::byte> bytes_of(const Array& x) {
 }  // namespace
 
 Kernels::Kernels(const PrimitiveOptions& options) : options_(options) {
+  // Its own threads spin between calls, on the cores that ours need.
+  openblas_set_num_threads(1);
   for (const DType type : all_dtypes()) {
     if (is_narrow_float(type)) storage_types_.set(type, DType::Float32);
     if (is_integer(type) && type != DType::UInt64) storage_types_.set(type, DType::Int64);
@@ -31,7 +35,7 @@ DeviceInfo Kernels::device_info() const { return {"CPU", openblas_get_config()};
 
 Array Kernels::allocate(DType storage, const Shape& shape) const {
   auto buffer = std::make_shared<HostBuffer>();
-  buffer->bytes.reset(new std::byte[element_count(shape) * byte_width(storage)]);
+  buffer->bytes = allocate_bytes(element_count(shape) * byte_width(storage));
   Array result{std::move(buffer), storage, Layout::dense(shape)};
   if (options_.poison) std::memset(bytes_of(result).data(), kPoisonByte, bytes_of(result).size());
   return result;
@@ -49,6 +53,6 @@ std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options)
   return std::make_unique<cpu::Kernels>(options);
 }
 
-void set_cpu_threads(int count) { openblas_set_num_threads(count); }
+void set_cpu_threads(int count) { cpu::set_thread_count(count); }
 
 }  // namespace parity

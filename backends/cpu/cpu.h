@@ -9,7 +9,7 @@ namespace parity {
 // Floats as f32 or f64, integers as i64 or u64, and bools as bytes.
 std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options = {});
 
-// How many threads one matrix product may use, for the whole process.
+// How many threads one primitive may use, for the whole process. It starts at 1.
 void set_cpu_threads(int count);
 
 }  // namespace parity

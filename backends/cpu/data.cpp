@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <numeric>
 
@@ -13,6 +14,17 @@ To convert(From value) {
     return saturate<To>(value);
   } else {
     return static_cast<To>(value);
+  }
+}
+
+template <class T>
+void copy_line(Line<T> from, Line<T> to, int64_t length) {
+  if (to.stride == 1 && from.stride == 1) {
+    std::copy_n(from.first, length, to.first);
+  } else if (to.stride == 1 && from.stride == 0) {
+    std::fill_n(to.first, length, from[0]);
+  } else {
+    for (int64_t i = 0; i < length; ++i) to[i] = from[i];
   }
 }
 
@@ -53,7 +65,10 @@ Array Kernels::assemble(const Shape& shape, const std::vector<Piece>& pieces) {
       covered == element_count(shape) ? allocate(storage, shape) : allocate_zeros(storage, shape);
   for (const Piece& piece : pieces) {
     visit_storage(storage, [&]<class T>(T) {
-      map<T, T>(view(out, SliceView{piece.region}), piece.source, [](T value) { return value; });
+      const Array part = view(out, SliceView{piece.region});
+      for_each_stretch({part.layout, piece.source.layout}, [&](const Stretch& stretch) {
+        copy_line(Line<T>(piece.source, stretch, 1), Line<T>(part, stretch, 0), stretch.length);
+      });
     });
   }
   return out;

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <functional>
 
 #include "cpu/arithmetic.h"
 #include "cpu/kernels.h"
+#include "cpu/simd.h"
 #include "cpu/walk.h"
 
 namespace parity::cpu {
@@ -9,13 +11,6 @@ namespace {
 
 template <class T>
 using Function = T (*)(T);
-
-template <class T>
-T logistic(T x) {
-  // The exponent is never positive, so nothing overflows and small results keep their precision.
-  const T decay = std::exp(-std::abs(x));
-  return (x < 0 ? decay : 1) / (1 + decay);
-}
 
 template <class T>
 Function<T> float_function(UnaryOp op) {
@@ -91,10 +86,34 @@ void with_binary(BinaryOp op, const Use& use) {
   fail("this binary primitive takes integers alone");
 }
 
+// Whether each operand's innermost elements are consecutive, or one and the same.
+bool has_simple_lines(const Array& a, const Array& b) {
+  return std::ranges::all_of(collapse({a.layout, b.layout}), [](const Layout& layout) {
+    return layout.strides.back() == 0 || layout.strides.back() == 1;
+  });
+}
+
+// Exporters write a square as Pow, and one multiplication rounds to the same result.
+bool is_all_twos(const Array& x) {
+  const Layout line = collapse({x.layout}).front();
+  const bool is_one_element =
+      line.shape.size() == 1 && (line.strides[0] == 0 || line.shape[0] == 1);
+  return is_one_element && visit_storage(x.storage, [&]<class T>(T) { return *data<T>(x) == 2; });
+}
+
 }  // namespace
 
 Array Kernels::unary(UnaryOp op, const Array& x) {
   Array out = allocate(x.storage, x.shape());
+  if (x.storage == DType::Float32 && simd::has_unary(op)) {
+    // Vectors round differently from <cmath>, and a layout must not change a result.
+    const Array source = dense(x);
+    for_each_stretch({out.layout, source.layout}, [&](const Stretch& stretch) {
+      simd::unary(op, Line<float>(source, stretch, 1).first, Line<float>(out, stretch, 0).first,
+                  stretch.length);
+    });
+    return out;
+  }
   visit_storage(x.storage, [&]<class T>(T) {
     if constexpr (std::is_floating_point_v<T>) {
       map<T, T>(out, x, float_function<T>(op));
@@ -106,7 +125,17 @@ Array Kernels::unary(UnaryOp op, const Array& x) {
 }
 
 Array Kernels::binary(BinaryOp op, const Array& a, const Array& b) {
+  if (op == BinaryOp::Pow && is_all_twos(b)) return binary(BinaryOp::Mul, a, a);
   Array out = allocate(a.storage, a.shape());
+  if (a.storage == DType::Float32 && simd::has_binary(op) && has_simple_lines(a, b)) {
+    for_each_stretch({out.layout, a.layout, b.layout}, [&](const Stretch& stretch) {
+      const Line<float> left(a, stretch, 1);
+      const Line<float> right(b, stretch, 2);
+      simd::binary(op, left.first, left.stride, right.first, right.stride,
+                   Line<float>(out, stretch, 0).first, stretch.length);
+    });
+    return out;
+  }
   visit_storage(a.storage, [&]<class T>(T) {
     with_binary<T>(op, [&](auto function) { map<T, T>(out, a, b, function); });
   });
@@ -133,14 +162,15 @@ Array Kernels::compare(CompareOp op, const Array& a, const Array& b) {
 Array Kernels::select(const Array& condition, const Array& if_true, const Array& if_false) {
   Array out = allocate(if_true.storage, if_true.shape());
   visit_storage(out.storage, [&]<class T>(T) {
-    Lines lines({out.layout, condition.layout, if_true.layout, if_false.layout});
-    do {
-      const Line<T> to(out, lines, 0);
-      const Line<uint8_t> flags(condition, lines, 1);
-      const Line<T> yes(if_true, lines, 2);
-      const Line<T> no(if_false, lines, 3);
-      for (int64_t i = 0; i < lines.length(); ++i) to[i] = flags[i] != 0 ? yes[i] : no[i];
-    } while (lines.next());
+    for_each_stretch({out.layout, condition.layout, if_true.layout, if_false.layout},
+                     [&](const Stretch& stretch) {
+                       const Line<T> to(out, stretch, 0);
+                       const Line<uint8_t> flags(condition, stretch, 1);
+                       const Line<T> yes(if_true, stretch, 2);
+                       const Line<T> no(if_false, stretch, 3);
+                       for (int64_t i = 0; i < stretch.length; ++i)
+                         to[i] = flags[i] != 0 ? yes[i] : no[i];
+                     });
   });
   return out;
 }

@@ -51,12 +51,12 @@ Array Kernels::gather(const Array& x, const Array& indices, int64_t axis) {
   Array out = allocate(x.storage, indices.shape());
   const Target target(x, indices, axis);
   visit_storage(x.storage, [&]<class T>(T) {
-    Lines lines({out.layout, target.starts(), indices.layout});
+    Lines lines(collapse({out.layout, target.starts(), indices.layout}), -1);
     do {
       const Line<T> to(out, lines, 0);
       const Line<T> starts(x, lines, 1);
       const Line<int64_t> index(indices, lines, 2);
-      for (int64_t i = 0; i < lines.length(); ++i) to[i] = (&starts[i])[target.offset(index[i])];
+      for (int64_t i = 0; i < lines.length; ++i) to[i] = (&starts[i])[target.offset(index[i])];
     } while (lines.next());
   });
   return out;
@@ -68,12 +68,12 @@ Array Kernels::scatter(ScatterOp op, const Array& x, const Array& indices, const
   const Target target(out, indices, axis);
   visit_storage(x.storage, [&]<class T>(T) {
     with_combiner(op, [&](auto combine) {
-      Lines lines({updates.layout, target.starts(), indices.layout});
+      Lines lines(collapse({updates.layout, target.starts(), indices.layout}), -1);
       do {
         const Line<T> from(updates, lines, 0);
         const Line<T> starts(out, lines, 1);
         const Line<int64_t> index(indices, lines, 2);
-        for (int64_t i = 0; i < lines.length(); ++i) {
+        for (int64_t i = 0; i < lines.length; ++i) {
           T& element = (&starts[i])[target.offset(index[i])];
           element = combine(element, from[i]);
         }

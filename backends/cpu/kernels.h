@@ -76,6 +76,10 @@ class Kernels final : public Primitives {
   Array unfold(const Array& x, const Window& window, Scalar padding) override;
   Array fold(const Array& columns, const Window& window) override;
 
+  // convolution.cpp
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override;
+
  private:
   Array allocate(DType storage, const Shape& shape) const;
   Array allocate_zeros(DType storage, const Shape& shape) const;

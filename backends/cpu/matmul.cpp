@@ -1,68 +1,37 @@
-#include <cblas.h>
-
-#include <algorithm>
 #include <climits>
 #include <optional>
 
-#include "cpu/arithmetic.h"
+#include "cpu/blas.h"
 #include "cpu/kernels.h"
+#include "cpu/threads.h"
 #include "cpu/walk.h"
 
 namespace parity::cpu {
 namespace {
 
-// How BLAS reads the matrices of an array in place.
-struct BlasForm {
-  CBLAS_TRANSPOSE transpose;
-  int leading;
+// Each part packs the other operand again, so parts are few and large.
+constexpr int64_t kLeastPartProducts = 1 << 20;
+constexpr int64_t kPartWidth = 512;
+// BLAS kernels work on blocks of up to this many rows or columns.
+constexpr int64_t kBlockWidth = 16;
+
+// How the matrices of an array lie, where BLAS can read them in place.
+struct Form {
+  int64_t leading;
+  bool is_transposed;
 };
 
-std::optional<BlasForm> blas_form(const Layout& layout) {
-  const auto form = [&](size_t outer, size_t inner, auto transpose) -> std::optional<BlasForm> {
+std::optional<Form> form_of(const Layout& layout) {
+  const auto form = [&](size_t outer, size_t inner, bool is_transposed) -> std::optional<Form> {
     const int64_t length = layout.shape[inner];
     const int64_t leading = layout.shape[outer] == 1 ? length : layout.strides[outer];
     const bool is_packed = length == 1 || layout.strides[inner] == 1;
     if (!is_packed || leading < length || leading > INT_MAX) return std::nullopt;
-    return BlasForm{transpose, static_cast<int>(leading)};
+    return Form{leading, is_transposed};
   };
   const size_t rows = layout.shape.size() - 2;
-  const auto plain = form(rows, rows + 1, CblasNoTrans);
-  return plain ? plain : form(rows + 1, rows, CblasTrans);
-}
-
-struct Product {
-  int m;
-  int n;
-  int k;
-  BlasForm a;
-  BlasForm b;
-};
-
-void multiply(const Product& p, const float* a, const float* b, float* out) {
-  cblas_sgemm(CblasRowMajor, p.a.transpose, p.b.transpose, p.m, p.n, p.k, 1, a, p.a.leading, b,
-              p.b.leading, 0, out, p.n);
-}
-
-void multiply(const Product& p, const double* a, const double* b, double* out) {
-  cblas_dgemm(CblasRowMajor, p.a.transpose, p.b.transpose, p.m, p.n, p.k, 1, a, p.a.leading, b,
-              p.b.leading, 0, out, p.n);
-}
-
-template <std::integral T>
-void multiply(const Product& p, const T* a, const T* b, T* out) {
-  const auto at = [](const T* matrix, BlasForm form, int64_t row, int64_t column) {
-    if (form.transpose == CblasTrans) std::swap(row, column);
-    return matrix[row * form.leading + column];
-  };
-  for (int64_t i = 0; i < p.m; ++i) {
-    T* row = out + i * p.n;
-    std::fill_n(row, p.n, 0);
-    for (int64_t k = 0; k < p.k; ++k) {
-      const T factor = at(a, p.a, i, k);
-      for (int64_t j = 0; j < p.n; ++j)
-        row[j] = Add{}(row[j], Multiply{}(factor, at(b, p.b, k, j)));
-    }
-  }
+  const auto plain = form(rows, rows + 1, false);
+  return plain ? plain : form(rows + 1, rows, true);
 }
 
 // One entry per matrix.
@@ -72,26 +41,54 @@ Layout batch_layout(const Array& x) {
   return layout;
 }
 
+// Each product is split along the longer side of its result, into parts of this width.
+int64_t part_width(ProductSizes sizes) {
+  const int64_t side = std::max(sizes.m, sizes.n);
+  if (sizes.m * sizes.n < 2 * ceil_div(kLeastPartProducts, sizes.k)) return side;
+  const int64_t parts = 2 * ceil_div(side, 2 * kPartWidth);
+  return ceil_div(side, parts * kBlockWidth) * kBlockWidth;
+}
+
 }  // namespace
 
 Array Kernels::matmul(const Array& a, const Array& b) {
-  const size_t rows = a.shape().size() - 2;
-  const Shape sizes{a.shape()[rows], b.shape().back(), a.shape().back()};
-  require<Unsupported>(std::ranges::max(sizes) <= INT_MAX, "matrix sizes ", sizes,
-                       " are past what BLAS takes");
-  const Array left = blas_form(a.layout) ? a : copy(a);
-  const Array right = blas_form(b.layout) ? b : copy(b);
-  const Product product{static_cast<int>(sizes[0]), static_cast<int>(sizes[1]),
-                        static_cast<int>(sizes[2]), *blas_form(left.layout),
-                        *blas_form(right.layout)};
+  const ProductSizes sizes{a.shape()[a.shape().size() - 2], b.shape().back(), a.shape().back()};
+  require<Unsupported>(std::max({sizes.m, sizes.n, sizes.k}) <= INT_MAX, "matrices of ", a.shape(),
+                       " and ", b.shape(), " are past what BLAS takes");
+  const Array left = form_of(a.layout) ? a : copy(a);
+  const Array right = form_of(b.layout) ? b : copy(b);
+  const Form left_form = *form_of(left.layout);
+  const Form right_form = *form_of(right.layout);
+  Array out = allocate(a.storage, with_dim(a.shape(), -1, sizes.n));
 
-  Array out = allocate(a.storage, with_dim(a.shape(), -1, product.n));
+  const Lines batches({batch_layout(out), batch_layout(left), batch_layout(right)}, -1);
+  const int64_t width = part_width(sizes);
+  const int64_t parts = ceil_div(std::max(sizes.m, sizes.n), width);
+  // A multiply-add in BLAS costs a small share of an element elsewhere.
+  const int64_t cost = sizes.m * sizes.n / parts * ceil_div(sizes.k, 32) + 1;
   visit_storage(a.storage, [&]<class T>(T) {
-    Lines batch({batch_layout(out), batch_layout(left), batch_layout(right)}, -1);
-    do {
-      multiply(product, data<T>(left) + batch.offset(1), data<T>(right) + batch.offset(2),
-               data<T>(out) + batch.offset(0));
-    } while (batch.next());
+    run_ranges(batches.count() * parts, cost, [&](int64_t begin, int64_t end) {
+      Lines batch = batches;
+      batch.skip(begin / parts);
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t start = task % parts * width;
+        const bool splits_rows = sizes.m >= sizes.n;
+        const int64_t row = splits_rows ? start : 0;
+        const int64_t column = splits_rows ? 0 : start;
+        ProductSizes part = sizes;
+        int64_t& side = splits_rows ? part.m : part.n;
+        side = std::min(width, side - start);
+        multiply(
+            part,
+            Matrix<T>{data<T>(left) + batch.offsets[1], left_form.leading, left_form.is_transposed}
+                .from(row, 0),
+            Matrix<T>{data<T>(right) + batch.offsets[2], right_form.leading,
+                      right_form.is_transposed}
+                .from(0, column),
+            Matrix<T>{data<T>(out) + batch.offsets[0], sizes.n}.from(row, column));
+        if ((task + 1) % parts == 0) batch.next();
+      }
+    });
   });
   return out;
 }

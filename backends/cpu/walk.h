@@ -1,75 +1,77 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <vector>
 
 #include "cpu/kernels.h"
 
 namespace parity::cpu {
 
-// Steps through lines of several arrays together, in row-major order. Offsets count from each
-// array's first element.
-class Lines {
- public:
+// Evenly spaced elements of several arrays. Offsets count from each array's first element.
+struct Stretch {
   static constexpr size_t kMaxArrays = 4;
 
-  // The longest lines that layouts of one shape have in common.
-  explicit Lines(const std::vector<Layout>& layouts);
-  // The lines along `axis`, on which the layouts' sizes may differ.
+  int64_t length = 0;  // In the first array.
+  std::array<int64_t, kMaxArrays> strides{};
+  std::array<int64_t, kMaxArrays> offsets{};
+};
+
+// Steps through the lines along one axis of several arrays together, in row-major order.
+// The layouts' sizes may differ on that axis.
+class Lines : public Stretch {
+ public:
   Lines(std::vector<Layout> layouts, int64_t axis);
 
-  // Of the first array's lines.
-  int64_t length() const { return length_; }
-  int64_t stride(size_t array) const { return strides_[array]; }
-  int64_t offset(size_t array) const { return offsets_[array]; }
+  int64_t count() const { return element_count(starts_.front().shape); }
   // False after the last line.
   bool next();
+  // From the first line.
+  void skip(int64_t lines);
 
  private:
   std::vector<Layout> starts_;
   Ints position_;
-  int64_t length_;
-  std::array<int64_t, kMaxArrays> strides_{};
-  std::array<int64_t, kMaxArrays> offsets_{};
 };
 
-// One array's part of the current line.
+using StretchVisitor = std::function<void(const Stretch&)>;
+
+// These two visit on several threads. The first covers layouts of one shape.
+void for_each_stretch(const std::vector<Layout>& layouts, const StretchVisitor& visit);
+void for_each_line(const std::vector<Layout>& layouts, int64_t axis, const StretchVisitor& visit);
+
+// One array's part of a stretch.
 template <class T>
-class Line {
- public:
-  Line(const Array& x, const Lines& lines, size_t array)
-      : first_(data<T>(x) + lines.offset(array)), stride_(lines.stride(array)) {}
+struct Line {
+  Line(const Array& x, const Stretch& stretch, size_t array)
+      : first(data<T>(x) + stretch.offsets[array]), stride(stretch.strides[array]) {}
 
-  T& operator[](int64_t i) const { return first_[i * stride_]; }
+  T& operator[](int64_t i) const { return first[i * stride]; }
 
- private:
-  T* first_;
-  int64_t stride_;
+  T* first;
+  int64_t stride;
 };
 
 // out[i] = function(x[i]).
 template <class Out, class In, class Function>
 void map(const Array& out, const Array& x, const Function& function) {
-  Lines lines({out.layout, x.layout});
-  const int64_t length = lines.length();
-  do {
-    const Line<Out> to(out, lines, 0);
-    const Line<In> from(x, lines, 1);
-    for (int64_t i = 0; i < length; ++i) to[i] = function(from[i]);
-  } while (lines.next());
+  for_each_stretch({out.layout, x.layout}, [&](const Stretch& stretch) {
+    const Line<Out> to(out, stretch, 0);
+    const Line<In> from(x, stretch, 1);
+    for (int64_t i = 0, length = stretch.length; i < length; ++i) to[i] = function(from[i]);
+  });
 }
 
 // out[i] = function(a[i], b[i]).
 template <class Out, class In, class Function>
 void map(const Array& out, const Array& a, const Array& b, const Function& function) {
-  Lines lines({out.layout, a.layout, b.layout});
-  const int64_t length = lines.length();
-  do {
-    const Line<Out> to(out, lines, 0);
-    const Line<In> left(a, lines, 1);
-    const Line<In> right(b, lines, 2);
-    for (int64_t i = 0; i < length; ++i) to[i] = function(left[i], right[i]);
-  } while (lines.next());
+  for_each_stretch({out.layout, a.layout, b.layout}, [&](const Stretch& stretch) {
+    const Line<Out> to(out, stretch, 0);
+    const Line<In> left(a, stretch, 1);
+    const Line<In> right(b, stretch, 2);
+    for (int64_t i = 0, length = stretch.length; i < length; ++i)
+      to[i] = function(left[i], right[i]);
+  });
 }
 
 }  // namespace parity::cpu

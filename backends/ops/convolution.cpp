@@ -29,32 +29,13 @@ Tensor with_bias(const Tensor& y, const std::optional<Tensor>& bias) {
   return y + align_at(convert(*bias, y.type()), 1, y.rank());
 }
 
-// From columns [n, c, taps, positions] to [n, m, output...].
-Tensor apply_filters(Call& call, const Tensor& columns, const Tensor& filters,
-                     const Window& window) {
-  const int64_t groups = positive_attribute(call, "group");
-  const Tensor patches = in_groups(columns, 1, groups);
-  require(patches.dim(2) == filters.dim(1), "filters ", filters.shape(), " in ", groups,
-          " groups do not fit ", columns.dim(1), " channels");
-  const Tensor rows = in_groups(merge_axes(filters, 1, filters.rank()), 0, groups);
-  return unflatten_positions(merge_axes(matmul(rows, merge_axes(patches, 2, 4)), 1, 3), window);
-}
-
-// Such a window reads each element once and in order, so the input already is its columns.
-bool is_pointwise(const Window& window) {
-  const Ints ones(window.input.size(), 1);
-  return window.kernel == ones && window.strides == ones && window.output == window.input;
-}
-
 }  // namespace
 
 Tensor convolve(Call& call, const Tensor& x, const Tensor& filters,
                 const std::optional<Tensor>& bias) {
   const Shape kernel = kernel_of(call, x, filters);
   const Window window = sliding_window(call, sub_shape(x.shape(), 2), kernel);
-  const Tensor columns =
-      is_pointwise(window) ? unsqueeze(merge_axes(x, 2, x.rank()), {2}) : unfold(x, window);
-  return with_bias(apply_filters(call, columns, filters, window), bias);
+  return with_bias(convolve(x, filters, window, positive_attribute(call, "group")), bias);
 }
 
 namespace {
@@ -146,7 +127,8 @@ Tensor deform_conv_op(Call& call) {
   if (call.has_input(4)) columns = columns * swap_axes(per_tap(4, 1), 1, 2);
 
   columns = reshape(columns, {x.dim(0), x.dim(1), taps, offsets.dim(3)});
-  const Tensor y = apply_filters(call, columns, convert(call.input(1), type), window);
+  const Tensor y = apply_filters(columns, convert(call.input(1), type), window,
+                                 positive_attribute(call, "group"));
   return convert(with_bias(y, call.optional_input(3)), x.type());
 }
 

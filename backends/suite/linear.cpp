@@ -137,6 +137,81 @@ TEST_P(PrimitiveSuite, UnfoldReadsEachTap) {
   });
 }
 
+Table convolved(const Table& x, const Table& filters, const Window& window) {
+  const int64_t inputs = filters.shape[1];
+  const int64_t outputs_per_group = filters.shape[0] * inputs / x.shape[1];
+  const int64_t taps = element_count(window.kernel);
+  Table result =
+      tabulate({x.shape[0], filters.shape[0], element_count(window.output)}, [&](const Ints& at) {
+        Number sum = 0;
+        for (int64_t i = 0; i < inputs * taps; ++i) {
+          const int64_t channel = at[1] / outputs_per_group * inputs + i / taps;
+          if (const auto source = source_of({at[0], channel, i % taps, at[2]}, window)) {
+            sum += x[*source] * filters.values[at[1] * inputs * taps + i];
+          }
+        }
+        return sum;
+      });
+  result.shape = join({sub_shape(result.shape, 0, 2), window.output});
+  return result;
+}
+
+TEST_P(PrimitiveSuite, ConvolveIsRightWhereItIsOffered) {
+  struct Setting {
+    Window window;
+    int64_t inputs;  // Of each of two groups.
+  };
+  std::vector<Setting> settings{{{{243, 33}, {5, 3}, {121, 33}, {2, 1}, {1, 2}, {2, 2}}, 5}};
+  for (const Window& window : windows()) settings.push_back({window, 1});
+  int offered = 0;
+  for_each(float_storages(), [&](DType storage) {
+    for (const auto& [window, inputs] : settings) {
+      const Sample x = sample(storage, join({{2, 2 * inputs}, window.input}), Arrangement::Flipped);
+      const Sample filters = sample(storage, join({{4, inputs}, window.kernel}));
+      const std::optional<Array> y = backend().convolve(x.array, filters.array, window);
+      if (!y) continue;
+      ++offered;
+      EXPECT_TRUE(holds(*y, storage, convolved(x.table, filters.table, window)));
+    }
+  });
+  if (offered == 0) GTEST_SKIP() << "this backend leaves convolution to unfold and matmul";
+}
+
+TEST_P(PrimitiveSuite, LargeMatmulsMayHaveAnyLayout) {
+  const std::vector<Product> products{{{2}, 1100, 40, 50},
+                                      {{}, 256, 64, 196},
+                                      {{}, 196, 64, 256},
+                                      {{}, 50, 40, 1100},
+                                      {{}, 1, 2000, 1100}};
+  for (const Arrangement arrangement : {Arrangement::Dense, Arrangement::Transposed}) {
+    for (const Product& product : products) {
+      const DType storage = storage_of(DType::Float32);
+      const Sample a = sample(storage, product.left(), arrangement);
+      const Sample b = sample(storage, product.right(), arrangement);
+      EXPECT_TRUE(holds(backend().matmul(a.array, b.array), storage, product.of(a.table, b.table)));
+    }
+  }
+}
+
+TEST_P(PrimitiveSuite, WorkOfManyTasksJoinsUp) {
+  const DType storage = storage_of(DType::Float32);
+  for (const Arrangement arrangement :
+       {Arrangement::Dense, Arrangement::Spaced, Arrangement::Broadcast}) {
+    const Sample a = sample(storage, {3, 5, 7001});
+    const Sample b = sample(storage, a.table.shape, arrangement);
+    EXPECT_TRUE(
+        holds(backend().binary(BinaryOp::Sub, a.array, b.array), storage,
+              tabulate(a.table.shape, [&](const Ints& at) { return a.table[at] - b.table[at]; })));
+    for (const int64_t axis : {0, 2}) {
+      EXPECT_TRUE(holds(backend().reduce(ReduceOp::Sum, b.array, axis), storage,
+                        tabulate(with_dim(b.table.shape, axis, 1), [&](const Ints& at) {
+                          const Numbers line = b.table.line(at, axis);
+                          return std::accumulate(line.begin(), line.end(), Number{0});
+                        })));
+    }
+  }
+}
+
 TEST_P(PrimitiveSuite, FoldSumsTheTapsThatReadEachPosition) {
   for_each_arrangement(number_storages(), [&](DType storage, Arrangement arrangement) {
     for (const Window& window : windows()) {

@@ -72,7 +72,7 @@ install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 
 # The packages whose code or data the install holds. Each has a folder in PREFIX/share/licenses.
 set(packages
-  cli11 gcc-libs giflib gtest indicators leptonica lerc libabseil libdeflate libjpeg-turbo liblzma
+  cli11 gcc-libs giflib gtest indicators leptonica lerc libabseil libdeflate libhwy libjpeg-turbo liblzma
   libonnx libopenblas libpng libprotobuf libre2-11 libtiff libutf8proc libvulkan-headers
   libvulkan-loader libwebp-base libzlib nlohmann_json onnx openjpeg pugixml vulkan-memory-allocator
   zstd)

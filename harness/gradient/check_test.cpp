@@ -21,6 +21,7 @@ Case case_of(const std::string& nodes, const Floats& a = kA) {
   const Model model = parse_model(str(R"(<ir_version: 10, opset_import: ["": 26]>
       g (float[4] a, float[4] b) => (float y)
       <int64[4] picks = {1, 1, 3, 0}, int64[2] square = {2, 2}, int64[3] row = {1, 1, 4},
+       int64[3] pairs = {1, 2, 2}, int64[3] filters = {2, 1, 2},
        int64[1] one = {1}, int64[1] three = {3}, int64 axis = {0}, bool[4] mask = {1, 0, 1, 0}> {)",
                                       nodes, "}"));
   const auto tensor = [](const Floats& values) {
@@ -74,6 +75,8 @@ std::vector<Rule> all_rules() {
       {"scatter_set", 2, "y = ScatterElements(a, picks, b)"},
       {"matmul", 2, "y = MatMul(a, b)"},
       {"unfold", 1, "r = Reshape(a, row) y = AveragePool<kernel_shape = [2]>(r)"},
+      {"convolve", 2,
+       "r = Reshape(a, pairs) w = Reshape(b, filters) y = Conv<group = 2, pads = [1, 1]>(r, w)"},
       {"fold", 1, "r = Reshape(a, row) w = Reshape(b, row) y = ConvTranspose(r, w)"},
   };
   const auto rule_of = [](std::string op) {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/primitives.h"
+
+// Loops over consecutive f32 elements, in the widest vectors that the processor has.
+namespace parity::cpu::simd {
+
+// Exp, Sigmoid and Tanh.
+bool has_unary(UnaryOp op);
+void unary(UnaryOp op, const float* x, float* out, int64_t count);
+
+// Add, Sub, Mul, Div, Min and Max. Each step is 1, or 0 for an operand of one element.
+// `out` may be `a`.
+bool has_binary(BinaryOp op);
+void binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t b_step, float* out,
+            int64_t count);
+
+double sum(const float* x, int64_t count);
+// totals[i] += x[i].
+void accumulate(const float* x, double* totals, int64_t count);
+// out[i] += factor * x[i].
+void add_scaled(const float* x, float factor, float* out, int64_t count);
+
+}  // namespace parity::cpu::simd
