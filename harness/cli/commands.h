@@ -63,6 +63,7 @@ struct MergeArguments {
 int run_command(const RunArguments& arguments);
 int triage_command(const RunArguments& arguments);
 int generate_command(const GenerateArguments& arguments);
+int bench_command(const RunArguments& arguments);
 int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
 int backends_command(const BackendArguments& arguments);

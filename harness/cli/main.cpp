@@ -24,6 +24,13 @@ void add_out_option(CLI::App& command, fs::path& out) {
   command.add_option("--out", out, "Where reports go.")->type_name("DIR")->capture_default_str();
 }
 
+void add_input_options(CLI::App& command, RunArguments& arguments) {
+  add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
+               "A bare model's symbolic dimension. Repeats.");
+  add_repeated(command, "--input", arguments.inputs, "NAME=FILE|LOW..HIGH",
+               "A bare model's input: a .npy or .pb file, or a range. Repeats.");
+}
+
 void add_run_options(CLI::App& command, RunArguments& arguments) {
   const auto at_least_one = CLI::Range(1, 1 << 20).description("");
   command
@@ -31,10 +38,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "The backend that parity is measured against.")
       ->type_name("SPEC")
       ->capture_default_str();
-  add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
-               "A bare model's symbolic dimension. Repeats.");
-  add_repeated(command, "--input", arguments.inputs, "NAME=FILE|LOW..HIGH",
-               "A bare model's input: a .npy or .pb file, or a range. Repeats.");
+  add_input_options(command, arguments);
   add_repeated(command, "--filter", arguments.filters, "GLOB",
                "Only cases whose id matches. * crosses /. Repeats.");
   add_out_option(command, arguments.out);
@@ -119,6 +123,18 @@ int dispatch(int argc, char** argv) {
   for (const char* name : {"--jobs", "--shard", "--grad"})
     triage_parser.get_option(name)->group("");
   triage_parser.callback([&] { status = triage_command(triage); });
+
+  RunArguments bench{.repeat = 10};
+  CLI::App& bench_parser = *app.add_subcommand("bench", "Time backends side by side.");
+  bench_parser.add_option("MODEL", bench.paths, "One bare model, case or bundled id.")->required();
+  add_backend_options(bench_parser, bench.backends,
+                      "A backend to time. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
+  add_input_options(bench_parser, bench);
+  bench_parser.add_option("--repeat", bench.repeat, "Runs after the first.")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->capture_default_str();
+  bench_parser.callback([&] { status = bench_command(bench); });
 
   ChangesArguments changes;
   CLI::App& changes_parser =

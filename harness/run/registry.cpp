@@ -75,6 +75,11 @@ std::unique_ptr<InterpretedBackend> start_autodiff_cpu() {
                                               make_cpu_primitives());
 }
 
+bool is_built_in(std::string_view spec) {
+  if (spec.starts_with(kAutodiffPrefix)) spec.remove_prefix(kAutodiffPrefix.size());
+  return spec == "cpu" || spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix);
+}
+
 std::vector<std::string> built_in_specs() {
   std::vector<std::string> specs{"cpu", "vulkan"};
   const size_t devices = vulkan_devices().size();

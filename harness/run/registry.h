@@ -21,6 +21,9 @@ std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
 std::unique_ptr<InterpretedBackend> start_cpu();
 std::unique_ptr<InterpretedBackend> start_autodiff_cpu();
 
+// Whether the spec is one of this project's own sets of primitives.
+bool is_built_in(std::string_view spec);
+
 // The specs that need no path or module, with one for each Vulkan device.
 std::vector<std::string> built_in_specs();
 
