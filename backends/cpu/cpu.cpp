@@ -20,11 +20,16 @@ std::span<std::byte> bytes_of(const Array& x) {
           static_cast<size_t>(element_count(x.shape()) * byte_width(x.storage))};
 }
 
+// They spin between calls, on the cores that ours need. After a fork, setting their number at all
+// would start them again.
+void stop_blas_threads() {
+  if (openblas_get_num_threads() != 1) openblas_set_num_threads(1);
+}
+
 }  // namespace
 
 Kernels::Kernels(const PrimitiveOptions& options) : options_(options) {
-  // Its own threads spin between calls, on the cores that ours need.
-  openblas_set_num_threads(1);
+  stop_blas_threads();
   for (const DType type : all_dtypes()) {
     if (is_narrow_float(type)) storage_types_.set(type, DType::Float32);
     if (is_integer(type) && type != DType::UInt64) storage_types_.set(type, DType::Int64);
@@ -53,6 +58,10 @@ std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options)
   return std::make_unique<cpu::Kernels>(options);
 }
 
-void set_cpu_threads(int count) { cpu::set_thread_count(count); }
+void set_cpu_threads(int count) {
+  cpu::stop_blas_threads();
+  cpu::set_thread_count(count);
+}
+int cpu_threads() { return cpu::thread_count(); }
 
 }  // namespace parity

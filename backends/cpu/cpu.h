@@ -11,5 +11,6 @@ std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options 
 
 // How many threads one primitive may use, for the whole process. It starts at 1.
 void set_cpu_threads(int count);
+int cpu_threads();
 
 }  // namespace parity

@@ -5,10 +5,11 @@
 
 namespace parity::cpu {
 
-// Less work than this, in elements, is done sooner than another thread wakes.
-inline constexpr int64_t kElementsPerTask = 1 << 15;
+// Less work than this, in elements, is not worth handing to another thread.
+inline constexpr int64_t kElementsPerTask = 1 << 14;
 
 void set_thread_count(int count);
+int thread_count();
 
 // Runs task(0) to task(count - 1), which must not throw or call this again. Callers split their
 // work by its size alone, so that results do not depend on the number of threads.

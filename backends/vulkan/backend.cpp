@@ -5,7 +5,8 @@
 namespace parity {
 namespace vulkan {
 
-VulkanPrimitives::VulkanPrimitives(Gpu gpu) : gpu_(std::move(gpu)) {
+VulkanPrimitives::VulkanPrimitives(Gpu gpu, bool uses_tiles)
+    : gpu_(std::move(gpu)), uses_tiles_(uses_tiles) {
   for (const DType type : all_dtypes()) {
     if (is_float(type)) storage_types_.set(type, DType::Float32);
     if (is_integer(type)) storage_types_.set(type, DType::Int32);
@@ -43,7 +44,8 @@ Array VulkanPrimitives::assemble(const Shape& shape, const std::vector<Piece>& p
 std::unique_ptr<Primitives> make_vulkan_primitives(const VulkanOptions& options) {
   return std::make_unique<vulkan::VulkanPrimitives>(
       vulkan::Gpu{vulkan::Queue::open(options.device.value_or(0), options.validate),
-                  options.primitives.poison});
+                  options.primitives.poison},
+      options.uses_tiles);
 }
 
 std::vector<DeviceInfo> vulkan_devices() { return vulkan::Queue::list_devices(); }

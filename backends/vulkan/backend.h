@@ -14,6 +14,8 @@ struct VulkanOptions {
   std::optional<int> device;
   // Runs under the Khronos validation layer. A warning or error makes the next download throw.
   bool validate = false;
+  // Without tiles, one invocation makes each element of a product: the baseline for speed.
+  bool uses_tiles = true;
 };
 
 // Throws Error, with the cause, where the backend cannot start.

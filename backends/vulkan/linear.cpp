@@ -42,6 +42,15 @@ int64_t candidates(const Steps& tried, const Steps& other) {
   return std::min(tried.count, other.reach() / tried.step + 1);
 }
 
+int64_t tile_count(int64_t m, int64_t n) {
+  return ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
+}
+
+// Tiles pay off unless most of each one is padding.
+bool suits_tiles(int64_t m, int64_t n, int64_t k) {
+  return k >= kMatmulDepth && 4 * m * n >= tile_count(m, n) * kMatmulTile * kMatmulTile;
+}
+
 }  // namespace
 
 Array VulkanPrimitives::sum_of_parts(const Array& parts, const Shape& shape) {
@@ -70,18 +79,44 @@ Array VulkanPrimitives::matmul(const Array& a, const Array& b) {
 
   const Array parts = gpu_.allocate(a.storage, {chunks, count});
   const Walk batch(gpu_, join({sub_shape(shape, 0, row_axis), {1, 1}}), {a, b});
-  const int64_t tiles = ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
-  // Tiles pay off unless most of each one is padding.
-  const bool is_tiled = k >= kMatmulDepth && 4 * m * n >= tiles * kMatmulTile * kMatmulTile;
+  const bool is_tiled = uses_tiles_ && suits_tiles(m, n, k);
   Launch launch(gpu_, is_tiled ? "matmul_tiled" : "matmul_direct");
   launch.type(a.storage).walk(batch).address(parts).ints({m, n, k, chunks});
   launch.ints({batch.stride(0, row_axis), batch.stride(0, column_axis), batch.stride(1, row_axis),
                batch.stride(1, column_axis)});
   if (is_tiled) {
-    launch.run_groups(chunks * batch.count() * tiles);
+    launch.run_groups(chunks * batch.count() * tile_count(m, n));
   } else {
     launch.run(chunks * count);
   }
+  return sum_of_parts(parts, shape);
+}
+
+std::optional<Array> VulkanPrimitives::convolve(const Array& x, const Array& filters,
+                                                const Window& window) {
+  const int64_t groups = x.shape()[1] / filters.shape()[1];
+  const int64_t m = filters.shape()[0] / groups;
+  const int64_t n = element_count(window.output);
+  const int64_t k = filters.shape()[1] * element_count(window.kernel);
+  const Shape shape = join({{x.shape()[0], filters.shape()[0]}, window.output});
+  const int64_t count = element_count(shape);
+  const int64_t chunks = ceil_div(k, kMatmulChunk);
+  if (!uses_tiles_ || window.input.size() != 2 || !suits_tiles(m, n, k) ||
+      (chunks > 1 && count > kMaxPartialElements / chunks))
+    return std::nullopt;
+
+  const Array source = x.layout.is_dense() ? x : dense_copy(gpu_, x);
+  const Array weights = filters.layout.is_dense() ? filters : dense_copy(gpu_, filters);
+  const Array parts = gpu_.allocate(x.storage, {chunks, count});
+  const int64_t images = x.shape()[0] * groups;
+  Launch launch(gpu_, "convolve");
+  launch.address(source).address(weights).address(parts);
+  launch.ints({source.layout.offset, weights.layout.offset, m, n, k, chunks, images, groups,
+               element_count(x.shape()) / images, window.output[1]});
+  for (const WindowAxis& axis : {WindowAxis(window, 0), WindowAxis(window, 1)}) {
+    launch.ints({axis.input, axis.pad, axis.taps.count, axis.taps.step, axis.positions.step});
+  }
+  launch.run_groups(chunks * images * tile_count(m, n));
   return sum_of_parts(parts, shape);
 }
 

@@ -9,7 +9,7 @@ namespace parity::vulkan {
 // along_axis.cpp, indexing.cpp and linear.cpp.
 class VulkanPrimitives final : public Primitives {
  public:
-  explicit VulkanPrimitives(Gpu gpu);
+  VulkanPrimitives(Gpu gpu, bool uses_tiles);
 
   DeviceInfo device_info() const override { return gpu_.queue->device_info(); }
   const StorageTypes& storage_types() const override { return storage_types_; }
@@ -39,12 +39,15 @@ class VulkanPrimitives final : public Primitives {
   Array matmul(const Array& a, const Array& b) override;
   Array unfold(const Array& x, const Window& window, Scalar padding) override;
   Array fold(const Array& columns, const Window& window) override;
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override;
 
  private:
   // Adds up dense partial results of shape [parts, elements], and gives the sum `shape`.
   Array sum_of_parts(const Array& parts, const Shape& shape);
 
   Gpu gpu_;
+  bool uses_tiles_;
   StorageTypes storage_types_;
 };
 

@@ -40,7 +40,9 @@ std::unique_ptr<Primitives> start_primitives(std::string_view spec, BackendOptio
   if (spec == "cpu") return make_cpu_primitives(common);
   require(spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix),
           "there is no such backend. `onnx-parity backends` lists them");
-  VulkanOptions options{.primitives = common, .validate = given.read_switch("validate", false)};
+  VulkanOptions options{.primitives = common,
+                        .validate = given.read_switch("validate", false),
+                        .uses_tiles = given.read_switch("tiles", true)};
   if (spec != "vulkan") options.device = device_number(spec.substr(kVulkanDevicePrefix.size()));
   return make_vulkan_primitives(options);
 }
@@ -60,7 +62,10 @@ std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
   if (spec.spec.starts_with(kPythonPrefix)) {
     return start_python(spec.spec.substr(kPythonPrefix.size()), spec.options);
   }
-  BackendOptions given(spec.options);
+  BackendOptions::Pairs options = spec.options;
+  // By itself it would take every core in each worker. The user's own option comes later, and wins.
+  if (spec.spec == "onnxruntime") options.emplace(options.begin(), "threads", str(cpu_threads()));
+  BackendOptions given(options);
   std::unique_ptr<Backend> backend = start_in_process(spec.spec, given);
   given.check_all_read();
   return backend;

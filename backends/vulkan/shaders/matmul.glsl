@@ -1,4 +1,6 @@
-// What the two matmul shaders share. Each chunk of k gives a partial product of its own.
+// What the two matmul shaders share.
+
+#include "task.glsl"
 
 layout(push_constant) uniform Parameters {
   Grid batch;
@@ -15,15 +17,6 @@ layout(push_constant) uniform Parameters {
   uint b_column_stride;
 };
 
-// One chunk of one matrix product.
-struct Task {
-  uint a_start;
-  uint b_start;
-  uint result_start;
-  uint k_begin;
-  uint k_end;
-};
-
 // False for the surplus at the end of a dispatch.
 bool find_task(uint index, out Task task) {
   uint chunk = index;
@@ -35,8 +28,4 @@ bool find_task(uint index, out Task task) {
 
 uint load_a(Task task, uint row, uint i) {
   return load(a.base, task.a_start + row * a_row_stride + i * a_k_stride);
-}
-
-uint load_b(Task task, uint i, uint column) {
-  return load(b.base, task.b_start + i * b_k_stride + column * b_column_stride);
 }

@@ -4,6 +4,10 @@
 #include "arithmetic.glsl"
 #include "matmul.glsl"
 
+uint load_b(Task task, uint i, uint column) {
+  return load(b.base, task.b_start + i * b_k_stride + column * b_column_stride);
+}
+
 void main() {
   uint rest = invocation_index();
   uint column = take_digit(rest, n);
