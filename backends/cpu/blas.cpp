@@ -20,10 +20,12 @@ void call_gemm(Gemm gemm, ProductSizes sizes, Matrix<T> a, Matrix<T> b, Matrix<T
 
 void multiply(ProductSizes sizes, Matrix<float> a, Matrix<float> b, Matrix<float> out) {
   // gemm would first copy the whole of b, which a single row reads only once.
-  if (sizes.m > 1 || !b.is_transposed) return call_gemm(cblas_sgemm, sizes, a, b, out);
+  if (sizes.m > 1) return call_gemm(cblas_sgemm, sizes, a, b, out);
   std::fill_n(out.first, sizes.n, 0);
-  cblas_sgemv(CblasRowMajor, CblasNoTrans, sizes.n, sizes.k, 1, b.first, b.leading, a.first,
-              a.is_transposed ? a.leading : 1, 1, out.first, 1);
+  const auto [rows, columns] =
+      b.is_transposed ? std::pair(sizes.n, sizes.k) : std::pair(sizes.k, sizes.n);
+  cblas_sgemv(CblasRowMajor, b.is_transposed ? CblasNoTrans : CblasTrans, rows, columns, 1, b.first,
+              b.leading, a.first, a.is_transposed ? a.leading : 1, 1, out.first, 1);
 }
 
 void multiply(ProductSizes sizes, Matrix<double> a, Matrix<double> b, Matrix<double> out) {

@@ -25,29 +25,56 @@ struct Operands {
 };
 
 template <class T>
-void add_scaled(const T* x, int64_t step, T factor, T* out, int64_t count) {
+void weighted_sum(const T* x, const Ints& offsets, const T* weights, T* out, int64_t count) {
   if constexpr (std::is_same_v<T, float>) {
-    if (step == 1) return simd::add_scaled(x, factor, out, count);
+    simd::weighted_sum(x, offsets, weights, out, count);
+  } else {
+    std::fill_n(out, count, 0);
+    for (size_t tap = 0; tap < offsets.size(); ++tap) {
+      for (int64_t i = 0; i < count; ++i) out[i] += weights[tap] * x[i + offsets[tap]];
+    }
   }
-  for (int64_t i = 0; i < count; ++i) out[i] += factor * x[i * step];
 }
 
-// Each filter reads one channel, so there is no product worth building columns for.
+// The padded input that the window reaches. Empty where most of it would go unused.
+std::optional<Shape> padded_input(const Window& window) {
+  Shape shape;
+  double size = 1;
+  for (size_t axis = 0; axis < window.input.size(); ++axis) {
+    if (window.strides[axis] > 2 || window.dilations[axis] > window.input[axis])
+      return std::nullopt;
+    shape.push_back((window.output[axis] - 1) * window.strides[axis] +
+                    (window.kernel[axis] - 1) * window.dilations[axis] + 1);
+    size *= static_cast<double>(shape.back());
+  }
+  const double columns = static_cast<double>(element_count(window.kernel)) *
+                         static_cast<double>(element_count(window.output));
+  return size <= 2 * columns ? std::optional(shape) : std::nullopt;
+}
+
+// Each filter reads one channel, so there is no product worth building columns for. In a padded
+// copy of the channel, each tap lies at a fixed distance, whatever the row. So the filter goes
+// over all of it as one line, and the window's positions are then picked out.
 template <class T>
-void convolve_depthwise(const Operands<T>& on, const Window& window) {
-  const Taps taps(window);
-  run_ranges(on.images * on.outputs, taps.count * taps.positions, [&](int64_t begin, int64_t end) {
+void convolve_depthwise(const Operands<T>& on, const Window& window, const Shape& padded) {
+  const Ints ones(padded.size(), 1);
+  const Taps pad({window.input, ones, padded, ones, ones, window.pads});
+  const Taps pick({padded, ones, window.output, window.strides, ones, Ints(ones.size())});
+  const Ints steps = Layout::dense(padded).strides;
+  Ints offsets(element_count(window.kernel));
+  for (int64_t tap = 0; tap < std::ssize(offsets); ++tap) {
+    const Ints at = unravel(tap, window.kernel);
+    for (size_t axis = 0; axis < at.size(); ++axis)
+      offsets[tap] += at[axis] * window.dilations[axis] * steps[axis];
+  }
+  run_ranges(on.images * on.outputs, 4 * pad.positions, [&](int64_t begin, int64_t end) {
+    std::vector<T> plane(pad.positions);
+    std::vector<T> sums(pad.positions - offsets.back());
     for (int64_t channel = begin; channel < end; ++channel) {
-      const T* from = on.x + channel / on.outputs * taps.input_size;
-      const T* filter = on.filters + channel % (on.groups * on.outputs) * taps.count;
-      T* to = on.out + channel * taps.positions;
-      std::fill_n(to, taps.positions, 0);
-      int64_t tap = 0;
-      for (const Run& run : taps.runs) {
-        while (run.column >= (tap + 1) * taps.positions) ++tap;
-        add_scaled(from + run.input, taps.step, filter[tap], to + run.column - tap * taps.positions,
-                   run.count);
-      }
+      pad.unfold(on.x + channel / on.outputs * pad.input_size, plane.data(), T{0});
+      const T* filter = on.filters + channel % (on.groups * on.outputs) * std::ssize(offsets);
+      weighted_sum(plane.data(), offsets, filter, sums.data(), std::ssize(sums));
+      pick.unfold(sums.data(), on.out + channel * pick.positions, T{0});
     }
   });
 }
@@ -89,27 +116,20 @@ std::optional<Array> Kernels::convolve(const Array& x, const Array& filters, con
   const int64_t rows = ceil_div(band_positions, positions / window.output[0]);
   const bool is_depthwise = inputs == 1 && x.shape()[1] > 1;
   const bool fits_blas = std::max({positions, depth, filters.shape()[0]}) <= INT32_MAX;
-  if (!is_float(x.storage) || !fits_blas || (!is_depthwise && 2 * rows > window.output[0]))
-    return std::nullopt;
+  const std::optional<Shape> padded = is_depthwise ? padded_input(window) : std::nullopt;
+  const bool pays = is_depthwise ? padded.has_value() : 2 * rows <= window.output[0];
+  if (!is_float(x.storage) || !fits_blas || !pays) return std::nullopt;
 
   const Array source = dense(x);
   const Array weights = dense(filters);
   const int64_t groups = x.shape()[1] / inputs;
   // Both float types come this way, so that the gradient check's f64 runs test the same rule.
-  const auto run = [&]<class T>(T) -> std::optional<Array> {
-    const std::span<T> all(data<T>(weights), element_count(filters.shape()));
-    // Padding times an infinite weight is NaN, which skipping the padding would lose.
-    if (is_depthwise && !std::ranges::all_of(all, [](T w) { return std::isfinite(w); }))
-      return std::nullopt;
+  const auto run = [&]<class T>(T) {
     Array out = allocate(x.storage, join({{x.shape()[0], filters.shape()[0]}, window.output}));
-    const Operands<T> on{data<T>(source),
-                         all.data(),
-                         data<T>(out),
-                         x.shape()[0] * groups,
-                         groups,
-                         inputs,
-                         filters.shape()[0] / groups};
-    is_depthwise ? convolve_depthwise(on, window) : convolve_in_bands(on, window, rows);
+    const Operands<T> on{
+        data<T>(source), data<T>(weights),           data<T>(out), x.shape()[0] * groups, groups,
+        inputs,          filters.shape()[0] / groups};
+    padded ? convolve_depthwise(on, window, *padded) : convolve_in_bands(on, window, rows);
     return out;
   };
   return x.storage == DType::Float32 ? run(float{}) : run(double{});

@@ -2,6 +2,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cpu/copy.h"
 #include "cpu/kernels.h"
 #include "cpu/walk.h"
 
@@ -19,10 +20,8 @@ To convert(From value) {
 
 template <class T>
 void copy_line(Line<T> from, Line<T> to, int64_t length) {
-  if (to.stride == 1 && from.stride == 1) {
-    std::copy_n(from.first, length, to.first);
-  } else if (to.stride == 1 && from.stride == 0) {
-    std::fill_n(to.first, length, from[0]);
+  if (to.stride == 1) {
+    copy_elements(from.first, from.stride, to.first, length);
   } else {
     for (int64_t i = 0; i < length; ++i) to[i] = from[i];
   }

@@ -2,7 +2,9 @@
 #include <optional>
 
 #include "cpu/blas.h"
+#include "cpu/copy.h"
 #include "cpu/kernels.h"
+#include "cpu/memory.h"
 #include "cpu/threads.h"
 #include "cpu/walk.h"
 
@@ -14,6 +16,8 @@ constexpr int64_t kLeastPartProducts = 1 << 20;
 constexpr int64_t kPartWidth = 512;
 // BLAS kernels work on blocks of up to this many rows or columns.
 constexpr int64_t kBlockWidth = 16;
+// So many elements stay in the cache from being copied to being read.
+constexpr int64_t kPanelElements = 1 << 17;
 
 // How the matrices of an array lie, where BLAS can read them in place.
 struct Form {
@@ -49,6 +53,24 @@ int64_t part_width(ProductSizes sizes) {
   return ceil_div(side, parts * kBlockWidth) * kBlockWidth;
 }
 
+// For a few rows times one large matrix that BLAS cannot read in place. Copying the whole matrix
+// first would cost more than the product, and double the memory.
+template <class T>
+void multiply_by_panels(ProductSizes sizes, Matrix<T> a, const Array& b, Matrix<T> out) {
+  const int64_t width = ceil_div(kPanelElements, sizes.k);
+  const int64_t down = b.layout.strides[b.shape().size() - 2];
+  const int64_t across = b.layout.strides.back();
+  run_tasks(ceil_div(sizes.n, width), [&](int64_t task) {
+    const int64_t first = task * width;
+    const int64_t count = std::min(width, sizes.n - first);
+    const auto scratch = allocate_bytes(count * sizes.k * sizeof(T));
+    auto* const panel = reinterpret_cast<T*>(scratch.get());
+    for (int64_t j = 0; j < count; ++j)
+      copy_elements(data<T>(b) + (first + j) * across, down, panel + j * sizes.k, sizes.k);
+    multiply({sizes.m, count, sizes.k}, a, Matrix<T>{panel, sizes.k, true}, out.from(0, first));
+  });
+}
+
 }  // namespace
 
 Array Kernels::matmul(const Array& a, const Array& b) {
@@ -56,10 +78,19 @@ Array Kernels::matmul(const Array& a, const Array& b) {
   require<Unsupported>(std::max({sizes.m, sizes.n, sizes.k}) <= INT_MAX, "matrices of ", a.shape(),
                        " and ", b.shape(), " are past what BLAS takes");
   const Array left = form_of(a.layout) ? a : copy(a);
-  const Array right = form_of(b.layout) ? b : copy(b);
   const Form left_form = *form_of(left.layout);
-  const Form right_form = *form_of(right.layout);
   Array out = allocate(a.storage, with_dim(a.shape(), -1, sizes.n));
+  const bool is_one_thin_product =
+      sizes.m <= kBlockWidth && element_count(out.shape()) == sizes.m * sizes.n;
+  if (!form_of(b.layout) && is_one_thin_product && sizes.n * sizes.k > kPanelElements) {
+    visit_storage(a.storage, [&]<class T>(T) {
+      multiply_by_panels<T>(sizes, {data<T>(left), left_form.leading, left_form.is_transposed}, b,
+                            {data<T>(out), sizes.n});
+    });
+    return out;
+  }
+  const Array right = form_of(b.layout) ? b : copy(b);
+  const Form right_form = *form_of(right.layout);
 
   const Lines batches({batch_layout(out), batch_layout(left), batch_layout(right)}, -1);
   const int64_t width = part_width(sizes);

@@ -4,9 +4,6 @@
 
 #include "cpu/arithmetic.h"
 
-// Each target compiles this file again, and these gain too little over their neighbours.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "cpu/simd.cpp"
 #include <hwy/foreach_target.h>
@@ -127,10 +124,30 @@ void Accumulate(const float* x, double* totals, int64_t count) {
   for (; i < count; ++i) totals[i] += x[i];
 }
 
-void AddScaled(const float* x, float factor, float* out, int64_t count) {
-  map(out, 1, x, 1, out, count, [factor](Vector total, Vector value) HWY_ATTR {
-    return hn::Add(total, hn::Mul(hn::Set(Floats(), factor), value));
-  });
+void WeightedSum(const float* x, std::span<const int64_t> offsets, const float* weights, float* out,
+                 int64_t count) {
+  const Floats d;
+  for (int64_t i = 0; i < count; i += lanes()) {
+    Vector total = hn::Zero(d);
+    for (size_t tap = 0; tap < offsets.size(); ++tap) {
+      const Vector value = hn::LoadN(d, x + i + offsets[tap], count - i);
+      total = hn::Add(total, hn::Mul(hn::Set(d, weights[tap]), value));
+    }
+    hn::StoreN(total, d, out + i, count - i);
+  }
+}
+
+void Copy(const float* x, int64_t step, float* out, int64_t count) {
+  if (step < 2) return map(x, step, x, 0, out, count, [](Vector p, Vector) HWY_ATTR { return p; });
+  const Floats d;
+  for (int64_t i = 0; i < count; i += lanes()) {
+    // Nothing after the last element may be read.
+    const int64_t readable = 2 * (count - i) - 1;
+    const Vector low = hn::LoadN(d, x + 2 * i, readable);
+    const Vector high =
+        readable > lanes() ? hn::LoadN(d, x + 2 * i + lanes(), readable - lanes()) : low;
+    hn::StoreN(hn::ConcatEven(d, high, low), d, out + i, count - i);
+  }
 }
 
 }  // namespace parity::cpu::simd::HWY_NAMESPACE
@@ -143,7 +160,8 @@ HWY_EXPORT(Unary);
 HWY_EXPORT(Binary);
 HWY_EXPORT(Sum);
 HWY_EXPORT(Accumulate);
-HWY_EXPORT(AddScaled);
+HWY_EXPORT(WeightedSum);
+HWY_EXPORT(Copy);
 
 bool has_unary(UnaryOp op) {
   return op == UnaryOp::Exp || op == UnaryOp::Sigmoid || op == UnaryOp::Tanh;
@@ -167,8 +185,13 @@ void accumulate(const float* x, double* totals, int64_t count) {
   HWY_DYNAMIC_DISPATCH(Accumulate)(x, totals, count);
 }
 
-void add_scaled(const float* x, float factor, float* out, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(AddScaled)(x, factor, out, count);
+void weighted_sum(const float* x, std::span<const int64_t> offsets, const float* weights,
+                  float* out, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(WeightedSum)(x, offsets, weights, out, count);
+}
+
+void copy(const float* x, int64_t step, float* out, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(Copy)(x, step, out, count);
 }
 
 }  // namespace parity::cpu::simd

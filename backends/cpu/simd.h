@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/primitives.h"
 
@@ -20,7 +21,10 @@ void binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t
 double sum(const float* x, int64_t count);
 // totals[i] += x[i].
 void accumulate(const float* x, double* totals, int64_t count);
-// out[i] += factor * x[i].
-void add_scaled(const float* x, float factor, float* out, int64_t count);
+// out[i] is the sum of weights[t] * x[i + offsets[t]].
+void weighted_sum(const float* x, std::span<const int64_t> offsets, const float* weights,
+                  float* out, int64_t count);
+// out[i] = x[i * step], for a step of 0, 1 or 2.
+void copy(const float* x, int64_t step, float* out, int64_t count);
 
 }  // namespace parity::cpu::simd

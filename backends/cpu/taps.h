@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/primitives.h"
+#include "cpu/copy.h"
 
 namespace parity::cpu {
 
@@ -25,9 +26,7 @@ struct Taps {
     T* to = columns;
     for (const Run& run : runs) {
       to = std::fill_n(to, columns + run.column - to, outside);
-      const T* from = channel + run.input;
-      if (step == 1) to = std::copy_n(from, run.count, to);
-      for (int64_t i = 0; step != 1 && i < run.count; ++i) *to++ = from[i * step];
+      to = copy_elements(channel + run.input, step, to, run.count);
     }
     return std::fill_n(to, columns + count * positions - to, outside);
   }

@@ -19,6 +19,14 @@ function(parity_library name)
   target_compile_options(parity_${name} PRIVATE ${PARITY_COMPILE_OPTIONS})
 endfunction()
 
+# Highway compiles a file once for each instruction set. These gain too little over their neighbours.
+find_package(hwy CONFIG REQUIRED)
+function(parity_use_highway name)
+  target_link_libraries(parity_${name} PRIVATE hwy::hwy)
+  target_compile_definitions(parity_${name} PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")
+endfunction()
+
 # parity_tests(NAME LIBRARY...): builds NAME_test from this folder, and adds it as unit.NAME.
 function(parity_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)

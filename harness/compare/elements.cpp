@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "compare/chunks.h"
+#include "compare/tally.h"
 
 namespace parity {
 namespace {
@@ -24,20 +25,22 @@ struct Deviation {
 };
 
 template <class Wide, class Visit>
-void for_each_unequal(const HostTensor& got, const HostTensor& want, const Visit& visit) {
+void for_each_unequal(const HostTensor& got, const HostTensor& want, int64_t start,
+                      const Visit& visit) {
+  const int64_t count = std::min(kChunkSize, want.size() - start);
   std::array<Wide, kChunkSize> gots;
-  for_each_chunk<Wide>(want, [&](int64_t start, std::span<const Wide> wants) {
-    load_chunk(got, start, std::span(gots.data(), wants.size()));
-    for (size_t i = 0; i < wants.size(); ++i) {
-      if (gots[i] != wants[i]) visit(start + static_cast<int64_t>(i), gots[i], wants[i]);
-    }
-  });
+  std::array<Wide, kChunkSize> wants;
+  load_chunk(got, start, std::span(gots.data(), count));
+  load_chunk(want, start, std::span(wants.data(), count));
+  for (int64_t i = 0; i < count; ++i) {
+    if (gots[i] != wants[i]) visit(start + i, gots[i], wants[i]);
+  }
 }
 
-// Reports each element that is not exactly right.
-template <class Report>
+// Reports each element that is not exactly right, but for the chunks whose tally `settles` them.
+template <class Settle, class Report>
 void for_each_deviation(const HostTensor& got, const HostTensor& want, const Accuracy& accuracy,
-                        const Report& report) {
+                        const Settle& settles, const Report& report) {
   if (want.type() == DType::String) {
     for (int64_t i = 0; i < want.size(); ++i) {
       if (got.strings()[i] != want.strings()[i]) report(Deviation{i, kInfinity, kInfinity});
@@ -49,19 +52,40 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Acc
     return;
   }
   if (!is_float(want.type())) {
-    return for_each_unequal<WideInt>(got, want, [&](int64_t position, WideInt a, WideInt b) {
-      report(Deviation{position, std::abs(static_cast<double>(a - b)), kInfinity});
-    });
+    for (int64_t start = 0; start < want.size(); start += kChunkSize) {
+      for_each_unequal<WideInt>(got, want, start, [&](int64_t position, WideInt a, WideInt b) {
+        report(Deviation{position, std::abs(static_cast<double>(a - b)), kInfinity});
+      });
+    }
+    return;
   }
   const Allowance allowance(accuracy, want, got.storage());
-  for_each_unequal<double>(got, want, [&](int64_t position, double a, double b) {
-    if (std::isnan(a) && std::isnan(b)) return;
-    if (!std::isfinite(a) || !std::isfinite(b)) {
-      return report(Deviation{position, kInfinity, kInfinity, false});
+  const bool can_tally = got.storage() == DType::Float32 && want.storage() == DType::Float32 &&
+                         allowance.is_tolerance_alone();
+  for (int64_t start = 0; start < want.size(); start += kChunkSize) {
+    if (can_tally && start + kChunkSize <= want.size()) {
+      const auto tally = tally_chunk(&got.elements<float>()[start], &want.elements<float>()[start],
+                                     allowance.tolerance());
+      if (tally && settles(*tally)) continue;
     }
-    const double error = std::abs(a - b);
-    report(Deviation{position, error, error / allowance.at(b)});
-  });
+    for_each_unequal<double>(got, want, start, [&](int64_t position, double a, double b) {
+      if (std::isnan(a) && std::isnan(b)) return;
+      if (!std::isfinite(a) || !std::isfinite(b)) {
+        return report(Deviation{position, kInfinity, kInfinity, false});
+      }
+      const double error = std::abs(a - b);
+      report(Deviation{position, error, error / allowance.at(b)});
+    });
+  }
+}
+
+void add_tally(const Tally& tally, ElementErrors& errors) {
+  errors.worst_ratio = std::max(errors.worst_ratio, tally.worst_ratio);
+  for (size_t edge = 0; edge < kHistogramEdges.size(); ++edge) {
+    errors.histogram[edge] -= tally.above_edge[edge];
+    errors.histogram[edge + 1] += tally.above_edge[edge];
+    if (kHistogramEdges[edge] == 1) errors.wrong += tally.above_edge[edge];
+  }
 }
 
 WrongElement describe(const Deviation& deviation, const HostTensor& got, const HostTensor& want) {
@@ -86,7 +110,14 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
   ElementErrors errors{.count = want.size()};
   errors.histogram[0] = want.size();
   std::vector<Deviation> worst;
-  for_each_deviation(got, want, accuracy, [&](const Deviation& deviation) {
+  const auto settles = [&](const Tally& tally) {
+    const bool may_be_among_worst =
+        tally.worst_ratio > 1 &&
+        (worst.size() < kWorstCount || tally.worst_ratio >= worst.back().ratio);
+    if (!may_be_among_worst) add_tally(tally, errors);
+    return !may_be_among_worst;
+  };
+  for_each_deviation(got, want, accuracy, settles, [&](const Deviation& deviation) {
     errors.worst_ratio = std::max(errors.worst_ratio, deviation.ratio);
     --errors.histogram[0];
     ++errors.histogram[std::ranges::lower_bound(kHistogramEdges, deviation.ratio) -
@@ -106,7 +137,8 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
 std::vector<bool> wrong_elements(const HostTensor& got, const HostTensor& want,
                                  const Accuracy& accuracy) {
   std::vector<bool> flags(want.size());
-  for_each_deviation(got, want, accuracy, [&](const Deviation& deviation) {
+  const auto settles = [](const Tally& tally) { return tally.worst_ratio <= 1; };
+  for_each_deviation(got, want, accuracy, settles, [&](const Deviation& deviation) {
     flags[deviation.position] = deviation.is_wrong();
   });
   return flags;

@@ -34,6 +34,7 @@ class Allowance {
 
   double at(double want) const;
   const Tolerance& tolerance() const { return tolerance_; }
+  bool is_tolerance_alone() const { return ulps_ == 0; }
 
  private:
   Tolerance tolerance_;
