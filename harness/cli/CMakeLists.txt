@@ -12,5 +12,6 @@ add_executable(OnnxParity::onnx-parity ALIAS onnx-parity)
 if(TARGET parity_onnxruntime)
   add_dependencies(onnx-parity parity_onnxruntime)
 endif()
-# Parsing arguments needs no speed, and CLI11 is slow to optimise.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# CLI11 is slow to optimise. Not -O0: the linker would give the whole program this file's
+# unoptimised copies of the standard library's templates.
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O1)

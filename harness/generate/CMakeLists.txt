@@ -1,9 +1,7 @@
 parity_library(generate)
 target_link_libraries(parity_generate PUBLIC parity_run PRIVATE parity_onnx)
-# The references take nearly all of the time, so optimising these would only slow the build.
-file(GLOB recipes *_recipes.cpp)
-set_source_files_properties(${recipes} assemble.cpp draft.cpp generate.cpp referee.cpp
-                            PROPERTIES COMPILE_OPTIONS -O0)
+# The references take nearly all of the time, so more would only slow the build.
+target_compile_options(parity_generate PRIVATE -O1)
 
 if(TARGET parity_onnxruntime)
   parity_tests(generate parity_generate parity_cpu parity_plugin)

@@ -22,10 +22,11 @@ struct Writer {
   // Left out when it is null, or an empty list or string.
   template <class T>
   void if_any(const char* key, const T& value) {
-    always(key, value);
-    const Json& written = json.back();
-    const auto* text = written.get_ptr<const std::string*>();
-    if (text != nullptr ? text->empty() : written.empty()) json.erase(key);
+    if constexpr (requires { value.empty(); }) {
+      if (!value.empty()) always(key, value);
+    } else if (value) {
+      always(key, value);
+    }
   }
 };
 

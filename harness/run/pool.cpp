@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "cpu/cpu.h"
 #include "report/report_json.h"
 #include "run/worker.h"
 #include "triage/failure.h"
@@ -16,6 +17,7 @@ using Kind = WorkerMessage::Kind;
 constexpr Seconds kStartTimeout{300};
 // A signal that comes just before a wait begins does not end that wait.
 constexpr Seconds kLongestWait{0.2};
+constexpr size_t kCasesHeldBack = 4;  // For each worker.
 
 struct Task {
   Job job;
@@ -28,6 +30,7 @@ struct Slot {
   bool is_ready = false;
   Clock::time_point deadline;
   std::optional<Task> task;            // Its backends are those with no result yet.
+  std::optional<Task> next;            // Sent ahead, so that the worker need not wait for it.
   std::optional<Task> reserved;        // To be the worker's first task.
   std::optional<WorkerMessage> stage;  // The last Start or Verdict. Empty while the case loads.
   std::string previous_case;
@@ -63,20 +66,35 @@ class Pool {
   }
 
   void assign(Slot& slot) {
-    if (!slot.is_ready || slot.task || (queue_.empty() && !slot.reserved)) return;
-    if (slot.reserved) {
-      slot.task = std::exchange(slot.reserved, std::nullopt);
-    } else {
-      slot.task = std::move(queue_.front());
-      queue_.pop_front();
+    if (slot.is_ready && !slot.task && (slot.reserved || !queue_.empty())) {
+      begin(slot, slot.reserved ? *std::exchange(slot.reserved, std::nullopt) : take());
+      send(slot, slot.task->job);
     }
+    // The last cases go to whichever worker is free.
+    if (slot.task && !slot.next && queue_.size() > kCasesHeldBack * slots_.size()) {
+      slot.next = take();
+      send(slot, slot.next->job);
+    }
+  }
+
+  Task take() {
+    Task task = std::move(queue_.front());
+    queue_.pop_front();
+    return task;
+  }
+
+  void begin(Slot& slot, std::optional<Task> task) const {
+    slot.task = std::move(task);
     slot.stage.reset();
-    slot.worker->forget_output();
     slot.deadline = deadline_after(plan_.timeout);
+  }
+
+  static void send(const Slot& slot, const Job& job) {
     try {
-      send_job(slot.worker->channel(), slot.task->job);
+      send_job(slot.worker->channel(), job);
     } catch (const Disconnected&) {
-      lose(slot, slot.worker->wait(), false);
+      // listen() finds that out, after the messages that say what the worker was doing.
+      return;
     }
   }
 
@@ -87,13 +105,11 @@ class Pool {
       channels.push_back(slot.worker->channel());
       if (slot.task || !slot.is_ready) deadline = std::min(deadline, slot.deadline);
     }
-    wait_for_any(channels, deadline);
+    if (const auto speaker = wait_for_any(channels, deadline)) listen(slots_[*speaker]);
     for (Slot& slot : slots_) {
-      if (wait_for_any({&slot.worker->channel(), 1}, Clock::now())) {
-        listen(slot);
-      } else if ((slot.task || !slot.is_ready) && Clock::now() > slot.deadline) {
+      const bool is_late = (slot.task || !slot.is_ready) && Clock::now() > slot.deadline;
+      if (is_late && !wait_for_any({&slot.worker->channel(), 1}, Clock::now()))
         lose(slot, slot.worker->kill(), true);
-      }
     }
   }
 
@@ -113,22 +129,21 @@ class Pool {
         if (!std::exchange(has_started_, true))
           listener_.on_ready(backends_from_json(message.text));
         break;
-      case Kind::Verdict:
+      case Kind::Crash: {
         // A backend's own process that dies gets a worker's retry, and its time to start again.
-        if (const Result found = result_from_json(message.text); found.verdict == Verdict::Crash) {
-          return lose(slot, {found.message, found.signal, found.output}, false);
-        }
-        [[fallthrough]];
+        const Result found = result_from_json(message.text);
+        return lose(slot, {found.message, found.signal, found.output}, false);
+      }
       case Kind::Start:
+      case Kind::Verdict:
         slot.stage = std::move(message);
         break;
       case Kind::Finish:
         deliver(*slot.task, message.backend,
                 slot.task->unrepeated_crash.value_or(result_from_json(message.text)));
-        break;
-      case Kind::Done:
+        if (!slot.task->job.backends.empty()) break;
         slot.previous_case = plan_.cases[slot.task->job.case_index].id;
-        slot.task.reset();
+        begin(slot, std::exchange(slot.next, std::nullopt));
         break;
     }
   }
@@ -146,7 +161,8 @@ class Pool {
     require<UsageError>(slot.is_ready,
                         "the backends cannot start: ", timed_out ? "they hang" : death.description,
                         "\n", death.output);
-    if (slot.task && !slot.task->job.backends.empty()) {
+    if (slot.next) queue_.push_front(*std::move(slot.next));
+    if (slot.task) {
       settle(slot, death, timed_out);
       if (!slot.task->job.backends.empty()) queue_.push_front(*std::move(slot.task));
     }
@@ -194,6 +210,10 @@ class Pool {
 
 }  // namespace
 
-void run_in_workers(const Plan& plan, const PoolListener& listener) { Pool(plan, listener).run(); }
+void run_in_workers(const Plan& plan, const PoolListener& listener) {
+  // Workers inherit this, and so never start the BLAS library's own threads.
+  set_cpu_threads(plan.threads_per_job);
+  Pool(plan, listener).run();
+}
 
 }  // namespace parity

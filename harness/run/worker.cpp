@@ -29,7 +29,7 @@ class Messenger final : public JobListener {
     send(Kind::Start, backend, so_far);
   }
   void on_verdict(size_t backend, const Result& result) override {
-    send(Kind::Verdict, backend, result);
+    send(result.verdict == Verdict::Crash ? Kind::Crash : Kind::Verdict, backend, result);
   }
   void on_finish(size_t backend, const Result& result) override {
     send(Kind::Finish, backend, result);
@@ -70,8 +70,9 @@ void run_worker(const Plan& plan, const Channel& channel) {
   send_message(channel, {.kind = Kind::Ready, .text = to_json(evaluator->backends())});
   Messenger messenger(channel);
   while (true) {
-    evaluator->evaluate(receive_job(channel), messenger);
-    send_message(channel, {Kind::Done});
+    const Job job = receive_job(channel);
+    forget_own_output();
+    evaluator->evaluate(job, messenger);
   }
 }
 

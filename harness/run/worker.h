@@ -9,8 +9,8 @@ namespace parity {
 
 struct WorkerMessage {
   // Ready carries the backends as JSON, and Failed says why they cannot start.
-  // The next three are JobListener's calls, and carry a result as JSON. Done ends a job.
-  enum class Kind : uint8_t { Ready, Failed, Start, Verdict, Finish, Done };
+  // The rest are JobListener's calls, and carry a result as JSON. Crash is a Verdict of `crash`.
+  enum class Kind : uint8_t { Ready, Failed, Start, Verdict, Crash, Finish };
 
   Kind kind;
   size_t backend = 0;
