@@ -1,0 +1,61 @@
+"""The models and cases that the benchmarks run."""
+
+import math
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+from measure import OFFICIAL_SUITE
+from onnx import numpy_helper
+
+LIGHT = OFFICIAL_SUITE / "light"
+
+
+def save_text(path: Path, graph: str) -> Path:
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18]>\n{graph}'), path)
+    return path
+
+
+def square_product(folder: Path, side: int) -> Path:
+    matrix = f"float[{side}, {side}]"
+    graph = f"g ({matrix} a, {matrix} b) => ({matrix} y) {{ y = MatMul(a, b) }}"
+    return save_text(folder / "product.onnx", graph)
+
+
+def chain(folder: Path, nodes: int, elements: int) -> Path:
+    steps = "\n".join(f"v{i + 1} = {('Tanh', 'Neg')[i % 2]}(v{i})" for i in range(nodes))
+    graph = f"g (float[{elements}] v0) => (float[{elements}] v{nodes}) {{ {steps} }}"
+    return save_text(folder / f"chain_{nodes}_{elements}.onnx", graph)
+
+
+def copies_of_a_case(folder: Path, count: int) -> Path:
+    suite = folder / f"suite_{count}"
+    for number in range(count):
+        shutil.copytree(OFFICIAL_SUITE / "node" / "test_add", suite / str(number))
+    return suite
+
+
+def with_stored_weights(light: Path, folder: Path) -> Path:
+    """The light models make constant weights as they run. This stores random ones instead."""
+    model = onnx.load(light)
+    graph = model.graph
+    given = {tensor.name: tensor for tensor in graph.initializer}
+    random = np.random.default_rng(0)
+    for node in [node for node in graph.node if node.op_type == "ConstantOfShape"]:
+        shape = numpy_helper.to_array(given[node.input[0]]).tolist()
+        values = random.random(shape, np.float32)
+        # Sizes that keep activations near 1, and variances positive.
+        is_matrix = math.prod(shape[1:]) > 1
+        values = (
+            (values - 0.5) * math.sqrt(12 / math.prod(shape[1:])) if is_matrix else values / 2 + 0.5
+        )
+        graph.initializer.append(numpy_helper.from_array(values, node.output[0]))
+        graph.node.remove(node)
+    for port in [port for port in graph.input if port.name in given]:
+        graph.input.remove(port)
+    # The first version in which an initializer need not be an input.
+    model.ir_version = 4
+    path = folder / light.name.removeprefix("light_")
+    onnx.save(model, path)
+    return path
