@@ -79,11 +79,13 @@ Values loop_op(Call& call, const Surroundings& around) {
   // With no condition among the inputs, the body's is passed on and decides nothing.
   const bool is_conditional = call.has_input(1);
   Value condition = is_conditional ? call.value(1) : scalar(call.device(), DType::Bool, 1);
-  Iteration loop(around, graph_attribute(call, "body"), 1,
-                 inputs_from(call, 2, call.input_count()));
+  const Graph& body = graph_attribute(call, "body");
+  Iteration loop(around, body, 1, inputs_from(call, 2, call.input_count()));
+  // Some exporters declare the counter as a list of one.
+  const bool is_listed = !body.inputs.empty() && body.inputs.front().shape == Shape{1};
   for (int64_t trip = 0; trip < trips; ++trip) {
     if (is_conditional && read_int(condition.tensor()) == 0) break;
-    Values inputs{int_table(call.device(), {}, {trip}), condition};
+    Values inputs{int_table(call.device(), is_listed ? Shape{1} : Shape{}, {trip}), condition};
     inputs.insert(inputs.end(), loop.state().begin(), loop.state().end());
     condition = loop.step(inputs).front();
   }

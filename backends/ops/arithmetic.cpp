@@ -26,13 +26,27 @@ Tensor mod_op(Call& call) {
   return where(has_other_sign, remainder + b, remainder);
 }
 
-// The exponent may have a type of its own, and the result has the base's.
+Tensor pow_in(DType type, const Tensor& base, const Tensor& exponent) {
+  return pow(cast(base, type), cast(exponent, type));
+}
+
+// The exponent may have a type of its own, and the result has the base's. Where float64 is held as
+// f32 it cannot tell whole numbers apart past 2^24, so integers decide what they can.
 Tensor pow_op(Call& call) {
   const auto [base, exponent] = binary_operands(call);
   if (base.type() == exponent.type()) return pow(base, exponent);
-  const bool is_exact = is_integer(base.type()) && is_integer(exponent.type());
-  const DType common = is_exact ? DType::Int64 : DType::Float64;
-  return cast(pow(cast(base, common), cast(exponent, common)), base.type());
+  if (is_integer(base.type()) && is_integer(exponent.type()))
+    return cast(pow_in(DType::Int64, base, exponent), base.type());
+  const Tensor real = pow_in(DType::Float64, base, exponent);
+  if (is_integer(exponent.type())) {
+    const Tensor is_negative = not_equal(exponent % 2, 0) & (base < 0);
+    return cast(where(is_negative & (real > 0), -real, real), base.type());
+  }
+  if (!is_integer(base.type())) return cast(real, base.type());
+  const Tensor is_whole =
+      equal(exponent, floor(exponent)) & (abs(exponent) < 32) & (abs(real) < 0x1p31);
+  return where(is_whole, cast(pow_in(DType::Int64, base, exponent), base.type()),
+               cast(real, base.type()));
 }
 
 template <BinaryOp kOp>

@@ -37,7 +37,7 @@ Tensor to_strings(const Tensor& x) {
 
 template <class T>
 T parse_number(const std::string& text) {
-  const char* const end = text.data() + text.size();
+  const char* const end = text.data() + (text.find_last_not_of(" \t\n\r") + 1);
   if constexpr (std::is_integral_v<T>) {
     T whole = 0;
     const auto [stop, error] =
@@ -46,7 +46,7 @@ T parse_number(const std::string& text) {
   }
   char* stop = nullptr;
   const double real = std::strtod(text.c_str(), &stop);
-  require(!text.empty() && stop == end, "\"", text, "\" is not a number");
+  require(end != text.data() && stop == end, "\"", text, "\" is not a number");
   return saturate<T>(real);
 }
 

@@ -8,13 +8,18 @@
 namespace parity {
 namespace {
 
+// Runtimes work in the float32 that scales and regions come in, where 1 / 0.2 is 5. In float64 it
+// falls just short, which is another pixel.
+double rounded_if(bool is_float32, double x) { return is_float32 ? saturate<float>(x) : x; }
+
 // A scale stays a fraction, so that a coordinate which lies exactly between two pixels still does.
 struct Scale {
   double numerator = 1;
   double denominator = 1;
+  bool rounds = false;
 
   double times(double x) const { return x * numerator / denominator; }
-  double undo(double x) const { return x * denominator / numerator; }
+  double undo(double x) const { return rounded_if(rounds, x * denominator / numerator); }
 };
 
 struct AxisResize {
@@ -24,6 +29,7 @@ struct AxisResize {
   Scale scale;
   double crop_start = 0;
   double crop_end = 1;
+  bool crop_rounds = false;
 };
 
 // From a position in the result to a coordinate in the input.
@@ -44,8 +50,10 @@ double align_corners(double x, const AxisResize& r) {
 }
 
 double crop_and_resize(double x, const AxisResize& r) {
-  if (r.to == 1) return 0.5 * (r.crop_start + r.crop_end) * (r.from - 1);
-  return r.crop_start * (r.from - 1) + x * (r.crop_end - r.crop_start) * (r.from - 1) / (r.to - 1);
+  const auto held = [&](double value) { return rounded_if(r.crop_rounds, value); };
+  if (r.to == 1) return held(0.5 * held(r.crop_start + r.crop_end) * (r.from - 1));
+  const double reach = held(held(x * held(r.crop_end - r.crop_start)) * (r.from - 1));
+  return held(held(r.crop_start * (r.from - 1)) + held(reach / (r.to - 1)));
 }
 
 // From a coordinate to the pixel that counts as nearest.
@@ -183,7 +191,7 @@ Tensor resized(const Tensor& x, std::vector<AxisResize> plan, const Method& meth
 }
 
 std::vector<AxisResize> plan_from_scales(const Tensor& x, const Axes& axes,
-                                         const std::vector<double>& scales) {
+                                         const std::vector<double>& scales, Filter filter) {
   require(scales.size() == axes.size(), scales.size(), " scales do not fit axes ", axes);
   std::vector<AxisResize> plan;
   for (size_t i = 0; i < axes.size(); ++i) {
@@ -192,7 +200,7 @@ std::vector<AxisResize> plan_from_scales(const Tensor& x, const Axes& axes,
     const int64_t from = x.dim(axes[i]);
     // Scales are float32, and so is this product: 0.7 of 10 is 7.
     const int64_t to = scales[i] == 1 ? from : saturate<int64_t>(saturate<float>(from * scales[i]));
-    plan.push_back({axes[i], from, to, {scales[i], 1}});
+    plan.push_back({axes[i], from, to, {scales[i], 1, filter == Filter::Nearest}});
   }
   return plan;
 }
@@ -228,7 +236,8 @@ Tensor upsample_op(Call& call) {
     scales =
         call.has("scales") ? call.get<std::vector<double>>("scales") : read_floats(call.input(1));
   }
-  return resized(x, plan_from_scales(x, all_axes(x), scales), method_of(call));
+  const Method method = method_of(call);
+  return resized(x, plan_from_scales(x, all_axes(x), scales, method.filter), method);
 }
 
 Tensor resize_op(Call& call) {
@@ -250,12 +259,14 @@ Tensor resize_op(Call& call) {
     return call.has_input(index) && call.input(index).size() > 0;
   };
   require(is_given(2) != is_given(3), "exactly one of scales and sizes must be given");
-  std::vector<AxisResize> plan = is_given(2)
-                                     ? plan_from_scales(x, axes, read_floats(call.input(2)))
-                                     : plan_from_sizes(x, axes, read_ints(call.input(3)), policy);
+  std::vector<AxisResize> plan =
+      is_given(2) ? plan_from_scales(x, axes, read_floats(call.input(2)), method.filter)
+                  : plan_from_sizes(x, axes, read_ints(call.input(3)), policy);
   if (method.transform == crop_and_resize && is_given(1)) {
     const std::vector<double> crop = read_floats(input_of_shape(call, 1, {2 * std::ssize(axes)}));
     for (size_t i = 0; i < plan.size(); ++i) {
+      plan[i].crop_rounds = call.input(1).type() != DType::Float64 &&
+                            (method.filter == Filter::Nearest || x.type() != DType::Float64);
       plan[i].crop_start = crop[i];
       plan[i].crop_end = crop[i + plan.size()];
     }

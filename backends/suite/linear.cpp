@@ -160,14 +160,18 @@ TEST_P(PrimitiveSuite, ConvolveIsRightWhereItIsOffered) {
   struct Setting {
     Window window;
     int64_t inputs;  // Of each of two groups.
+    int64_t outputs = 2;
   };
-  std::vector<Setting> settings{{{{243, 33}, {5, 3}, {121, 33}, {2, 1}, {1, 2}, {2, 2}}, 5}};
+  std::vector<Setting> settings{{{{243, 33}, {5, 3}, {121, 33}, {2, 1}, {1, 2}, {2, 2}}, 5},
+                                {{{19, 9}, {3, 2}, {10, 8}, {2, 1}, {1, 3}, {1, 2}}, 7, 67},
+                                {{{6, 7}, {3, 3}, {6, 7}, {1, 1}, {1, 1}, {1, 1}}, 229, 25},
+                                {{{35, 71}, {3, 3}, {18, 36}, {2, 2}, {1, 1}, {1, 1}}, 1}};
   for (const Window& window : windows()) settings.push_back({window, 1});
   int offered = 0;
   for_each(float_storages(), [&](DType storage) {
-    for (const auto& [window, inputs] : settings) {
+    for (const auto& [window, inputs, outputs] : settings) {
       const Sample x = sample(storage, join({{2, 2 * inputs}, window.input}), Arrangement::Flipped);
-      const Sample filters = sample(storage, join({{4, inputs}, window.kernel}));
+      const Sample filters = sample(storage, join({{2 * outputs, inputs}, window.kernel}));
       const std::optional<Array> y = backend().convolve(x.array, filters.array, window);
       if (!y) continue;
       ++offered;
@@ -178,12 +182,10 @@ TEST_P(PrimitiveSuite, ConvolveIsRightWhereItIsOffered) {
 }
 
 TEST_P(PrimitiveSuite, LargeMatmulsMayHaveAnyLayout) {
-  const std::vector<Product> products{{{2}, 1100, 40, 50},
-                                      {{}, 256, 64, 196},
-                                      {{}, 196, 64, 256},
-                                      {{}, 50, 40, 1100},
-                                      {{}, 1, 2000, 1100}};
-  for (const Arrangement arrangement : {Arrangement::Dense, Arrangement::Transposed}) {
+  const std::vector<Product> products{{{2}, 1100, 40, 50}, {{}, 256, 64, 196}, {{}, 196, 64, 256},
+                                      {{}, 50, 40, 1100},  {{}, 3, 400, 401},  {{}, 1, 2000, 1100}};
+  for (const Arrangement arrangement :
+       {Arrangement::Dense, Arrangement::Transposed, Arrangement::Flipped}) {
     for (const Product& product : products) {
       const DType storage = storage_of(DType::Float32);
       const Sample a = sample(storage, product.left(), arrangement);

@@ -97,3 +97,22 @@ def test_a_wrong_choice_exits_2(run, tmp_path, arguments, named):
     refused = run(PICK, *arguments)
     assert refused.status == 2
     assert named in refused.stderr
+
+
+def test_the_reference_under_another_name_verifies_nothing(run):
+    finished = run("g (float[3] x) => (float[3] y) { y = Tanh(x) }", "--backend", "twin=cpu")
+    assert finished.by("backend")["twin"]["verdict"] == "unverified"
+
+
+@pytest.mark.parametrize(
+    ("nodes", "is_widened"),
+    [
+        ("t = Transpose(h)\n y = Cast<to = 1>(t)", False),
+        ("t = Neg(h)\n y = Cast<to = 1>(t)", True),
+        ("t = Cast<to = 10>(x)\n y = Cast<to = 1>(t)", True),
+    ],
+)
+def test_only_work_in_16_bits_widens_the_tolerance(run, nodes, is_widened):
+    model = f"g (float16[3] h, float[3] x) => (float[3] z) {{ {nodes}\n z = Mul(x, y) }}"
+    warnings = run(model).by("backend")["vulkan"].get("warnings", [])
+    assert any("1.5625% of an output's RMS" in warning for warning in warnings) == is_widened

@@ -65,3 +65,8 @@ def test_markdown_keeps_a_message_as_text(changes):
 
 def test_reports_with_nothing_in_common_exit_2(changes):
     assert changes({}, {}, edit=lambda report: report["results"].clear()).status == 2
+
+
+def test_a_run_s_folder_stands_for_its_report(parity):
+    folder = parity("run", "onnx/node/test_abs", "--backend", "cpu").out
+    assert parity("changes", folder, folder).status == 0

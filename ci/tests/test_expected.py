@@ -107,3 +107,11 @@ def test_a_broken_file_exits_2_and_names_the_cause(run, content, named):
 def test_a_file_saved_on_windows_reads_the_same(run):
     text = json.dumps({"schema": 1, "known_failures": [WRONG]}, indent=2)
     assert run("s/wrong", text="\ufeff" + text.replace("\n", "\r\n")).status == 0
+
+
+def test_an_entry_under_a_lengthened_id_holds_when_its_case_runs_alone(run, tmp_path):
+    write_case(tmp_path / "v1" / "s" / "neg", NEG, [f32(1)], [f32(5)])
+    write_case(tmp_path / "v2" / "s" / "neg", NEG, [f32(1)], [f32(5)])
+    listed = [{**WRONG, "case": "v1/s/neg"}]
+    assert run("v1", known_failures=listed).status == 0
+    assert run("v2", known_failures=listed).status == 1

@@ -109,14 +109,6 @@ def test_a_bad_value_is_an_error_at_its_node(parity, tmp_path, op, second, value
         assert value in result["message"]
 
 
-def test_only_random_outputs_go_uncompared(parity, tmp_path):
-    model = "g (float[2] x) => (float[2] r, float[2] y) { r = RandomUniformLike(x)\n y = Neg(x) }"
-    for want, verdict in ((f32(-1, -2), "unverified"), (f32(1, 2), "mismatch")):
-        case = write_case(tmp_path / verdict, model, [f32(1, 2)], [f32(9, 9), want])
-        result = parity("run", case, "--backend", "cpu").result
-        assert (result["verdict"], result["parity"]) == (verdict, None)
-
-
 def test_strict_dtypes_group_storage_differences(parity):
     run = parity("run", "models", "--backend", "vulkan", "--strict-dtypes")
     assert run.status == 1

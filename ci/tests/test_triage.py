@@ -165,3 +165,9 @@ def test_a_nan_is_a_mismatch_even_beside_a_non_finite_reference_output(parity, t
     onnx.save(model_from(model), tmp_path / "m.onnx")
     result = parity("run", "m.onnx", *FAULTY, env=with_fault("Erf(a)")).result
     assert (result["verdict"], result["cause"]) == ("mismatch", "non-finite")
+
+
+def test_a_failure_on_the_reference_itself_gets_a_minimal_case(parity, tmp_path):
+    model = "g (float[2] x) => (float[2] y) { y = Neg(x) }"
+    case = write_case(tmp_path / "neg", model, [f32(1, 2)], [f32(-1, 5)])
+    assert repro_ops(parity("triage", case, "--backend", "cpu")) == ["Neg"]

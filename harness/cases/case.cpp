@@ -7,6 +7,7 @@
 #include "cases/json_data.h"
 #include "cases/model_file.h"
 #include "cases/proto_data.h"
+#include "cases/randomness.h"
 #include "cases/seeded_inputs.h"
 #include "cases/signature.h"
 #include "cases/tolerance_file.h"

@@ -7,7 +7,6 @@
 #include <set>
 
 #include "graph/proto_names.h"
-#include "graph/tensor_proto.h"
 
 namespace parity {
 namespace {
@@ -28,17 +27,8 @@ const OpSet kMovers{
     "SequenceErase", "SequenceInsert", "SequenceLength", "SequenceMap", "Shape", "Size", "Slice",
     "SpaceToDepth", "Split", "SplitToSequence", "Squeeze", "TensorScatter", "Tile", "TopK",
     "Transpose", "Trilu", "Unique", "Unsqueeze", "Where"};
-
-// ONNX fixes no generator for these, so a seed does not fix their values.
-const OpSet kRandom{
-    "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform",
-    "RandomUniformLike"};
-
-// The shapes of their outputs depend on their inputs' values.
-const OpSet kShapedByValues{"Compress", "If", "Loop", "NonMaxSuppression", "NonZero", "Unique"};
 // clang-format on
 
-// Looks inside subgraphs and the model's own functions too.
 template <class Predicate>
 bool holds(const onnx::ModelProto& model, const onnx::NodeProto& node, const Predicate& predicate) {
   const auto holds_any = [&](const Nodes& nodes) {
@@ -57,113 +47,49 @@ bool computes(const onnx::NodeProto& node) {
          (reduction != nullptr && reduction->s() != "none");
 }
 
-class RandomOps {
- public:
-  RandomOps(const Model& model, const std::vector<DataSet>& data_sets)
-      : model_(model), data_sets_(data_sets) {}
-
-  bool operator()(const onnx::NodeProto& node) const {
-    const std::string op = qualified_op(node);
-    if (op != "Dropout") return kRandom.contains(op);
-    if (opsets_of(*model_.proto)[""] < 7) {
-      const auto* is_test = find_attribute(node, "is_test");
-      const auto* ratio = find_attribute(node, "ratio");
-      return (is_test == nullptr || is_test->i() == 0) && (ratio == nullptr || ratio->f() != 0);
-    }
-    // ONNX's own cases fix a seeded Dropout to NumPy's generator.
-    const bool may_train = node.input_size() > 2 && !node.input(2).empty();
-    return may_train && find_attribute(node, "seed") == nullptr && !is_zero(node.input(2)) &&
-           !is_zero(node.input(1));
+// For work in the ONNX type with this number. 0 unless that is a 16-bit float.
+double share_in(int64_t number) {
+  for (const DType type : {DType::Float16, DType::BFloat16}) {
+    if (number == static_cast<int>(type))
+      return kNarrowUlpsOfTypicalSize * unit_in_last_place(1, type);
   }
-
- private:
-  bool is_zero(const std::string& name) const {
-    const auto holds_zero = [](const HostTensor& tensor) {
-      return tensor.size() == 1 && tensor.at(0).as<double>() == 0;
-    };
-    const auto is_fed = [&](const DataSet& data) {
-      return std::ranges::count(data.inputs, name, &Feed::name) > 0;
-    };
-    if (std::ranges::any_of(data_sets_, is_fed)) {
-      return std::ranges::all_of(data_sets_, [&](const DataSet& data) {
-        return is_fed(data) &&
-               holds_zero(std::ranges::find(data.inputs, name, &Feed::name)->value.tensor());
-      });
-    }
-    const onnx::TensorProto* constant = find_constant(model_.proto->graph(), name);
-    return constant != nullptr && holds_zero(decode_tensor(*constant, model_.folder));
-  }
-
-  static const onnx::TensorProto* find_constant(const onnx::GraphProto& graph,
-                                                const std::string& name) {
-    for (const auto& tensor : graph.initializer()) {
-      if (tensor.name() == name) return &tensor;
-    }
-    for (const auto& node : graph.node()) {
-      const auto* value = find_attribute(node, "value");
-      if (node.op_type() == "Constant" && node.output(0) == name && value != nullptr) {
-        return &value->t();
-      }
-      for (const auto* inner : subgraphs_of(node)) {
-        if (const auto* tensor = find_constant(*inner, name)) return tensor;
-      }
-    }
-    return nullptr;
-  }
-
-  const Model& model_;
-  const std::vector<DataSet>& data_sets_;
-};
+  return 0;
+}
 
 }  // namespace
 
-bool only_moves_data(const onnx::ModelProto& model) {
-  return std::ranges::none_of(model.graph().node(),
-                              [&](const auto& node) { return holds(model, node, computes); });
+bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::NodeProto&)) {
+  return std::ranges::any_of(model.graph().node(),
+                             [&](const auto& node) { return holds(model, node, predicate); });
 }
 
+bool only_moves_data(const onnx::ModelProto& model) { return !holds_node(model, computes); }
+
+// A 16-bit input or weight that is only moved and widened rounds nothing.
 double share_of_size_for(const onnx::ModelProto& model) {
   const onnx::GraphProto& graph = model.graph();
+  std::map<std::string, double> shares;
+  for (const auto& input : graph.input())
+    shares[input.name()] = share_in(input.type().tensor_type().elem_type());
+  for (const auto& tensor : graph.initializer())
+    shares[tensor.name()] = share_in(tensor.data_type());
+
   double share = kShareOfTypicalSize;
-  const auto note = [&](int64_t number) {
-    for (const DType type : {DType::Float16, DType::BFloat16}) {
-      if (number != static_cast<int>(type)) continue;
-      share = std::max(share, kNarrowUlpsOfTypicalSize * unit_in_last_place(1, type));
-    }
-  };
-  for (const auto& input : graph.input()) note(input.type().tensor_type().elem_type());
-  for (const auto& tensor : graph.initializer()) note(tensor.data_type());
   for (const auto& node : graph.node()) {
-    if (const auto* to = find_attribute(node, "to")) note(to->i());
+    double read = 0;
+    for (const std::string& name : names_read_by(node)) read = std::max(read, shares[name]);
+    if (const auto* value = find_attribute(node, "value")) read = share_in(value->t().data_type());
+    if (const auto* to = find_attribute(node, "to")) {
+      share = std::max(share, share_in(to->i()));
+    } else if (node.op_type() == "CastLike" && node.input_size() == 2) {
+      share = std::max(share, shares[node.input(1)]);
+    } else if (holds(model, node, computes)) {
+      share = std::max(share, read);
+    } else {
+      for (const std::string& name : node.output()) shares[name] = read;
+    }
   }
   return share;
-}
-
-std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets) {
-  const RandomOps is_random(model, data_sets);
-  std::map<std::string, Knowable> limits;
-  const auto limit_of = [&](const std::string& name) {
-    return limits.contains(name) ? limits.at(name) : Knowable::Everything;
-  };
-  for (const auto& node : model.proto->graph().node()) {
-    Knowable limit = Knowable::Everything;
-    if (!limits.empty()) {
-      for (const std::string& name : names_read_by(node)) limit = std::max(limit, limit_of(name));
-    }
-    if (node.op_type() == "Shape" || node.op_type() == "Size") {
-      limit = limit == Knowable::Type ? Knowable::ShapeAndType : Knowable::Everything;
-    } else if (limit != Knowable::Everything && kShapedByValues.contains(node.op_type())) {
-      limit = Knowable::Type;
-    }
-    if (holds(*model.proto, node, is_random)) limit = std::max(limit, Knowable::ShapeAndType);
-    if (limit == Knowable::Everything) continue;
-    for (const auto& name : node.output()) limits[name] = limit;
-  }
-  std::vector<OutputRule> rules;
-  for (const auto& output : model.proto->graph().output()) {
-    rules.push_back({output.name(), limit_of(output.name())});
-  }
-  return rules;
 }
 
 std::vector<OpUse> ops_sure_to_run(const onnx::ModelProto& model) {

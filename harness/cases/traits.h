@@ -4,17 +4,21 @@
 
 #include "cases/case.h"
 
+namespace onnx {
+class NodeProto;
+}
+
 // What follows from the ops that a model holds.
 namespace parity {
+
+// Looks inside subgraphs and the model's own functions too.
+bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::NodeProto&));
 
 // Whether no float in the model is the result of arithmetic.
 bool only_moves_data(const onnx::ModelProto& model);
 
 // Accuracy::share_of_size for the model, which is larger where it works in a 16-bit float.
 double share_of_size_for(const onnx::ModelProto& model);
-
-// One rule for each of the graph's outputs, which says how far random ops reach it.
-std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets);
 
 // The main graph's ops that its outputs depend on, for a backend that cannot say what it ran.
 std::vector<OpUse> ops_sure_to_run(const onnx::ModelProto& model);

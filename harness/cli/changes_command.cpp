@@ -7,8 +7,8 @@
 namespace parity {
 
 int changes_command(const ChangesArguments& arguments) {
-  const Report old_report = read_report(arguments.old_report);
-  const Report new_report = read_report(arguments.new_report);
+  const Report old_report = read_report(report_file(arguments.old_report));
+  const Report new_report = read_report(report_file(arguments.new_report));
   const Changes changes = changes_between(old_report, new_report);
   std::cout << (arguments.format == "markdown" ? changes_markdown(changes) : changes_text(changes));
   // Exit status 0 would then vouch for results that nobody looked at.

@@ -68,4 +68,9 @@ int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
 int backends_command(const BackendArguments& arguments);
 
+// A run's folder stands for its report.json.
+inline fs::path report_file(const fs::path& given) {
+  return fs::is_directory(given) ? given / "report.json" : given;
+}
+
 }  // namespace parity

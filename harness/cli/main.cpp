@@ -106,7 +106,8 @@ int dispatch(int argc, char** argv) {
   RunArguments run;
   CLI::App& run_parser = *app.add_subcommand("run", "Run cases, and write reports.");
   run_parser.add_option("PATH", run.paths,
-                        "A case, a folder of cases, or a bundled id. Default: the bundled suites.");
+                        "A case, a folder of cases, a bare model or a bundled id. Default: the "
+                        "bundled suites.");
   add_backend_options(run_parser, run.backends,
                       "A backend to test. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
   add_run_options(run_parser, run);

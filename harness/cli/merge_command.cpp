@@ -11,7 +11,7 @@ namespace parity {
 int merge_command(const MergeArguments& arguments) {
   std::vector<ReportFile> files;
   for (const fs::path& given : arguments.reports) {
-    const fs::path path = fs::is_directory(given) ? given / "report.json" : given;
+    const fs::path path = report_file(given);
     files.push_back({path.string(), read_report(path)});
   }
   const Report report = merge_reports(files);

@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "cases/randomness.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
 #include "external/remote.h"

@@ -34,21 +34,31 @@ void note_failure(GradientResult& result, const Error& error) {
   note(result, is_unsupported ? Verdict::Unsupported : Verdict::Mismatch, error.what(), error.node);
 }
 
+HostTensor tensor_of(const Vector& values) {
+  return HostTensor::of(DType::Float64, {std::ssize(values)}, values);
+}
+
+// A zero gradient may be what is left of terms that cancel. They are taken to be as large as the
+// outputs' weights, or as any other gradient.
+double size_of_all(const std::vector<Vector>& gradients) {
+  double size = 1;
+  for (const Vector& gradient : gradients) size = std::max(size, typical_size(tensor_of(gradient)));
+  return size;
+}
+
 // Empty when the two gradients agree. An input that is not finite has no gradient to compare.
 std::optional<std::string> difference(const Variable& variable, Vector got, Vector want,
-                                      double narrow_epsilon) {
+                                      double narrow_epsilon, double least_size = 0) {
   const Vector point = floats_of(variable.value);
   for (size_t i = 0; i < point.size(); ++i) {
     if (!std::isfinite(point[i])) got[i] = want[i] = 0;
   }
-  const auto tensor = [](const Vector& values) {
-    return HostTensor::of(DType::Float64, {std::ssize(values)}, values);
-  };
-  const HostTensor wanted = tensor(want);
+  const HostTensor wanted = tensor_of(want);
   const double narrow = kNarrowUlps * narrow_epsilon;
-  const Tolerance tolerance{std::max(Tolerance().relative, narrow),
-                            std::max(kShareOfTypicalSize, narrow) * typical_size(wanted) + FLT_MIN};
-  const ElementErrors errors = compare_elements(tensor(got), wanted, {.custom = tolerance});
+  const Tolerance tolerance{
+      std::max(Tolerance().relative, narrow),
+      std::max(kShareOfTypicalSize, narrow) * std::max(typical_size(wanted), least_size) + FLT_MIN};
+  const ElementErrors errors = compare_elements(tensor_of(got), wanted, {.custom = tolerance});
   if (errors.wrong == 0) return std::nullopt;
   const WrongElement& worst = errors.worst.front();
   return str("element ", worst.index.front(), " of the gradient of \"", variable.name, "\" is ",
@@ -104,7 +114,7 @@ void GradientCheck::add_baseline(const DataSet& data, InterpretedBackend& autodi
     const Variable& variable = baseline.variables[i];
     const Probe probe =
         probe_gradient(wide, variable, truths[i], outputs, baseline.weights, random);
-    baseline.is_verified.push_back(false);
+    baseline.knowledge.push_back(Knowledge::None);
     if (probe.finding == Probe::Finding::Disagrees) {
       note(shared_, Verdict::Mismatch, probe.message);
     } else if (probe.finding == Probe::Finding::Unclear) {
@@ -113,13 +123,13 @@ void GradientCheck::add_baseline(const DataSet& data, InterpretedBackend& autodi
       note(shared_, Verdict::Mismatch,
            str("the gradient of \"", variable.name, "\" is finite only in f64"));
     } else if (probe.finding == Probe::Finding::Zero) {
-      continue;
+      baseline.knowledge.back() = Knowledge::Zero;
     } else if (const auto gap = difference(variable, baseline.gradients[i], truths[i],
                                            baseline.narrow_epsilon)) {
       note(shared_, Verdict::Unverified,
            "the model's own precision cannot hold the f64 gradient: " + *gap);
     } else {
-      baseline.is_verified.back() = true;
+      baseline.knowledge.back() = Knowledge::Verified;
       shared_.checked.insert(shared_.checked.end(), variable.uses.begin(), variable.uses.end());
     }
   }
@@ -133,9 +143,11 @@ void GradientCheck::compare_backend(InterpretedBackend& backend, const Baseline&
           .gradients(baseline.variables, baseline.weights);
   for (size_t i = 0; i < gradients.size(); ++i) {
     const Variable& variable = baseline.variables[i];
-    if (baseline.is_verified[i]) {
-      if (const auto gap =
-              difference(variable, gradients[i], baseline.gradients[i], baseline.narrow_epsilon)) {
+    if (baseline.knowledge[i] != Knowledge::None) {
+      const double floor =
+          baseline.knowledge[i] == Knowledge::Zero ? size_of_all(baseline.gradients) : 0;
+      if (const auto gap = difference(variable, gradients[i], baseline.gradients[i],
+                                      baseline.narrow_epsilon, floor)) {
         note(result, Verdict::Mismatch, *gap + " as on autodiff-cpu");
       }
     } else if (result.verdict == Verdict::Pass &&
@@ -156,7 +168,7 @@ std::optional<GradientResult> GradientCheck::judge(Backend& backend) const {
   GradientResult result = shared_;
   bool is_verified = false;
   for (const Baseline& baseline : baselines_) {
-    is_verified |= std::ranges::count(baseline.is_verified, true) > 0;
+    is_verified |= std::ranges::count(baseline.knowledge, Knowledge::Verified) > 0;
     try {
       compare_backend(*interpreted, baseline, result);
     } catch (const Error& error) {

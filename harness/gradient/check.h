@@ -18,13 +18,15 @@ class GradientCheck {
   std::optional<GradientResult> judge(Backend& backend) const;
 
  private:
+  enum class Knowledge : uint8_t { None, Zero, Verified };
+
   // A data set's gradients on autodiff-cpu, in the model's own precision.
   struct Baseline {
     const DataSet* data;
     std::vector<Variable> variables;
     Vector weights;
     std::vector<Vector> gradients;
-    std::vector<bool> is_verified;  // For each variable.
+    std::vector<Knowledge> knowledge;  // For each variable.
     double narrow_epsilon = 0;
   };
 

@@ -97,6 +97,15 @@ std::vector<Rule> all_rules() {
   return rules;
 }
 
+TEST(GradientCheck, CatchesALeakIntoAnInputWhoseGradientIsZero) {
+  const Case test = case_of("z = Sub(b, b) y = Add(a, z)");
+  InterpretedBackend sound = autodiff_on(make_cpu_primitives());
+  InterpretedBackend leaky = autodiff_on(make_cpu_primitives(), scaling("sub", 1, 1.01));
+  const GradientCheck against_sound(test, sound);
+  EXPECT_EQ(against_sound.judge(sound)->verdict, Verdict::Pass);
+  EXPECT_EQ(against_sound.judge(leaky)->verdict, Verdict::Mismatch);
+}
+
 TEST(GradientCheck, CatchesAOnePercentErrorInEachRule) {
   for (const Rule& rule : all_rules()) {
     const Case test = case_of(rule.nodes);

@@ -33,15 +33,28 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
                            const Attempt* reference) const {
   const BackendInfo& info = reports_[backend].info;
   Rules rules{test.outputs, test.accuracy, info.storage, plan_.strict_dtypes};
-  blank.tolerance = plan_.entrants[backend].expectations.tolerance(blank.case_id, info.device.name);
+  blank.tolerance = plan_.entrants[backend].expectations.tolerance(blank, info.device.name);
   if (!blank.tolerance && test.accuracy.custom) {
     blank.tolerance = {*test.accuracy.custom, "The case's folder sets it."};
   }
   if (blank.tolerance) rules.accuracy.custom = blank.tolerance->tolerance;
+  if (!blank.tolerance && test.accuracy.share_of_size > kShareOfTypicalSize) {
+    blank.warnings.push_back(str("the model works in a 16-bit float, so errors up to ",
+                                 100 * *test.accuracy.share_of_size, "% of an output's RMS pass"));
+  }
 
   Attempt attempt(test, std::move(blank), std::move(rules), reference);
   attempt.run(*backends_[backend], plan_.repeat);
   if (reference != nullptr) attempt.compare_with(*reference);
+  const BackendSpec& own = plan_.entrants[backend].spec;
+  const BackendSpec& judge = plan_.entrants[plan_.reference].spec;
+  if (test.is_bare() && attempt.result.verdict == Verdict::Pass && own.spec == judge.spec &&
+      own.options == judge.options) {
+    attempt.result.verdict = Verdict::Unverified;
+    attempt.result.message =
+        "a bare model has no expected outputs, and this backend is the reference under another "
+        "name";
+  }
   return attempt;
 }
 

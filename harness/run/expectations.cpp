@@ -22,13 +22,24 @@ bool is_blank(const std::string& text) {
   return std::ranges::all_of(text, [](unsigned char c) { return std::isspace(c) != 0; });
 }
 
-// An entry for the device comes before one for every device.
+// An id takes more of its path where another case of the run would share it. An entry written in
+// such a run must still hold when the case runs alone.
+bool names(const std::string& listed, const Result& result) {
+  if (listed == result.case_id) return true;
+  return listed.size() > result.case_id.size() && result.path.ends_with(listed) &&
+         (listed.starts_with('/') ? result.path == listed : result.path.ends_with("/" + listed));
+}
+
+// An entry for the device comes before one for every device, and then the longer id.
 template <class Entries>
-auto find_entry(Entries& entries, const std::string& case_id, const std::string& device) {
+auto find_entry(Entries& entries, const Result& result, const std::string& device) {
+  const auto fit = [](const auto& entry) {
+    return std::pair(entry.device.size(), entry.case_id.size());
+  };
   auto best = entries.end();
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    if (entry->case_id != case_id || device.find(entry->device) == std::string::npos) continue;
-    if (best == entries.end() || entry->device.size() > best->device.size()) best = entry;
+    if (!names(entry->case_id, result) || device.find(entry->device) == std::string::npos) continue;
+    if (best == entries.end() || fit(*entry) > fit(*best)) best = entry;
   }
   return best;
 }
@@ -105,15 +116,15 @@ bool Expectations::KnownFailure::is_silent_on(const Result& result) const {
   return is_about_gradient && !result.gradient && result.is_clean();
 }
 
-std::optional<ToleranceOverride> Expectations::tolerance(const std::string& case_id,
+std::optional<ToleranceOverride> Expectations::tolerance(const Result& result,
                                                          const std::string& device) const {
-  const auto entry = find_entry(overrides_, case_id, device);
+  const auto entry = find_entry(overrides_, result, device);
   if (entry == overrides_.end()) return std::nullopt;
   return ToleranceOverride{entry->tolerance, entry->reason};
 }
 
 void Expectations::judge(Result& result, const std::string& device) const {
-  const auto entry = find_entry(failures_, result.case_id, device);
+  const auto entry = find_entry(failures_, result, device);
   result.standing = result.is_clean() ? Standing::Clean : Standing::Unexpected;
   result.reason.clear();
   if (entry == failures_.end() || entry->is_silent_on(result)) return;
@@ -136,13 +147,13 @@ void Expectations::judge(Result& result, const std::string& device) const {
 }
 
 void Expectations::update(const Result& result, const std::string& device) {
-  auto entry = find_entry(failures_, result.case_id, device);
+  auto entry = find_entry(failures_, result, device);
   if (result.is_clean()) {
     // An entry for every device may lie under the one for this device.
     while (entry != failures_.end() && !entry->is_silent_on(result)) {
       failures_.erase(entry);
       has_changed_ = true;
-      entry = find_entry(failures_, result.case_id, device);
+      entry = find_entry(failures_, result, device);
     }
     return;
   }

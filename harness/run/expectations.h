@@ -15,8 +15,7 @@ class Expectations {
   // A missing file expects nothing. Throws UsageError for a broken one.
   Expectations(const fs::path& folder, const std::string& backend);
 
-  std::optional<ToleranceOverride> tolerance(const std::string& case_id,
-                                             const std::string& device) const;
+  std::optional<ToleranceOverride> tolerance(const Result& result, const std::string& device) const;
 
   // Sets the result's standing and reason.
   void judge(Result& result, const std::string& device) const;

@@ -56,7 +56,7 @@ Report run_triage(Plan& plan, const fs::path& repro) {
   const auto write_if_it_fails = [&](const Cut& cut) {
     write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut));
     Findings again;
-    evaluator.evaluate({1, {0}, true}, again);
+    evaluator.evaluate({1, {0}, plan.reference != 0}, again);
     if (has_symptom(again.result, result)) return true;
     remove_case(folder);
     return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cases/randomness.h"
 #include "cases/traits.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"

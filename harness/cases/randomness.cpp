@@ -1,0 +1,191 @@
+#include "cases/randomness.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "cases/traits.h"
+#include "graph/proto_names.h"
+#include "graph/tensor_proto.h"
+
+namespace parity {
+namespace {
+
+using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
+
+// clang-format off
+// ONNX fixes no generator for these, so a seed does not fix their values.
+const std::set<std::string_view> kRandom{
+    "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform",
+    "RandomUniformLike"};
+
+// The first input whose values, with those of the later ones, decide the shape of the op's outputs.
+const std::map<std::string_view, int> kFirstShapingInput{
+    {"AffineGrid", 1}, {"BlackmanWindow", 0}, {"CenterCropPad", 1}, {"Col2Im", 1}, {"Compress", 1},
+    {"ConstantOfShape", 0}, {"DFT", 1}, {"Expand", 1}, {"HammingWindow", 0}, {"HannWindow", 0},
+    {"NonMaxSuppression", 0}, {"NonZero", 0}, {"Range", 0}, {"Reshape", 1}, {"Resize", 2},
+    {"SequenceAt", 1}, {"Slice", 1}, {"Split", 1}, {"SplitToSequence", 1}, {"Squeeze", 1},
+    {"Tile", 1}, {"TopK", 1}, {"Unique", 0}, {"Unsqueeze", 1}, {"Upsample", 1}};
+// clang-format on
+
+// What is known of a value before any backend runs.
+struct Fact {
+  Knowable knowable = Knowable::Everything;
+  std::optional<bool> is_zero;  // Only for a given or constant single number.
+};
+using Facts = std::map<std::string, Fact>;
+
+Fact fact_of(const HostTensor& tensor) {
+  if (tensor.size() != 1 || tensor.type() == DType::String) return {};
+  return {.is_zero = tensor.at(0).as<double>() == 0};
+}
+
+Fact look_up(const Facts& facts, const std::string& name) {
+  const auto found = facts.find(name);
+  return found == facts.end() ? Fact{} : found->second;
+}
+
+Fact input_of(const onnx::NodeProto& node, int position, const Facts& facts) {
+  return position < node.input_size() ? look_up(facts, node.input(position)) : Fact{};
+}
+
+bool may_draw(const onnx::NodeProto& node) {
+  return kRandom.contains(qualified_op(node)) || qualified_op(node) == "Dropout";
+}
+
+// Follows random values through a model, into its subgraphs and its own functions.
+class Tracer {
+ public:
+  explicit Tracer(const Model& model) : model_(model) {}
+
+  // `facts` holds the graph's inputs and the outer names that it sees.
+  std::vector<Fact> outputs_of(const onnx::GraphProto& graph, Facts facts) const {
+    for (const auto& tensor : graph.initializer())
+      facts.try_emplace(tensor.name(), constant(tensor));
+    trace(graph.node(), facts);
+    std::vector<Fact> outputs;
+    for (const auto& output : graph.output()) outputs.push_back(look_up(facts, output.name()));
+    return outputs;
+  }
+
+ private:
+  Fact constant(const onnx::TensorProto& tensor) const {
+    const bool is_single = std::ranges::all_of(tensor.dims(), [](int64_t dim) { return dim == 1; });
+    return is_single ? fact_of(decode_tensor(tensor, model_.folder)) : Fact{};
+  }
+
+  void trace(const Nodes& nodes, Facts& facts) const {
+    for (const auto& node : nodes) {
+      std::vector<Fact> outputs = outputs_of(node, facts);
+      outputs.resize(node.output_size());
+      for (int i = 0; i < node.output_size(); ++i) {
+        if (!node.output(i).empty()) facts[node.output(i)] = outputs[i];
+      }
+    }
+  }
+
+  std::vector<Fact> outputs_of(const onnx::NodeProto& node, const Facts& facts) const {
+    if (const auto* function = find_function(*model_.proto, node))
+      return call(*function, node, facts);
+    const std::string op = qualified_op(node);
+    if (op == "If") return branch(node, facts);
+    if (op == "Identity") return {input_of(node, 0, facts)};
+    if (const auto* value = find_attribute(node, "value"); op == "Constant" && value != nullptr) {
+      return {value->has_t() ? constant(value->t()) : Fact{}};
+    }
+    Knowable limit = draws(node, facts) ? Knowable::ShapeAndType : Knowable::Everything;
+    for (int i = 0; i < node.input_size(); ++i) {
+      const Knowable read = input_of(node, i, facts).knowable;
+      if (read != Knowable::Everything)
+        limit = std::max(limit, shapes(op, i) ? Knowable::Type : read);
+    }
+    if (op == "Shape" || op == "Size") {
+      limit = limit == Knowable::Type ? Knowable::ShapeAndType : Knowable::Everything;
+    }
+    for (const auto* body : subgraphs_of(node)) limit = repeat(*body, op == "Loop", limit, facts);
+    return std::vector<Fact>(node.output_size(), {limit});
+  }
+
+  static bool shapes(const std::string& op, int input) {
+    if (op == "Loop") return input < 2;
+    if (op == "Pad" || op == "OneHot" || op.starts_with("Reduce")) return input == 1;
+    return kFirstShapingInput.contains(op) && input >= kFirstShapingInput.at(op);
+  }
+
+  bool draws(const onnx::NodeProto& node, const Facts& facts) const {
+    if (qualified_op(node) != "Dropout") return may_draw(node);
+    if (opsets_of(*model_.proto)[""] < 7) {
+      const auto* is_test = find_attribute(node, "is_test");
+      const auto* ratio = find_attribute(node, "ratio");
+      return (is_test == nullptr || is_test->i() == 0) && (ratio == nullptr || ratio->f() != 0);
+    }
+    // ONNX's own cases fix a seeded Dropout to NumPy's generator.
+    const bool may_train = node.input_size() > 2 && !node.input(2).empty();
+    return may_train && find_attribute(node, "seed") == nullptr &&
+           input_of(node, 1, facts).is_zero != true && input_of(node, 2, facts).is_zero != true;
+  }
+
+  std::vector<Fact> call(const onnx::FunctionProto& function, const onnx::NodeProto& node,
+                         const Facts& facts) const {
+    Facts inner;
+    for (int i = 0; i < function.input_size(); ++i)
+      inner[function.input(i)] = input_of(node, i, facts);
+    trace(function.node(), inner);
+    std::vector<Fact> outputs;
+    for (const auto& name : function.output()) outputs.push_back(look_up(inner, name));
+    return outputs;
+  }
+
+  std::vector<Fact> branch(const onnx::NodeProto& node, const Facts& facts) const {
+    const Fact condition = input_of(node, 0, facts);
+    const bool is_random = condition.knowable != Knowable::Everything;
+    std::vector<Fact> outputs(node.output_size(),
+                              {is_random ? Knowable::Type : Knowable::Everything});
+    for (const auto& side : node.attribute()) {
+      if (condition.is_zero == (side.name() == "then_branch")) continue;
+      const std::vector<Fact> own = outputs_of(side.g(), facts);
+      for (size_t i = 0; i < std::min(own.size(), outputs.size()); ++i)
+        outputs[i].knowable = std::max(outputs[i].knowable, own[i].knowable);
+    }
+    return outputs;
+  }
+
+  // What one trip of a body makes may reach any value of the next.
+  Knowable repeat(const onnx::GraphProto& body, bool has_condition, Knowable limit,
+                  Facts facts) const {
+    for (std::optional<Knowable> assumed; assumed != limit;) {
+      assumed = limit;
+      for (const auto& input : body.input()) facts[input.name()] = {limit};
+      for (int i = 0; has_condition && i < std::min(2, body.input_size()); ++i)
+        facts[body.input(i).name()] = {};
+      const std::vector<Fact> outputs = outputs_of(body, facts);
+      for (const Fact& output : outputs) limit = std::max(limit, output.knowable);
+      if (has_condition && !outputs.empty() && outputs[0].knowable != Knowable::Everything)
+        return Knowable::Type;
+    }
+    return limit;
+  }
+
+  const Model& model_;
+};
+
+}  // namespace
+
+std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataSet>& data_sets) {
+  const onnx::GraphProto& graph = model.proto->graph();
+  std::vector<OutputRule> rules;
+  for (const auto& output : graph.output()) rules.push_back({output.name()});
+  if (!holds_node(*model.proto, may_draw)) return rules;
+
+  for (const DataSet& data : data_sets) {
+    Facts fed;
+    for (const auto& [name, value] : data.inputs)
+      fed[name] = value.is_tensor() ? fact_of(value.tensor()) : Fact{};
+    const std::vector<Fact> outputs = Tracer(model).outputs_of(graph, std::move(fed));
+    for (size_t i = 0; i < rules.size(); ++i)
+      rules[i].knowable = std::max(rules[i].knowable, outputs[i].knowable);
+  }
+  return rules;
+}
+
+}  // namespace parity
