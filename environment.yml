@@ -7,7 +7,8 @@ dependencies:
   - ninja=1.*
   - ccache=4.*
   - clang-tools=22.1
-  - clang=22.1  # clang-tidy needs its builtin headers
+  - clang=22.1  # For the sanitize preset, and clang-tidy needs its builtin headers
+  - compiler-rt=22.1
   # ONNX. 1.22 is the last release that ships the node test data.
   - libonnx=1.22.0
   - onnx=1.22.0
@@ -31,9 +32,11 @@ dependencies:
   - cli11=2.7
   - pugixml=1.15
   - indicators=2.3
+  - miniz=3.1
   # Tests and oracles
   - gtest=1.17
   - gmock=1.17
+  - rapidcheck=2023.4.13
   - python=3.11
   - onnxruntime=1.24.2=*cpu
   - pytest

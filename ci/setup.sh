@@ -25,16 +25,18 @@ use_environment() {
   export CMAKE_CXX_COMPILER_LAUNCHER=ccache
 }
 
-# build [TARGET]: everything goes to stderr, so that stdout is the program's alone.
+# build [TARGETS [PRESET]]: everything goes to stderr, so that stdout is the program's alone.
 build() (
   cd "$root" || exit
+  local preset=${2:-default} folder=build${2:+-$2} targets
+  read -ra targets <<<"${1:-all}"
   if ! cmp -s environment.yml "$deps/environment.yml"; then
-    rm -f build/CMakeCache.txt
+    rm -f build/CMakeCache.txt build-sanitize/CMakeCache.txt
     create_environment || exit
   fi
   use_environment
-  if [[ ! -f build/CMakeCache.txt || ! -f build/build.ninja ]]; then
-    cmake --preset default >&2 || exit
+  if [[ ! -f $folder/CMakeCache.txt || ! -f $folder/build.ninja ]]; then
+    cmake --preset "$preset" >&2 || exit
   fi
-  cmake --build --preset default --target "${1:-all}" --parallel "$(nproc)" >&2
+  cmake --build --preset "$preset" --target "${targets[@]}" --parallel "$(nproc)" >&2
 )

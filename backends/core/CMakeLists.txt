@@ -1,2 +1,2 @@
 parity_library(core)
-parity_tests(core parity_core)
+parity_tests(core parity_core rapidcheck_gtest)

@@ -7,9 +7,9 @@
 #include "graph/control_flow.h"
 #include "graph/function_body.h"
 #include "graph/graph.h"
+#include "graph/nesting.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
-#include "graph/validate.h"
 
 namespace parity {
 namespace {

@@ -1,12 +1,13 @@
 #include "graph/tensor_proto.h"
 
-#include <onnx/checker.h>
 #include <onnx/onnx_pb.h>
 
+#include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cstring>
 #include <fstream>
+
+#include "graph/external_data.h"
 
 namespace parity {
 namespace {
@@ -22,77 +23,74 @@ void check_length(int64_t found, int64_t needed, const char* unit) {
                    needed);
 }
 
-Bytes read_external(const onnx::TensorProto& proto, const std::filesystem::path& folder,
-                    int64_t size) {
-  std::string location;
-  int64_t offset = 0;
-  int64_t length = size;
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") location = entry.value();
-    if (entry.key() != "offset" && entry.key() != "length") continue;
-    int64_t& number = entry.key() == "offset" ? offset : length;
-    const char* end = entry.value().data() + entry.value().size();
-    const auto parsed = std::from_chars(entry.value().data(), end, number);
-    require<Invalid>(parsed.ec == std::errc{} && parsed.ptr == end && number >= 0, "external ",
-                     entry.key(), " \"", entry.value(), "\" is not a byte count");
-  }
-  check_length(length, size, "bytes");
-
-  std::filesystem::path path;
-  try {
-    // This refuses a location outside the folder.
-    path = onnx::checker::resolve_external_data_location(folder, location, proto.name());
-  } catch (const onnx::checker::ValidationError& error) {
-    fail<Invalid>(error.what());
-  }
-  require<Invalid>(offset <= static_cast<int64_t>(std::filesystem::file_size(path)) - size,
-                   location, " is too short for ", size, " bytes at offset ", offset);
-  Bytes bytes(new std::byte[size]);
-  std::ifstream file(path, std::ios::binary);
-  file.seekg(offset).read(reinterpret_cast<char*>(bytes.get()), size);
-  require<Invalid>(file.good(), "cannot read ", location);
-  return bytes;
+bool is_external(const onnx::TensorProto& proto) {
+  return proto.data_location() == onnx::TensorProto::EXTERNAL;
 }
 
-// Each entry of a typed field holds one element, or one packed byte, in its low bits.
-template <class Field>
-Bytes from_field(const Field& field, DType type, int64_t size) {
-  const int width = byte_width(type);
-  check_length(field.size(), size / width, "values");
-  Bytes bytes(new std::byte[size]);
-  for (int i = 0; i < field.size(); ++i) {
-    std::memcpy(bytes.get() + int64_t{i} * width, &field[i], width);
+Shape shape_of(const onnx::TensorProto& proto) {
+  return {proto.dims().begin(), proto.dims().end()};
+}
+
+// Calls `visit` with the field that holds the type where raw_data does not. Each entry is one
+// element, or one packed byte, in its low bits.
+template <class Visit>
+auto visit_typed_field(const onnx::TensorProto& proto, DType type, const Visit& visit) {
+  switch (type) {
+    case DType::Float32:
+      return visit(proto.float_data());
+    case DType::Float64:
+      return visit(proto.double_data());
+    case DType::Int64:
+      return visit(proto.int64_data());
+    case DType::UInt32:
+    case DType::UInt64:
+      return visit(proto.uint64_data());
+    default:
+      return visit(proto.int32_data());
   }
-  return bytes;
+}
+
+void check(const onnx::TensorProto& proto, const std::filesystem::path& folder) {
+  const int64_t count = element_count(shape_of(proto));
+  require<Invalid>(proto.data_type() != onnx::TensorProto::UNDEFINED, "it has no type");
+  const auto type = std::ranges::find(all_dtypes(), proto.data_type(),
+                                      [](DType known) { return static_cast<int>(known); });
+  const bool is_known = type != all_dtypes().end();
+  const int64_t size = is_known ? packed_size(*type, count) : 0;
+  const int64_t length = is_external(proto) ? locate_external_data(proto, folder, size).length
+                                            : std::ssize(proto.raw_data());
+  // An outside backend may have a type that is unknown here.
+  if (!is_known) return;
+  if (*type == DType::String) return check_length(proto.string_data_size(), count, "strings");
+  if (is_external(proto) || length > 0) return check_length(length, size, "bytes");
+  visit_typed_field(proto, *type, [&](const auto& field) {
+    check_length(field.size(), size / byte_width(*type), "values");
+  });
 }
 
 // The tensor's bytes as raw_data would hold them.
 Bytes packed_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
                    const std::filesystem::path& folder, const std::shared_ptr<const void>& owner) {
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-    return read_external(proto, folder, size);
-  }
-  if (!proto.raw_data().empty()) {
-    check_length(std::ssize(proto.raw_data()), size, "bytes");
-    auto* raw = reinterpret_cast<std::byte*>(const_cast<char*>(proto.raw_data().data()));
-    if (owner) return {owner, raw};
-    Bytes bytes(new std::byte[size]);
+  const bool is_raw = !is_external(proto) && !proto.raw_data().empty();
+  auto* raw = reinterpret_cast<std::byte*>(const_cast<char*>(proto.raw_data().data()));
+  if (is_raw && owner) return {owner, raw};
+
+  Bytes bytes(new std::byte[size]);
+  if (is_raw) {
     std::memcpy(bytes.get(), raw, size);
-    return bytes;
+  } else if (is_external(proto)) {
+    const ExternalData data = locate_external_data(proto, folder, size);
+    std::ifstream file(data.file, std::ios::binary);
+    file.seekg(data.offset).read(reinterpret_cast<char*>(bytes.get()), size);
+    require<Invalid>(file.good(), "cannot read ", data.file.string());
+  } else {
+    visit_typed_field(proto, type, [&, width = byte_width(type)](const auto& field) {
+      for (int i = 0; i < field.size(); ++i) {
+        std::memcpy(bytes.get() + int64_t{i} * width, &field[i], width);
+      }
+    });
   }
-  switch (type) {
-    case DType::Float32:
-      return from_field(proto.float_data(), type, size);
-    case DType::Float64:
-      return from_field(proto.double_data(), type, size);
-    case DType::Int64:
-      return from_field(proto.int64_data(), type, size);
-    case DType::UInt32:
-    case DType::UInt64:
-      return from_field(proto.uint64_data(), type, size);
-    default:
-      return from_field(proto.int32_data(), type, size);
-  }
+  return bytes;
 }
 
 // Sub-byte elements fill each byte from its low bits up.
@@ -107,32 +105,29 @@ HostTensor unpack(const std::byte* packed, DType type, const Shape& shape) {
   return tensor;
 }
 
-HostTensor decode(const onnx::TensorProto& proto, const std::filesystem::path& folder,
-                  const std::shared_ptr<const void>& owner) {
-  const DType type = dtype_from_onnx(proto.data_type());
-  const Shape shape(proto.dims().begin(), proto.dims().end());
-  const int64_t count = element_count(shape);
-  if (type == DType::String) {
-    check_length(proto.string_data_size(), count, "strings");
-    return HostTensor::of_strings(shape, {proto.string_data().begin(), proto.string_data().end()});
-  }
-  const Bytes bytes = packed_bytes(proto, type, packed_size(type, count), folder, owner);
-  if (bit_width(type) < 8) return unpack(bytes.get(), type, shape);
-  // Converting makes every true a 1.
-  return HostTensor(type, type == DType::Bool ? DType::UInt8 : type, shape, bytes).stored_as(type);
-}
-
 }  // namespace
 
-HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder,
-                         const std::shared_ptr<const void>& owner) {
+void check_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder) {
   try {
-    return decode(proto, folder, owner);
-  } catch (const Unsupported&) {
-    throw;
+    check(proto, folder);
   } catch (const Error& error) {
     fail<Invalid>("tensor \"", proto.name(), "\": ", error.what());
   }
+}
+
+HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder,
+                         const std::shared_ptr<const void>& owner) {
+  check_tensor(proto, folder);
+  const DType type = dtype_from_onnx(proto.data_type());
+  const Shape shape = shape_of(proto);
+  if (type == DType::String) {
+    return HostTensor::of_strings(shape, {proto.string_data().begin(), proto.string_data().end()});
+  }
+  const Bytes bytes =
+      packed_bytes(proto, type, packed_size(type, element_count(shape)), folder, owner);
+  if (bit_width(type) < 8) return unpack(bytes.get(), type, shape);
+  // Converting makes every true a 1.
+  return HostTensor(type, type == DType::Bool ? DType::UInt8 : type, shape, bytes).stored_as(type);
 }
 
 HostTensor decode_sparse_tensor(const onnx::SparseTensorProto& proto,

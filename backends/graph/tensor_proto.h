@@ -13,6 +13,10 @@ class TensorProto;
 
 namespace parity {
 
+// Throws Invalid unless the tensor is within the limits, and has all the data that its shape needs.
+// It reads none of that data.
+void check_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder);
+
 // The result is stored as its own type. `folder` holds any external data. With an `owner` that
 // keeps `proto` alive, the result may share its bytes.
 HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::path& folder,

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "graph/nesting.h"
 #include "graph/proto_names.h"
+#include "graph/tensor_proto.h"
 
 namespace parity {
 namespace {
@@ -37,7 +39,8 @@ void check_against_schema(const onnx::NodeProto& node, const onnx::OpSchema& sch
 
 class Validator {
  public:
-  explicit Validator(Opsets opsets) : opsets_(std::move(opsets)) {}
+  Validator(Opsets opsets, std::filesystem::path folder)
+      : opsets_(std::move(opsets)), folder_(std::move(folder)) {}
 
   void check(const onnx::GraphProto& graph, const Scope* outer) {
     Scope scope{outer};
@@ -46,12 +49,15 @@ class Validator {
                        "\" is declared twice");
     }
     for (const auto& name : initializer_names(graph)) scope.names.insert(name);
+    for (const auto& tensor : graph.initializer()) check_tensor(tensor, folder_);
+    for (const auto& tensor : graph.sparse_initializer()) check_tensors(tensor);
     check_nodes(graph.node(), scope);
     for (const auto& output : graph.output()) check_output(output.name(), scope);
   }
 
   void check(const onnx::FunctionProto& function) {
     Scope scope{nullptr, {function.input().begin(), function.input().end()}};
+    for (const auto& attribute : function.attribute_proto()) check_tensors(attribute);
     check_nodes(function.node(), scope);
     for (const auto& output : function.output()) check_output(output, scope);
   }
@@ -59,6 +65,18 @@ class Validator {
  private:
   static void check_output(const std::string& name, const Scope& scope) {
     require<Invalid>(scope.sees(name), "nothing makes output \"", name, "\"");
+  }
+
+  void check_tensors(const onnx::SparseTensorProto& sparse) const {
+    check_tensor(sparse.values(), folder_);
+    check_tensor(sparse.indices(), folder_);
+  }
+
+  void check_tensors(const onnx::AttributeProto& attribute) const {
+    if (attribute.has_t()) check_tensor(attribute.t(), folder_);
+    if (attribute.has_sparse_tensor()) check_tensors(attribute.sparse_tensor());
+    for (const auto& tensor : attribute.tensors()) check_tensor(tensor, folder_);
+    for (const auto& tensor : attribute.sparse_tensors()) check_tensors(tensor);
   }
 
   void check_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, Scope& scope) {
@@ -80,6 +98,7 @@ class Validator {
                        "\": the graph has a cycle, is out of order, or lacks a node");
     }
     if (const auto* schema = find_schema(node, opsets_)) check_against_schema(node, *schema);
+    for (const auto& attribute : node.attribute()) check_tensors(attribute);
     for (const onnx::GraphProto* graph : subgraphs_of(node)) check(*graph, &scope);
     for (const auto& name : node.output()) {
       require<Invalid>(name.empty() || scope.names.insert(name).second, "\"", name,
@@ -88,22 +107,19 @@ class Validator {
   }
 
   Opsets opsets_;
+  std::filesystem::path folder_;
 };
 
 }  // namespace
 
-void validate_model(const onnx::ModelProto& model) {
+void validate_model(const onnx::ModelProto& model, const std::filesystem::path& folder) {
   require<Invalid>(model.has_graph(), "the model has no graph");
   require<Invalid>(model.graph().output_size() > 0, "the model has no outputs");
-  try {
-    onnx::checker::check_function_call_cycles(model);
-  } catch (const onnx::checker::ValidationError& error) {
-    fail<Invalid>(first_line(error.what()));
-  }
+  check_nesting(model);
   const Opsets opsets = opsets_of(model);
-  Validator(opsets).check(model.graph(), nullptr);
+  Validator(opsets, folder).check(model.graph(), nullptr);
   for (const auto& function : model.functions()) {
-    Validator(opsets_of(function.opset_import(), opsets)).check(function);
+    Validator(opsets_of(function.opset_import(), opsets), folder).check(function);
   }
 }
 

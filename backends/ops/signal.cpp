@@ -114,6 +114,7 @@ Tensor mel_edges(const Call& call, int64_t bands, int64_t dft_length) {
 Tensor mel_weight_matrix_op(Call& call) {
   const int64_t bands = element_count({read_int(call.input(0))});
   const int64_t dft_length = element_count({read_int(call.input(1))});
+  element_count({unique_bins(dft_length), bands});  // Refuses a huge result before any work.
   const Tensor edges = mel_edges(call, bands, dft_length);
   const Tensor peak = slice(edges, 0, {1, bands});
   const Tensor bin = unsqueeze(ramp(call.device(), unique_bins(dft_length), DType::Float64), {1});

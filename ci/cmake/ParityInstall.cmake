@@ -74,8 +74,8 @@ install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 set(packages
   cli11 gcc-libs giflib gtest indicators leptonica lerc libabseil libdeflate libhwy libjpeg-turbo liblzma
   libonnx libopenblas libpng libprotobuf libre2-11 libtiff libutf8proc libvulkan-headers
-  libvulkan-loader libwebp-base libzlib nlohmann_json onnx openjpeg pugixml vulkan-memory-allocator
-  zstd)
+  libvulkan-loader libwebp-base libzlib miniz nlohmann_json onnx openjpeg pugixml
+  vulkan-memory-allocator zstd)
 if(TARGET parity_onnxruntime)
   list(APPEND packages onnxruntime-cpp)
 endif()

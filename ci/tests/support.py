@@ -13,6 +13,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ONNX_PARITY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "onnx-parity"
 
+SUB = "g (float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }"
+
+
+def environment(**more):
+    """No conda environment is activated in it."""
+    kept = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS")
+    return {name: os.environ[name] for name in kept if name in os.environ} | more
+
 
 class Run:
     def __init__(self, process, out):
@@ -44,7 +52,7 @@ class Parity:
         self.count = 0
 
     def __call__(self, *arguments, env=None):
-        """Runs with no environment activated. Each call gets a report folder of its own."""
+        """Each call gets a report folder of its own."""
         self.count += 1
         out = self.folder / f"out{self.count}"
         words = [str(word) for word in arguments]
@@ -53,7 +61,7 @@ class Parity:
         process = subprocess.run(
             [PROGRAM, *words],
             cwd=self.folder,
-            env={"PATH": os.environ["PATH"], "HOME": os.environ.get("HOME", "/"), **(env or {})},
+            env=environment(**env or {}),
             capture_output=True,
             text=True,
         )
@@ -75,6 +83,30 @@ def write_case(folder, model, inputs, outputs, data_set=0):
                 numpy_helper.from_array(np.asarray(array)), data / f"{role}_{position}.pb"
             )
     return folder
+
+
+def text_case(root):
+    """A passing case in the text layout: its folder, and its JSON file."""
+    case, data = root / "suite/sub", root / "expected/suite/sub.json"
+    case.mkdir(parents=True)
+    data.parent.mkdir(parents=True)
+    (case / "model.onnxtxt").write_text(
+        f'# a - b\n<ir_version: 9, opset_import: ["": 18]>\n{SUB}\n'
+    )
+    a, b, y = ({"type": "float32", "shape": [2], "values": [n, n]} for n in (3, 1, 2))
+    data_set = {"inputs": {"a": a, "b": b}, "outputs": {"y": y}}
+    data.write_text(json.dumps({"schema": 1, "data_sets": [data_set]}))
+    return case, data
+
+
+def set_external_data(case, **entries):
+    """Rewrites where the model's first initializer says that it lies."""
+    model = onnx.load(case / "model.onnx", load_external_data=False)
+    weight = model.graph.initializer[0]
+    del weight.external_data[:]
+    for key, value in entries.items():
+        weight.external_data.add(key=key, value=str(value))
+    (case / "model.onnx").write_bytes(model.SerializeToString())
 
 
 def f32(*values):

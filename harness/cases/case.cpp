@@ -6,6 +6,7 @@
 
 #include "cases/json_data.h"
 #include "cases/model_file.h"
+#include "cases/npz_data.h"
 #include "cases/proto_data.h"
 #include "cases/randomness.h"
 #include "cases/seeded_inputs.h"
@@ -31,13 +32,14 @@ fs::path choose_model(const fs::path& folder) {
 
 void load_data(const fs::path& folder, Case& loaded) {
   for (const fs::path& data_set : data_sets_in(folder)) {
-    loaded.data_sets.push_back(read_data_set(data_set, loaded.model.proto->graph()));
+    const auto read = fs::is_directory(data_set) ? read_data_set : read_npz_data;
+    loaded.data_sets.push_back(read(data_set, loaded.model.proto->graph()));
   }
   if (!loaded.data_sets.empty()) return;
   const fs::path suite = folder.parent_path();
   const fs::path json =
       suite.parent_path() / "expected" / suite.filename() / (folder.filename().string() + ".json");
-  require<Invalid>(fs::exists(json), "the case has no test_data_set_0 folder");
+  require<Invalid>(fs::exists(json), "the case has no test_data_set_0 folder or test_data_0.npz");
   read_json_data(json, loaded);
 }
 

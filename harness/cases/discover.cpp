@@ -33,7 +33,9 @@ bool is_model_file(const fs::directory_entry& entry) {
 }
 
 bool is_data_set(const fs::directory_entry& entry) {
-  return entry.path().filename().string().starts_with("test_data_set") && entry.is_directory();
+  const std::string name = entry.path().filename().string();
+  if (entry.is_directory()) return name.starts_with("test_data_set");
+  return name.starts_with("test_data") && name.ends_with(".npz");
 }
 
 // Half of a case is still one, so that it is reported as invalid and not passed over.

@@ -20,7 +20,7 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
 // `*` crosses '/'.
 bool matches_glob(const std::string& text, const std::string& glob);
 
-// What a case's folder holds, each in natural order.
+// What a case's folder holds, each in natural order. A data set is a folder or a .npz file.
 std::vector<fs::path> model_files_in(const fs::path& folder);
 std::vector<fs::path> data_sets_in(const fs::path& folder);
 

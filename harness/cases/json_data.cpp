@@ -9,6 +9,16 @@ namespace {
 
 constexpr int kSchema = 1;
 
+const Json& list_at(const Json& object, const char* key) {
+  require(object.at(key).is_array(), "\"", key, "\" must be a list");
+  return object[key];
+}
+
+const Json& object_at(const Json& object, const char* key) {
+  require(object.at(key).is_object(), "\"", key, "\" must be an object");
+  return object[key];
+}
+
 double float_from(const Json& value) {
   if (value == "nan") return NAN;
   if (value == "inf") return INFINITY;
@@ -36,9 +46,10 @@ HostTensor tensor_from(const Json& json) {
   check_keys(json, {"type", "shape", "values"});
   const auto type = dtype_named(json.at("type").get<std::string>());
   require(type.has_value(), json.at("type"), " is not a type");
-  const auto shape = json.at("shape").get<Shape>();
-  const Json& values = json.at("values");
-  require(values.is_array(), "\"values\" must be a list");
+  Shape shape;
+  for (const Json& size : list_at(json, "shape")) shape.push_back(integer_from(size, 0, INT64_MAX));
+  const Json& values = list_at(json, "values");
+  require(element_count(shape) == std::ssize(values), values.size(), " values do not fill ", shape);
   if (type == DType::String) {
     return HostTensor::of_strings(shape, values.get<std::vector<std::string>>());
   }
@@ -57,15 +68,24 @@ HostValue value_from(const Json& json) {
   return HostValue::of_sequence(std::move(items));
 }
 
+HostValue value_at(const Json& object, const std::string& name) {
+  try {
+    return value_from(object.at(name));
+  } catch (const Error& error) {
+    fail("\"", name, "\": ", error.what());
+  }
+}
+
 DataSet data_set_from(const Json& json, std::string name, const onnx::GraphProto& graph) {
   check_keys(json, {"inputs", "outputs"});
   DataSet data{std::move(name), {}, std::vector<HostValue>()};
-  for (const auto& [input, value] : json.at("inputs").items()) {
-    data.inputs.push_back({input, value_from(value)});
+  const Json& inputs = object_at(json, "inputs");
+  for (const auto& input : inputs.items()) {
+    data.inputs.push_back({input.key(), value_at(inputs, input.key())});
   }
-  const Json& outputs = json.at("outputs");
+  const Json& outputs = object_at(json, "outputs");
   for (const auto& output : graph.output()) {
-    data.expected->push_back(value_from(outputs.at(output.name())));
+    data.expected->push_back(value_at(outputs, output.name()));
   }
   for (const auto& [output, value] : outputs.items()) {
     require(std::ranges::count(graph.output(), output, &onnx::ValueInfoProto::name) > 0,
@@ -82,8 +102,9 @@ void read_json_data(const fs::path& path, Case& loaded) {
     check_keys(json, {"schema", "origin", "float64_rtol", "data_sets"});
     if (json.contains("float64_rtol")) {
       loaded.accuracy.float64_relative = json["float64_rtol"].get<double>();
+      require(loaded.accuracy.float64_relative >= 0, "float64_rtol is negative");
     }
-    for (const Json& data : json.at("data_sets")) {
+    for (const Json& data : list_at(json, "data_sets")) {
       loaded.data_sets.push_back(data_set_from(data, str("data set ", loaded.data_sets.size()),
                                                loaded.model.proto->graph()));
     }

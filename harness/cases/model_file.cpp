@@ -2,63 +2,79 @@
 
 #include <onnx/defs/parser.h>
 #include <onnx/onnx_pb.h>
+#include <re2/re2.h>
 
 #include <fstream>
 
 #include "cases/discover.h"
+#include "core/git_lfs.h"
+#include "graph/nesting.h"
 #include "graph/validate.h"
 
 namespace parity {
 namespace {
 
-std::string first_line_of(const fs::path& path) {
-  std::string line(64, '\0');
-  std::ifstream(path).get(line.data(), std::ssize(line));
-  return line;
+// Well past what the limit on subgraphs lets a model have.
+constexpr int kMaxBracketDepth = 4 * kMaxSubgraphDepth;
+
+// ONNX's parser recurses with no limit of its own, until the stack runs out.
+void check_brackets(std::string_view text) {
+  static const RE2 token(R"re("(?:[^"\\]|\\(?s:.))*"|#.*|=>|([<({])|([>)}]))re", RE2::Latin1);
+  int depth = 0;
+  for (std::string_view opens, closes; RE2::FindAndConsume(&text, token, &opens, &closes);) {
+    depth += static_cast<int>(opens.size()) - static_cast<int>(closes.size());
+    require<Invalid>(depth <= kMaxBracketDepth, "subgraphs or types nest past the limit of ",
+                     kMaxSubgraphDepth);
+  }
 }
 
-std::string_view without_byte_order_mark(std::string_view text) {
-  constexpr std::string_view kMark = "\xEF\xBB\xBF";
-  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+Model read_binary_model(const fs::path& path) {
+  auto proto = std::make_shared<onnx::ModelProto>();
+  try {
+    read_message(path, *proto);
+  } catch (const Invalid&) {
+    // Protobuf gives up on deep nesting without saying so. What it had read by then tells.
+    check_nesting(*proto);
+    throw;
+  }
+  validate_model(*proto, path.parent_path());
+  return {std::move(proto), path.parent_path(), path};
 }
 
 }  // namespace
 
 void read_message(const fs::path& path, google::protobuf::MessageLite& message) {
   std::ifstream file(path, std::ios::binary);
-  require<Invalid>(file.is_open(), "the file is missing or unreadable");
+  require<Invalid>(file.is_open() && fs::is_regular_file(path),
+                   "the file is missing or unreadable");
   require<Invalid>(file.peek() != EOF, "the file is empty");
+  require<Invalid>(fs::file_size(path) <= INT32_MAX,
+                   "the file is past protobuf's limit of 2 GB: keep its tensors as external data");
   if (message.ParseFromIstream(&file)) return;
-  require<Invalid>(!first_line_of(path).starts_with("version https://git-lfs"),
-                   "this is a Git LFS pointer: fetch the file with `git lfs pull`");
+  require<Invalid>(!is_lfs_pointer(path), "the file ", kIsLfsPointer);
   fail<Invalid>("the file is cut short, or is not an ", message.GetTypeName());
 }
 
-Model parse_model(const std::string& text) {
-  const std::string source(without_byte_order_mark(text));
+Model parse_model(const std::string& text, const fs::path& folder) {
+  check_brackets(text);
   auto proto = std::make_shared<onnx::ModelProto>();
   try {
-    onnx::OnnxParser parser(source.c_str());
+    onnx::OnnxParser parser(text.c_str());
     const auto status = parser.Parse(*proto);
     require<Invalid>(status.IsOK(), status.ErrorMessage());
     require<Invalid>(parser.EndOfInput(), "there is text after the model");
   } catch (const std::logic_error& error) {
     fail<Invalid>("a number cannot be read: ", error.what());
   }
-  validate_model(*proto);
-  return {std::move(proto)};
+  validate_model(*proto, folder);
+  return {std::move(proto), folder};
 }
 
 Model read_model(const fs::path& path) {
-  Model model = naming_file(path.filename(), [&]() -> Model {
-    if (path.extension() == kTextModelExtension) return parse_model(read_file(path));
-    auto proto = std::make_shared<onnx::ModelProto>();
-    read_message(path, *proto);
-    validate_model(*proto);
-    return {.proto = std::move(proto), .file = path};
+  return naming_file(path.filename(), [&] {
+    if (path.extension() != kTextModelExtension) return read_binary_model(path);
+    return parse_model(read_text(path), path.parent_path());
   });
-  model.folder = path.parent_path();
-  return model;
 }
 
 }  // namespace parity

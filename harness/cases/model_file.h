@@ -14,18 +14,20 @@ namespace parity {
 // Reads and validates a binary model, or ONNX text. Throws Invalid.
 Model read_model(const fs::path& path);
 
-// A validated model from ONNX text.
-Model parse_model(const std::string& text);
+// A validated model from ONNX text. `folder` holds any external data.
+Model parse_model(const std::string& text, const fs::path& folder = {});
 
 // Throws Invalid unless the file holds a message of this kind.
 void read_message(const fs::path& path, google::protobuf::MessageLite& message);
 
-// Calls `read`, and puts the file's name before any Invalid that it throws.
+// Calls `read`, and throws its failure as Invalid, after the file's name. Unsupported stays so.
 template <class Read>
 auto naming_file(const fs::path& name, const Read& read) {
   try {
     return read();
-  } catch (const Invalid& error) {
+  } catch (const Unsupported&) {
+    throw;
+  } catch (const Error& error) {
     Invalid named(str(name.string(), ": ", error.what()));
     named.node = error.node;
     throw std::move(named);

@@ -2,42 +2,54 @@
 
 #include <re2/re2.h>
 
+#include <sstream>
+
+#include "cases/model_file.h"
 #include "files/json.h"
 
 namespace parity {
 namespace {
 
-Tolerance from_data_json(const fs::path& path) {
-  return read_json_file<Invalid>(path, [](const Json& json) {
-    const Tolerance usual;
-    return Tolerance{json.value("rtol", usual.relative), json.value("atol", usual.absolute)};
+Tolerance checked(const Tolerance& tolerance) {
+  for (const double term : {tolerance.relative, tolerance.absolute}) {
+    require(term >= 0 && std::isfinite(term), "tolerance ", term, " is negative or not finite");
+  }
+  return tolerance;
+}
+
+Tolerance from_data_json(const fs::path& path, const Tolerance& usual) {
+  return read_json_file<Invalid>(path, [&](const Json& json) {
+    return checked({json.value("rtol", usual.relative), json.value("atol", usual.absolute)});
   });
 }
 
-// Its lines are "key:value".
-Tolerance from_config(const fs::path& path) {
-  static const RE2 line(R"((\w*per_sample_tolerance)[ \t]*:[ \t]*(\S*))");
-  const std::string text = read_file(path);
-  std::string_view rest = text;
+// Its lines are "key:value". Other keys are for ONNX Runtime alone.
+Tolerance from_config(const std::string& text) {
+  static const RE2 mention(R"(^[^#]*(?i:tolerance))", RE2::Latin1);
+  static const RE2 setting(R"(\s*(relative_)?per_sample_tolerance\s*:\s*([^\s#]+)\s*(?:#.*)?)",
+                           RE2::Latin1);
   Tolerance tolerance;
-  for (std::string key, value; RE2::FindAndConsume(&rest, line, &key, &value);) {
-    double& term = key.starts_with("relative") ? tolerance.relative : tolerance.absolute;
-    require<Invalid>(RE2::FullMatch(value, "(.+)", &term), "config.txt: ", key, " \"", value,
-                     "\" is not a number");
+  std::istringstream lines(text);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (!RE2::PartialMatch(line, mention)) continue;
+    std::string relative;
+    double value = 0;
+    require(RE2::FullMatch(line, setting, &relative, &value), "line ", number, ", \"", line,
+            "\", is not per_sample_tolerance:NUMBER or relative_per_sample_tolerance:NUMBER");
+    (relative.empty() ? tolerance.absolute : tolerance.relative) = value;
   }
-  return tolerance;
+  return checked(tolerance);
 }
 
 }  // namespace
 
 std::optional<Tolerance> read_tolerance(const fs::path& folder) {
   Tolerance tolerance;
-  if (fs::exists(folder / "config.txt")) tolerance = from_config(folder / "config.txt");
-  if (fs::exists(folder / "data.json")) tolerance = from_data_json(folder / "data.json");
-  for (const double term : {tolerance.relative, tolerance.absolute}) {
-    require<Invalid>(term >= 0 && std::isfinite(term), "the case's tolerance ", term,
-                     " is negative or not finite");
+  if (const fs::path config = folder / "config.txt"; fs::exists(config)) {
+    tolerance = naming_file(config.filename(), [&] { return from_config(read_text(config)); });
   }
+  if (fs::exists(folder / "data.json")) tolerance = from_data_json(folder / "data.json", tolerance);
   return tolerance == Tolerance() ? std::nullopt : std::optional(tolerance);
 }
 

@@ -5,34 +5,67 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <list>
+
+#include "core/git_lfs.h"
 
 namespace parity {
+namespace {
+
+// A file's new content, which lies beside it until it takes its place.
+class Draft {
+ public:
+  // Through a link, the file to replace is the one that it points to.
+  explicit Draft(const fs::path& path)
+      : target_(fs::weakly_canonical(fs::absolute(path))),
+        path_(str(target_.string(), ".", getpid(), ".tmp")) {}
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft() { unlink(path_.c_str()); }
+
+  void write(std::string_view content) const {
+    fs::create_directories(target_.parent_path());
+    std::ofstream file(path_, std::ios::binary);
+    file << content;
+    file.close();
+    if (!file) fail("cannot write ", target_.string(), ": ", std::strerror(errno));
+  }
+  void publish() const { fs::rename(path_, target_); }
+
+ private:
+  fs::path target_;
+  fs::path path_;
+};
+
+}  // namespace
 
 std::string read_file(const fs::path& path) {
   std::error_code problem;
   const auto size = fs::file_size(path, problem);
-  require(!problem, "cannot read ", path.string(), ": ", problem.message());
+  require(!problem, "cannot read the file: ", problem.message());
+  require(!is_lfs_pointer(path), "the file ", kIsLfsPointer);
   std::string content(size, '\0');
   if (!std::ifstream(path, std::ios::binary).read(content.data(), std::ssize(content))) {
-    fail("cannot read ", path.string(), ": ", std::strerror(errno));
+    fail("cannot read the file: ", std::strerror(errno));
   }
   return content;
 }
 
-void write_file(const fs::path& path, std::string_view content) {
-  // Through a link, the file to replace is the one that it points to.
-  const fs::path target = fs::weakly_canonical(fs::absolute(path));
-  fs::create_directories(target.parent_path());
-  const fs::path draft = str(target.string(), ".", getpid(), ".tmp");
-  std::ofstream file(draft, std::ios::binary);
-  file << content;
-  file.close();
-  if (!file) {
-    const std::string cause = std::strerror(errno);
-    fs::remove(draft);
-    fail("cannot write ", path.string(), ": ", cause);
-  }
-  fs::rename(draft, target);
+std::string read_text(const fs::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string text = read_file(path);
+  require(text.find('\0') == std::string::npos,
+          "the file holds NUL bytes, as UTF-16 does: save it as UTF-8");
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
+void write_file(const fs::path& path, std::string_view content) { write_files({{path, content}}); }
+
+void write_files(const std::vector<FileContent>& files) {
+  std::list<Draft> drafts;
+  for (const auto& [path, content] : files) drafts.emplace_back(path).write(content);
+  for (const Draft& draft : drafts) draft.publish();
 }
 
 fs::path bundle_folder() {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.h"
 
@@ -15,11 +16,21 @@ struct UsageError : Error {
   using Error::Error;
 };
 
+// These throw the cause alone, for the caller to name the file. A Git LFS pointer is an error.
 std::string read_file(const fs::path& path);
+// UTF-8, less any byte-order mark.
+std::string read_text(const fs::path& path);
 
 // Replaces the file in one step, so that a full disk or a kill leaves the old one whole.
 // Creates the folders above it.
 void write_file(const fs::path& path, std::string_view content);
+
+struct FileContent {
+  fs::path path;
+  std::string_view content;
+};
+// The same for files that belong together: none is replaced until all are written.
+void write_files(const std::vector<FileContent>& files);
 
 // The folder that holds the bundled onnx/, models/ and expected/.
 fs::path bundle_folder();

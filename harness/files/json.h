@@ -12,7 +12,7 @@ namespace parity {
 // Keeps keys in the order in which they were written.
 using Json = nlohmann::ordered_json;
 
-// A repeated key is an error, since one of its values would be lost.
+// A repeated key is an error, since one of its values would be lost. So is deep nesting.
 Json parse_json(std::string_view text);
 
 // Bytes that are not UTF-8, which a model's names may hold, become U+FFFD.
@@ -24,6 +24,9 @@ void check_keys(const Json& json, std::initializer_list<std::string_view> known)
 // Throws unless the object's "schema" is a version from 1 to `newest`.
 void check_schema(const Json& json, int newest);
 
+// Unlike the library's conversion, this never cuts a fraction short or wraps a large number.
+int64_t integer_from(const Json& json, int64_t lowest, int64_t highest);
+
 // The error's message, without the JSON library's code.
 std::string explain(const std::exception& error);
 
@@ -31,7 +34,7 @@ std::string explain(const std::exception& error);
 template <class Kind, class Read>
 auto read_json_file(const fs::path& path, const Read& read) {
   try {
-    return read(parse_json(read_file(path)));
+    return read(parse_json(read_text(path)));
   } catch (const std::exception& error) {
     fail<Kind>(path.string(), ": ", explain(error));
   }

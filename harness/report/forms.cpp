@@ -6,12 +6,12 @@ namespace parity {
 
 void write_reports(const Report& report, const fs::path& folder) {
   const std::string json = to_json(report);
-  write_file(folder / "report.json", json);
-  write_file(folder / "report.html", report_html(report, json));
-  write_file(folder / "junit.xml", junit_xml(report));
-  write_file(folder / "matrix.md", matrix_markdown(report));
-  write_file(folder / "matrix.csv", matrix_csv(report));
-  write_file(folder / "summary.md", summary_markdown(report));
+  write_files({{folder / "report.json", json},
+               {folder / "report.html", report_html(report, json)},
+               {folder / "junit.xml", junit_xml(report)},
+               {folder / "matrix.md", matrix_markdown(report)},
+               {folder / "matrix.csv", matrix_csv(report)},
+               {folder / "summary.md", summary_markdown(report)}});
 }
 
 }  // namespace parity

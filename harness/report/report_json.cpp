@@ -249,6 +249,8 @@ T decode(const Json& json) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) {
       value.push_back(decode<typename T::value_type>(item));
     }
+  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+    value = integer_from(json, 0, std::numeric_limits<T>::max());
   } else {
     json.get_to(value);
   }

@@ -49,7 +49,8 @@ template <class Entry, class ReadRest>
 std::vector<Entry> read_entries(const Json& file, const char* key, const ReadRest& read_rest) {
   std::vector<Entry> entries;
   std::set<std::pair<std::string, std::string>> seen;
-  const Json list = file.value(key, Json::array());
+  if (!file.contains(key)) return entries;
+  const Json& list = file[key];
   require(list.is_array(), "\"", key, "\" must be a list");
   for (const Json& json : list) {
     try {
@@ -60,8 +61,8 @@ std::vector<Entry> read_entries(const Json& file, const char* key, const ReadRes
       entry.reason = json.value("reason", "");
       require(seen.emplace(entry.case_id, entry.device).second, entry.case_id, " is listed twice");
       entries.push_back(std::move(entry));
-    } catch (const std::exception& error) {
-      fail(key, "[", entries.size(), "]: ", explain(error));
+    } catch (const Error& error) {
+      fail(key, "[", entries.size(), "]: ", error.what());
     }
   }
   return entries;
@@ -90,8 +91,8 @@ Expectations::Expectations(const fs::path& folder, const std::string& backend)
         read_entries<KnownFailure>(file, "known_failures", [](const Json& json, auto& entry) {
           check_keys(json, {"case", "device", "verdict", "cause", "gradient", "reason"});
           entry.verdict = enum_named<Verdict>(json.at("verdict").get<std::string>());
-          if (const Json cause = json.value("cause", Json()); !cause.is_null()) {
-            entry.cause = enum_named<Cause>(cause.get<std::string>());
+          if (json.contains("cause") && !json["cause"].is_null()) {
+            entry.cause = enum_named<Cause>(json["cause"].get<std::string>());
           }
           entry.is_about_gradient = json.contains("gradient");
           require(json.value("gradient", "mismatch") == "mismatch",

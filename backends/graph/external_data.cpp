@@ -1,0 +1,60 @@
+#include "graph/external_data.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "core/error.h"
+#include "core/git_lfs.h"
+
+namespace parity {
+namespace {
+
+namespace fs = std::filesystem;
+
+int64_t byte_count(const onnx::StringStringEntryProto& entry) {
+  int64_t number = 0;
+  const char* end = entry.value().data() + entry.value().size();
+  const auto parsed = std::from_chars(entry.value().data(), end, number);
+  require<Invalid>(parsed.ec == std::errc{} && parsed.ptr == end && number >= 0, "external ",
+                   entry.key(), " \"", entry.value(), "\" is not a byte count");
+  return number;
+}
+
+// libonnx's own check also refuses hard links, which caches and package managers make.
+fs::path file_inside(const fs::path& folder, const fs::path& location) {
+  const fs::path root = fs::canonical(folder / ".");
+  const auto check_inside = [&](const fs::path& path) {
+    require<Invalid>(std::ranges::mismatch(root, path).in1 == root.end(), "external data ",
+                     location, " points outside the model's folder");
+  };
+  check_inside((root / location).lexically_normal());
+  std::error_code problem;
+  fs::path file = fs::canonical(root / location, problem);
+  require<Invalid>(!problem, "external data ", location, ": ", problem.message());
+  check_inside(file);
+  require<Invalid>(fs::is_regular_file(file), "external data ", location, " is not a file");
+  return file;
+}
+
+}  // namespace
+
+ExternalData locate_external_data(const onnx::TensorProto& tensor, const fs::path& folder,
+                                  int64_t usual_length) {
+  ExternalData data{.length = usual_length};
+  fs::path location;
+  for (const auto& entry : tensor.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") data.offset = byte_count(entry);
+    if (entry.key() == "length") data.length = byte_count(entry);
+  }
+  data.file = file_inside(folder, location);
+  require<Invalid>(!is_lfs_pointer(data.file), "external data ", location, " ", kIsLfsPointer);
+  require<Invalid>(data.offset <= static_cast<int64_t>(fs::file_size(data.file)) - data.length,
+                   "external data ", location, " is too short for ", data.length,
+                   " bytes at offset ", data.offset);
+  return data;
+}
+
+}  // namespace parity
