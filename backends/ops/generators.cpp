@@ -68,6 +68,7 @@ Tensor one_hot_op(Call& call) {
   const int64_t rank = call.input(0).rank() + 1;
   const int64_t axis = normalize_axis(call.get<int64_t>("axis"), rank);
   Tensor indices = unsqueeze(cast(call.input(0), DType::Int64), {axis});
+  element_count(with_dim(indices.shape(), axis, depth));  // Refuses a huge result before any work.
   if (call.version() >= 11) indices = where(indices < 0, indices + depth, indices);
   return where(equal(indices, positions_along(call.device(), rank, axis, depth)),
                pick(values, 0, 1), pick(values, 0, 0));

@@ -17,15 +17,27 @@ Tensor source_positions(PadMode mode, const Tensor& positions, int64_t size) {
 }
 
 // A negative amount crops, and the padding is then made from what is left.
-Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after, PadMode mode,
-                const Tensor& value) {
-  if (before == 0 && after == 0) return x;
-  const int64_t old_size = x.dim(axis);
+struct Margins {
+  int64_t axis;
+  int64_t before;
+  int64_t after;
+};
+
+int64_t padded_size(const Shape& shape, const Margins& margins) {
+  const auto [axis, before, after] = margins;
   int64_t size = 0;
   require(std::min(before, after) >= -kMaxElements &&
-              !__builtin_add_overflow(old_size, before, &size) &&
+              !__builtin_add_overflow(shape[axis], before, &size) &&
               !__builtin_add_overflow(size, after, &size) && size >= 0,
-          "cannot pad axis ", axis, " of ", x.shape(), " by ", before, " and ", after);
+          "cannot pad axis ", axis, " of ", shape, " by ", before, " and ", after);
+  return size;
+}
+
+Tensor pad_axis(const Tensor& x, const Margins& margins, PadMode mode, const Tensor& value) {
+  auto [axis, before, after] = margins;
+  if (before == 0 && after == 0) return x;
+  const int64_t old_size = x.dim(axis);
+  const int64_t size = padded_size(x.shape(), margins);
   const int64_t first = std::clamp<int64_t>(-before, 0, old_size);
   const int64_t count = std::max<int64_t>(old_size + std::min<int64_t>(after, 0) - first, 0);
   Tensor kept = slice(x, axis, {first, count});
@@ -34,7 +46,7 @@ Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after, Pa
   before = std::clamp<int64_t>(before, 0, size);
   if (mode == PadMode::Constant) {
     const auto filler = [&](int64_t length) {
-      return broadcast_to(value, with_dim(x.shape(), axis, length));
+      return broadcast_to(value, with_dim(x.shape(), margins.axis, length));
     };
     return concat({filler(before), kept, filler(size - before - count)}, axis);
   }
@@ -42,8 +54,16 @@ Tensor pad_axis(const Tensor& x, int64_t axis, int64_t before, int64_t after, Pa
   return take(kept, source_positions(mode, iota(x.device(), size) - before, count), axis);
 }
 
+Tensor pad_axes(Tensor x, const std::vector<Margins>& all, PadMode mode, const Tensor& value) {
+  Shape padded = x.shape();
+  for (const Margins& margins : all) padded[margins.axis] = padded_size(x.shape(), margins);
+  element_count(padded);  // Refuses a huge result before any work.
+  for (const Margins& margins : all) x = pad_axis(x, margins, mode, value);
+  return x;
+}
+
 Tensor pad_op(Call& call) {
-  Tensor x = call.input(0);
+  const Tensor& x = call.input(0);
   const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::Constant},
                                                   {"edge", PadMode::Edge},
                                                   {"reflect", PadMode::Reflect},
@@ -55,25 +75,24 @@ Tensor pad_op(Call& call) {
   const Axes axes =
       call.has_input(3) ? normalize_axes(read_ints(call.input(3)), x.rank()) : all_axes(x);
   require(pads.size() == 2 * axes.size(), "pads ", pads, " do not fit axes ", axes);
-  for (size_t i = 0; i < axes.size(); ++i) {
-    x = pad_axis(x, axes[i], pads[i], pads[i + axes.size()], mode, value);
-  }
-  return x;
+  std::vector<Margins> margins(axes.size());
+  for (size_t i = 0; i < axes.size(); ++i) margins[i] = {axes[i], pads[i], pads[i + axes.size()]};
+  return pad_axes(x, margins, mode, value);
 }
 
 // An odd difference puts the extra element at the end, whether it is added or removed.
 Tensor center_crop_pad_op(Call& call) {
-  Tensor x = call.input(0);
+  const Tensor& x = call.input(0);
   const Shape sizes = read_ints(call.input(1));
   const Axes axes = normalize_axes(call.get("axes", all_axes(x)), x.rank());
   require(sizes.size() == axes.size(), "shape ", sizes, " does not fit axes ", axes);
-  const Tensor zero = scalar(call.device(), x.type(), 0);
+  std::vector<Margins> margins(axes.size());
   for (size_t i = 0; i < axes.size(); ++i) {
     require(sizes[i] >= 0, "shape ", sizes, " has a negative dimension");
     const int64_t growth = sizes[i] - x.dim(axes[i]);
-    x = pad_axis(x, axes[i], growth / 2, growth - growth / 2, PadMode::Constant, zero);
+    margins[i] = {axes[i], growth / 2, growth - growth / 2};
   }
-  return x;
+  return pad_axes(x, margins, PadMode::Constant, scalar(call.device(), x.type(), 0));
 }
 
 const OpFamily kPadding{

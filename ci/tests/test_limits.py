@@ -132,7 +132,7 @@ def test_subgraph_depth(run, tmp_path, depth, name):
     content = (HEADER + nested_ifs(depth)).encode()
     if name == "model.onnx":
         # Python's protobuf could not read these bytes.
-        _, _, content = onnx.onnx_cpp2py_export.parser.parse_model(content)
+        _, _, content = onnx.onnx_cpp2py_export.parser.parse_model(content.decode())
     (case / name).write_bytes(content)
     outcome = run(case)
     assert outcome.startswith("pass" if depth == 30 else f"invalid: {name}: subgraphs")

@@ -20,7 +20,7 @@ BRANCHES = """then_branch = a () => (float[2] r) { r = RandomUniformLike(x) },
 
 @pytest.fixture
 def verdict(parity, tmp_path):
-    """Where x is [1, 2], and y is expected to be `want`."""
+    """With the parity, where x is [1, 2] and y is expected to be `want`."""
 
     def verdict_of(nodes, want):
         constants = "<bool no = {0}, bool yes = {1}, int64[1] first = {0}>"
@@ -28,8 +28,7 @@ def verdict(parity, tmp_path):
         model = onnx.parser.parse_model(f"{HEADER}\n{graph}\n{FUNCTIONS}")
         case = write_case(tmp_path / f"case{len(want)}", model, [f32(1, 2)], [want])
         result = parity("run", case, "--backend", "cpu").result
-        assert (result["parity"] is None) == (result["verdict"] == "unverified")
-        return result["verdict"]
+        return result["verdict"], result["parity"]
 
     return verdict_of
 
@@ -45,15 +44,15 @@ def verdict(parity, tmp_path):
     ],
 )
 def test_a_value_that_no_draw_reaches_is_compared(verdict, nodes):
-    assert verdict(nodes, f32(100, 200)) == "mismatch"
+    assert verdict(nodes, f32(100, 200)) == ("mismatch", "agree")
 
 
 @pytest.mark.parametrize(
     "nodes", ["y = own.Drop(x, yes)", "y, w = own.Both(x)", f"y = If<{BRANCHES}>(yes)"]
 )
 def test_a_random_value_is_checked_for_its_shape(verdict, nodes):
-    assert verdict(nodes, f32(100, 200)) == "unverified"
-    assert verdict(nodes, f32(1, 2, 3)) == "mismatch"
+    assert verdict(nodes, f32(100, 200)) == ("unverified", None)
+    assert verdict(nodes, f32(1, 2, 3)) == ("mismatch", None)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +64,7 @@ def test_a_random_value_is_checked_for_its_shape(verdict, nodes):
     ],
 )
 def test_a_random_shape_raises_no_alarm(verdict, nodes):
-    assert verdict(nodes, f32(1, 2, 3)) == "unverified"
+    assert verdict(nodes, f32(1, 2, 3)) == ("unverified", None)
 
 
 def test_a_random_output_does_not_excuse_its_neighbour(parity, tmp_path):

@@ -7,6 +7,8 @@
 namespace parity {
 namespace {
 
+CLI::Validator at_least_one(int most = 1 << 20) { return CLI::Range(1, most).description(""); }
+
 // A repeated option takes one value each time, so that a path may follow it.
 CLI::Option* add_repeated(CLI::App& command, const char* name, std::vector<std::string>& values,
                           const char* type, const char* help) {
@@ -31,8 +33,18 @@ void add_input_options(CLI::App& command, RunArguments& arguments) {
                "A bare model's input: a .npy or .pb file, or a range. Repeats.");
 }
 
+void add_worker_options(CLI::App& command, auto& arguments) {
+  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
+      ->type_name("N")
+      ->check(at_least_one());
+  command.add_option("--timeout", arguments.timeout, "For one case on one backend.")
+      ->type_name("SECONDS")
+      ->capture_default_str();
+  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
+      ->type_name("I/N");
+}
+
 void add_run_options(CLI::App& command, RunArguments& arguments) {
-  const auto at_least_one = CLI::Range(1, 1 << 20).description("");
   command
       .add_option("--reference", arguments.backends.reference,
                   "The backend that parity is measured against.")
@@ -46,17 +58,10 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
       .add_option("--expected", arguments.expected,
                   "Known failures and tolerance overrides. Default: the bundled ones.")
       ->type_name("DIR");
-  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
-      ->type_name("N")
-      ->check(at_least_one);
-  command.add_option("--timeout", arguments.timeout, "For one case on one backend.")
-      ->type_name("SECONDS")
-      ->capture_default_str();
-  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
-      ->type_name("I/N");
+  add_worker_options(command, arguments);
   command.add_option("--repeat", arguments.repeat, "Run each prepared model N times.")
       ->type_name("N")
-      ->check(at_least_one);
+      ->check(at_least_one());
   command.add_flag("--strict-dtypes", arguments.strict_dtypes,
                    "Also reject declared storage differences.");
   command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
@@ -65,13 +70,12 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
 }
 
 void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
-  const auto at_least_one = CLI::Range(1, 1 << 30).description("");
   command.add_option("--seed", arguments.seed, "The same seed gives the same cases.")
       ->type_name("N")
       ->required();
   command.add_option("--count", arguments.count, "How many cases to write.")
       ->type_name("N")
-      ->check(at_least_one)
+      ->check(at_least_one(1 << 30))
       ->required();
   add_repeated(
       command, "--reference", arguments.references, "[NAME=]SPEC",
@@ -83,14 +87,7 @@ void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
   command.add_option("--out", arguments.out, "Where the cases go.")
       ->type_name("DIR")
       ->capture_default_str();
-  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
-      ->type_name("N")
-      ->check(at_least_one);
-  command.add_option("--timeout", arguments.timeout, "For one case on one reference.")
-      ->type_name("SECONDS")
-      ->capture_default_str();
-  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
-      ->type_name("I/N");
+  add_worker_options(command, arguments);
 }
 
 int dispatch(int argc, char** argv) {
@@ -133,16 +130,17 @@ int dispatch(int argc, char** argv) {
   add_input_options(bench_parser, bench);
   bench_parser.add_option("--repeat", bench.repeat, "Runs after the first.")
       ->type_name("N")
-      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->check(at_least_one())
       ->capture_default_str();
   bench_parser.callback([&] { status = bench_command(bench); });
 
   ChangesArguments changes;
   CLI::App& changes_parser =
       *app.add_subcommand("changes", "List regressions and fixes. Exits 1 on a regression.");
-  changes_parser.add_option("OLD", changes.old_report, "The earlier report.json.")->required();
-  changes_parser.add_option("NEW", changes.new_report, "The later report.json.")->required();
-  changes_parser.add_option("--format", changes.format)
+  changes_parser.add_option("OLD", changes.old_report, "The earlier report.json, or its folder.")
+      ->required();
+  changes_parser.add_option("NEW", changes.new_report, "The later one.")->required();
+  changes_parser.add_option("--format", changes.format, "Markdown suits a pull request.")
       ->check(CLI::IsMember({"text", "markdown"}))
       ->capture_default_str();
   changes_parser.callback([&] { status = changes_command(changes); });
