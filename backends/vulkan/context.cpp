@@ -1,5 +1,8 @@
 #include "vulkan/context.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -86,10 +89,17 @@ class LoaderPath {
   std::optional<std::string> old_;
 };
 
+// Without XDG_RUNTIME_DIR, lavapipe makes this folder on its first start. Of two processes that
+// both try, the loser crashes. A failure here is left for the driver to report.
+void make_mesa_runtime_folder() {
+  if (!is_set("XDG_RUNTIME_DIR")) mkdir(str("/tmp/xdg-runtime-mesa-", getuid()).c_str(), S_IRWXU);
+}
+
 // Null where there is no driver.
 vk::UniqueInstance create_instance(bool validate) {
   static std::mutex environment;
   const std::scoped_lock lock(environment);
+  make_mesa_runtime_folder();
   const bool user_chose = is_set("VK_DRIVER_FILES") || is_set("VK_ICD_FILENAMES");
   const LoaderPath drivers("VK_ADD_DRIVER_FILES", user_chose ? "" : PARITY_LAVAPIPE_MANIFEST);
   const LoaderPath layers("VK_ADD_LAYER_PATH", validate ? PARITY_VALIDATION_LAYER_DIR : "");

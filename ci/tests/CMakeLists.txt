@@ -22,4 +22,6 @@ foreach(test_file IN LISTS test_files)
   add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider "${test_file}")
   set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT "ONNX_PARITY_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
+# It removes a folder that the other tests share.
+set_tests_properties(e2e.first_run PROPERTIES RUN_SERIAL ON)
 set_tests_properties(e2e.browser PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED .* No Chromium")
