@@ -166,6 +166,16 @@ def test_a_damaged_npz_file(refusal, case, cause):
     assert cause in refusal(case)
 
 
+def test_a_compressed_array_that_never_ends(refusal, case):
+    path = case / "test_data_0.npz"
+    np.savez_compressed(path, a=X, b=X, y=X - X)
+    content = bytearray(path.read_bytes())
+    # The last entry of the directory says that its stream is a byte shorter than it is.
+    content[content.rindex(b"PK\1\2") + 20] -= 1
+    path.write_bytes(content)
+    assert "y.npy: its data" in refusal(case)
+
+
 @pytest.mark.parametrize(
     ("shape", "cause"),
     [("3,", "holds 8 bytes"), (f"2, {10**30}", "not a list"), ("4000000000,", "holds 8 bytes")],

@@ -7,6 +7,7 @@
 
 #include "cases/model_file.h"
 #include "cases/npy.h"
+#include "core/git_lfs.h"
 
 namespace parity {
 namespace {
@@ -18,7 +19,7 @@ template <class T>
 using Closing = std::unique_ptr<T, mz_bool (*)(T*)>;
 
 void check_zip(bool succeeded, mz_zip_archive& zip) {
-  require<Invalid>(succeeded, "the archive is cut short or damaged: ",
+  require<Invalid>(succeeded, "the archive is unreadable, cut short or damaged: ",
                    mz_zip_get_error_string(mz_zip_peek_last_error(&zip)));
 }
 
@@ -49,9 +50,10 @@ HostTensor read_member(mz_zip_archive& zip, const mz_zip_archive_file_stat& memb
 }  // namespace
 
 NamedArrays read_npz(const fs::path& path) {
-  const std::string bytes = read_file(path);
+  require(!is_lfs_pointer(path), "the file ", kIsLfsPointer);
+  // On an archive in memory, miniz waits for ever for the end of a damaged stream.
   mz_zip_archive zip{};
-  check_zip(mz_zip_reader_init_mem(&zip, bytes.data(), bytes.size(), 0) == MZ_TRUE, zip);
+  check_zip(mz_zip_reader_init_file(&zip, path.c_str(), 0) == MZ_TRUE, zip);
   const Closing<mz_zip_archive> closing(&zip, mz_zip_reader_end);
 
   NamedArrays arrays;
