@@ -49,7 +49,12 @@ class Validator {
                        "\" is declared twice");
     }
     for (const auto& name : initializer_names(graph)) scope.names.insert(name);
-    for (const auto& tensor : graph.initializer()) check_tensor(tensor, folder_);
+    std::set<std::string> weights;
+    for (const auto& tensor : graph.initializer()) {
+      require<Invalid>(weights.insert(tensor.name()).second, "initializer \"", tensor.name(),
+                       "\" is declared twice");
+      check_tensor(tensor, folder_);
+    }
     for (const auto& tensor : graph.sparse_initializer()) check_tensors(tensor);
     check_nodes(graph.node(), scope);
     for (const auto& output : graph.output()) check_output(output.name(), scope);

@@ -17,7 +17,7 @@ from support import ROOT
 def compile_plugin(folder, *flags):
     source = ROOT / "ci/tests/echo_plugin.c"
     include = f"-I{ROOT}/backends/plugin/include"
-    strict_c = ["-x", "c", "-std=c99", "-pedantic", "-Werror"]
+    strict_c = ["-x", "c", "-std=c99", "-pedantic", "-Werror", "-Wno-unused-command-line-argument"]
     library = folder / "echo.so"
     compiler = cached("CMAKE_CXX_COMPILER")
     call(compiler, *strict_c, "-shared", "-fPIC", include, *flags, source, "-o", library)
@@ -70,7 +70,9 @@ def test_every_kind_of_value_crosses_the_interface(echo, tmp_path):
         ("nothing", "mismatch", "got nothing"),
     ],
 )
-def test_a_fault_costs_one_result(echo, tmp_path, fault, verdict, words):
+def test_a_fault_costs_one_result(echo, tmp_path, monkeypatch, fault, verdict, words):
+    # The wild pointer is the plugin's, so it is no finding of AddressSanitizer's.
+    monkeypatch.setenv("ASAN_OPTIONS", "handle_segv=0", prepend=":")
     result = middle_result(echo(three_cases(tmp_path), fault))
     assert result["verdict"] == verdict
     assert words in result["message"]

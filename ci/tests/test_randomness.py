@@ -73,3 +73,12 @@ def test_a_random_output_does_not_excuse_its_neighbour(parity, tmp_path):
         case = write_case(tmp_path / verdict, model, [f32(1, 2)], [f32(9, 9), want])
         result = parity("run", case, "--backend", "cpu").result
         assert (result["verdict"], result["parity"]) == (verdict, None)
+
+
+def test_a_random_data_set_does_not_excuse_another(parity, tmp_path):
+    model = "g (float[2] x, bool trains) => (float[2] y) { y = Dropout(x, , trains) }"
+    case = write_case(tmp_path / "c", model, [f32(1, 2), True], [f32(9, 9)])
+    write_case(case, model, [f32(1, 2), False], [f32(9, 9)], data_set=1)
+    result = parity("run", case, "--backend", "cpu").result
+    assert result["verdict"] == "mismatch"
+    assert result["message"].startswith("test_data_set_1: ")

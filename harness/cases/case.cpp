@@ -32,6 +32,9 @@ fs::path choose_model(const fs::path& folder) {
 
 void load_data(const fs::path& folder, Case& loaded) {
   for (const fs::path& data_set : data_sets_in(folder)) {
+    std::error_code problem;
+    require<Invalid>(fs::exists(data_set, problem), data_set.filename().string(),
+                     ": the link is broken");
     const auto read = fs::is_directory(data_set) ? read_data_set : read_npz_data;
     loaded.data_sets.push_back(read(data_set, loaded.model.proto->graph()));
   }
@@ -39,7 +42,8 @@ void load_data(const fs::path& folder, Case& loaded) {
   const fs::path suite = folder.parent_path();
   const fs::path json =
       suite.parent_path() / "expected" / suite.filename() / (folder.filename().string() + ".json");
-  require<Invalid>(fs::exists(json), "the case has no test_data_set_0 folder or test_data_0.npz");
+  require<Invalid>(fs::exists(json), "the case has no test_data_set_0 folder, test_data_0.npz or ",
+                   json.string());
   read_json_data(json, loaded);
 }
 
@@ -53,17 +57,18 @@ bool Case::has_random_outputs() const {
 Case load_case(const CaseRef& ref, const InputChoices& choices) {
   const bool is_bare = !fs::is_directory(ref.path);
   Case loaded{.model = read_model(is_bare ? ref.path : choose_model(ref.path))};
+  loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   if (is_bare) {
     loaded.data_sets = seeded_data_sets(loaded.model, choices);
     loaded.accuracy.share_of_size = share_of_size_for(*loaded.model.proto);
   } else {
     load_data(ref.path, loaded);
-    loaded.accuracy.custom = read_tolerance(ref.path);
+    loaded.accuracy.custom =
+        read_tolerance(ref.path, loaded.accuracy.is_exact ? Tolerance{0, 0} : Tolerance());
     if (const auto relative = read_float64_tolerance(ref.path))
       loaded.accuracy.float64_relative = relative;
   }
   for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
-  loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   loaded.outputs = output_rules(loaded.model, loaded.data_sets);
   return loaded;
 }

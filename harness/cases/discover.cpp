@@ -25,17 +25,35 @@ std::vector<fs::path> entries_of(const fs::path& folder, const Predicate& is_wan
   return paths;
 }
 
+// False for a link that leads nowhere or to itself.
+bool is_folder(const fs::directory_entry& entry) {
+  std::error_code ignored;
+  return entry.is_directory(ignored);
+}
+
+bool is_broken_link(const fs::directory_entry& entry) {
+  std::error_code ignored;
+  return entry.is_symlink() && !fs::exists(entry.path(), ignored);
+}
+
 bool is_model_file(const fs::directory_entry& entry) {
   const fs::path extension = entry.path().extension();
   const bool is_hidden = entry.path().filename().string().starts_with('.');
   return (extension == ".onnx" || extension == kTextModelExtension) && !is_hidden &&
-         !entry.is_directory();
+         !is_folder(entry);
 }
 
 bool is_data_set(const fs::directory_entry& entry) {
   const std::string name = entry.path().filename().string();
-  if (entry.is_directory()) return name.starts_with("test_data_set");
-  return name.starts_with("test_data") && name.ends_with(".npz");
+  if (!name.starts_with("test_data")) return false;
+  if (!is_folder(entry)) return name.ends_with(".npz") || is_broken_link(entry);
+  return name.starts_with("test_data_set") && !name.starts_with("test_data_sets");
+}
+
+// Beside a model, outputs under any other name must not go uncompared.
+bool holds_outputs(const fs::directory_entry& entry) {
+  return is_folder(entry) && fs::exists(entry.path() / "output_0.pb") &&
+         model_files_in(entry.path()).empty();
 }
 
 // Half of a case is still one, so that it is reported as invalid and not passed over.
@@ -45,24 +63,41 @@ bool marks_a_case(const fs::directory_entry& entry) {
 
 class Search {
  public:
+  explicit Search(OnPassedOver on_passed_over) : on_passed_over_(std::move(on_passed_over)) {}
+
   void add(const fs::path& path) {
     // The set also stops a loop of links.
     if (!visited_.insert(path).second) return;
-    if (!fs::is_directory(path)) return found_.push_back(path);
+    if (!fs::is_directory(path)) return add_bare_model(path);
     std::vector<fs::path> folders;
     bool is_case = false;
+    bool has_model = false;
     for (const auto& entry : fs::directory_iterator(path)) {
       is_case |= marks_a_case(entry);
-      if (!entry.is_directory() || is_data_set(entry)) continue;
-      folders.push_back(entry.is_symlink() ? fs::canonical(entry) : entry.path());
+      has_model |= is_model_file(entry);
+      if (marks_a_case(entry)) continue;
+      if (is_broken_link(entry)) on_passed_over_(entry.path(), "it is a broken link");
+      if (is_folder(entry))
+        folders.push_back(entry.is_symlink() ? fs::canonical(entry) : entry.path());
     }
     if (is_case) found_.push_back(path);
+    if (has_model && !is_case) {
+      on_passed_over_(path, "it has no data set, and a bare model needs its file as a PATH");
+    }
     for (const fs::path& folder : folders) add(folder);
   }
 
   const std::vector<fs::path>& found() const { return found_; }
 
  private:
+  void add_bare_model(const fs::path& path) {
+    found_.push_back(path);
+    if (const fs::path data = path.parent_path() / "test_data_set_0"; fs::exists(data)) {
+      on_passed_over_(data, "a model's file runs bare, and its folder runs as a case");
+    }
+  }
+
+  OnPassedOver on_passed_over_;
   std::set<fs::path> visited_;
   std::vector<fs::path> found_;
 };
@@ -99,11 +134,16 @@ void name_outside_cases(std::vector<CaseRef>& cases, const fs::path& bundle) {
 
 }  // namespace
 
-std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle) {
+std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle,
+                                    const OnPassedOver& on_passed_over) {
   std::map<std::string, fs::path> suites;
   for (const char* suite : kBundledSuites) suites[suite] = fs::weakly_canonical(bundle / suite);
 
-  Search search;
+  Search search([&](const fs::path& path, const char* why) {
+    // ONNX's suite holds some bare models.
+    if (on_passed_over && !path.string().starts_with(suites["onnx"].string()))
+      on_passed_over(path, why);
+  });
   for (const fs::path& path : paths) {
     const fs::path place = fs::exists(path) || path.empty() ? path : bundle / path;
     require<UsageError>(fs::exists(place), path, " is not a file, a folder or a bundled case");
@@ -139,7 +179,8 @@ std::vector<fs::path> model_files_in(const fs::path& folder) {
 }
 
 std::vector<fs::path> data_sets_in(const fs::path& folder) {
-  return entries_of(folder, is_data_set);
+  return entries_of(folder,
+                    [](const auto& entry) { return is_data_set(entry) || holds_outputs(entry); });
 }
 
 }  // namespace parity

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -13,9 +14,13 @@ struct CaseRef {
   bool is_bundled = false;
 };
 
+// Hears of what looks like a case or its data, and will not run.
+using OnPassedOver = std::function<void(const fs::path& path, const char* why)>;
+
 // Each path is a case, a folder to search, a bare model, or a bundled id. With none, finds the
 // bundled suites. The result is sorted by id, and holds each case once.
-std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle);
+std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle,
+                                    const OnPassedOver& on_passed_over = {});
 
 // `*` crosses '/'.
 bool matches_glob(const std::string& text, const std::string& glob);

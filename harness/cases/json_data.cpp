@@ -57,7 +57,12 @@ HostTensor tensor_from(const Json& json) {
   if (!is_float(*type)) return integers_from<int64_t>(values, *type, shape);
   std::vector<double> numbers;
   for (const Json& value : values) numbers.push_back(float_from(value));
-  return HostTensor::of(*type, shape, numbers).stored_as(*type);
+  HostTensor tensor = HostTensor::of(*type, shape, numbers).stored_as(*type);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    require(!std::isfinite(numbers[i]) || std::isfinite(tensor.at(i).as<double>()), numbers[i],
+            " does not fit ", *type);
+  }
+  return tensor;
 }
 
 HostValue value_from(const Json& json) {

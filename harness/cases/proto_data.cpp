@@ -5,6 +5,7 @@
 #include <onnx/onnx-data.pb.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 
 #include "cases/model_file.h"
@@ -44,6 +45,11 @@ template <class Proto>
 Feed read_as(const fs::path& path) {
   Proto proto;
   read_message(path, proto);
+  // A tensor's bytes also parse as an empty sequence or optional, with its fields unknown.
+  const bool is_of_kind =
+      std::is_same_v<Proto, onnx::TensorProto> || proto.unknown_fields().empty();
+  require<Invalid>(is_of_kind, "the file is not the ", proto.GetTypeName(),
+                   " that the model needs");
   return {proto.name(), decode(proto, path.parent_path())};
 }
 
@@ -94,24 +100,51 @@ size_t count_files(const fs::path& folder, const char* role) {
   });
 }
 
+template <class Proto>
+std::string name_as(const fs::path& path) {
+  Proto proto;
+  std::ifstream file(path, std::ios::binary);
+  return proto.ParseFromIstream(&file) ? proto.name() : "";
+}
+
+// A file does not say which message it holds, so its name must be found before it can be read.
+onnx::TypeProto type_of_file(const fs::path& path, const Ports& nameable,
+                             const onnx::ValueInfoProto* by_position) {
+  const auto is_tensor = [](const auto* port) { return port->type().has_tensor_type(); };
+  if (!std::ranges::all_of(nameable, is_tensor) && fs::is_regular_file(path)) {
+    // An optional has its name where a sequence does.
+    for (const auto& name :
+         {name_as<onnx::SequenceProto>(path), name_as<onnx::TensorProto>(path)}) {
+      if (const auto* port = port_named(nameable, name)) return port->type();
+    }
+  }
+  return by_position != nullptr ? by_position->type() : onnx::TypeProto();
+}
+
 // Reads one file for each of `ports`, or more where the files' names say what they are for.
 Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
                   const Ports& nameable) {
   const size_t count = std::max(count_files(folder, role), ports.size());
+  const Ports& order = count == ports.size() ? ports : nameable;
   Feeds values;
   std::set<std::string> known_names;
   for (size_t i = 0; i < count; ++i) {
-    const std::string file = file_name(role, i);
-    values.push_back(naming_file(folder.filename() / file, [&] {
-      return read_value(folder / file, i < ports.size() ? ports[i]->type() : onnx::TypeProto());
+    const fs::path file = folder / file_name(role, i);
+    values.push_back(naming_file(folder.filename() / file.filename(), [&] {
+      return read_value(file, type_of_file(file, nameable, i < order.size() ? order[i] : nullptr));
     }));
     if (port_named(nameable, values.back().name) != nullptr) known_names.insert(values.back().name);
   }
   if (known_names.size() == count) return values;
-  const Ports& order = count == ports.size() ? ports : nameable;
   require<Invalid>(count == order.size(), folder.filename().string(), " has ", count, " ", role,
                    " files, and the model has ", ports.size(), " ", role, "s");
-  for (size_t i = 0; i < count; ++i) values[i].name = order[i]->name();
+  for (size_t i = 0; i < count; ++i) {
+    std::string& name = values[i].name;
+    require<Invalid>(name == order[i]->name() || !known_names.contains(name),
+                     (folder.filename() / file_name(role, i)).string(), ": its name says \"", name,
+                     "\", and its number says \"", order[i]->name(), "\"");
+    name = order[i]->name();
+  }
   return values;
 }
 

@@ -151,6 +151,8 @@ DataSet draw_data_set(const onnx::GraphProto& graph, Settled& settled, uint64_t 
       data.inputs.push_back({name, draw(input.type(), range, settled.dims, random)});
     } catch (const Unsupported& error) {
       fail<Unsupported>("input \"", name, "\": ", error.what());
+    } catch (const UsageError& error) {
+      fail<UsageError>("input \"", name, "\": ", error.what());
     }
   }
   return data;

@@ -20,6 +20,7 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
   if (!type.has_tensor_type()) return;
   require<Invalid>(value.is_tensor(), where, " is ", value.kind(), ", not a tensor");
   const HostTensor& tensor = value.tensor();
+  require<Invalid>(type.tensor_type().elem_type() != 0, where, " has no type in the model");
   const DType declared_type = dtype_from_onnx(type.tensor_type().elem_type());
   require<Invalid>(tensor.type() == declared_type, where, " is ", tensor.type(),
                    ", and the model takes ", declared_type);
@@ -52,6 +53,21 @@ void check_inputs(const DataSet& data, const onnx::GraphProto& graph) {
   for (const onnx::ValueInfoProto* input : required_inputs(graph)) {
     require<Invalid>(std::ranges::count(data.inputs, input->name(), &Feed::name) > 0, data.name,
                      ": input \"", input->name(), "\" has no data");
+  }
+}
+
+void check_output_types(const Case& test) {
+  if (test.is_bare()) return;
+  const auto& ports = test.model.proto->graph().output();
+  for (const DataSet& data : test.data_sets) {
+    for (int i = 0; i < ports.size(); ++i) {
+      const HostValue& want = data.expected->at(i);
+      const int declared = ports[i].type().tensor_type().elem_type();
+      if (declared == 0 || !want.is_tensor()) continue;
+      require<Invalid>(want.tensor().type() == dtype_from_onnx(declared), data.name, ": output \"",
+                       ports[i].name(), "\" is ", want.tensor().type(), ", and the model declares ",
+                       dtype_from_onnx(declared));
+    }
   }
 }
 

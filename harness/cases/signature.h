@@ -21,4 +21,8 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
 // Throws Invalid unless the data set feeds every required input with its declared type and shape.
 void check_inputs(const DataSet& data, const onnx::GraphProto& graph);
 
+// Throws Invalid where an expected tensor is not of the type that the model declares. Shapes go
+// unchecked, because exporters often declare stale ones.
+void check_output_types(const Case& test);
+
 }  // namespace parity

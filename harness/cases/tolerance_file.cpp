@@ -19,16 +19,23 @@ Tolerance checked(const Tolerance& tolerance) {
 
 Tolerance from_data_json(const fs::path& path, const Tolerance& usual) {
   return read_json_file<Invalid>(path, [&](const Json& json) {
+    // Other keys are for ONNX alone.
+    static const RE2 mistyped("(?i)tol");
+    for (const auto& item : json.items()) {
+      const std::string& key = item.key();
+      require(key == "rtol" || key == "atol" || key == "float64_rtol" ||
+                  !RE2::PartialMatch(key, mistyped),
+              "key \"", key, "\" is not rtol, atol or float64_rtol");
+    }
     return checked({json.value("rtol", usual.relative), json.value("atol", usual.absolute)});
   });
 }
 
 // Its lines are "key:value". Other keys are for ONNX Runtime alone.
-Tolerance from_config(const std::string& text) {
+Tolerance from_config(const std::string& text, Tolerance tolerance) {
   static const RE2 mention(R"(^[^#]*(?i:tolerance))", RE2::Latin1);
   static const RE2 setting(R"(\s*(relative_)?per_sample_tolerance\s*:\s*([^\s#]+)\s*(?:#.*)?)",
                            RE2::Latin1);
-  Tolerance tolerance;
   std::istringstream lines(text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
@@ -44,13 +51,16 @@ Tolerance from_config(const std::string& text) {
 
 }  // namespace
 
-std::optional<Tolerance> read_tolerance(const fs::path& folder) {
-  Tolerance tolerance;
-  if (const fs::path config = folder / "config.txt"; fs::exists(config)) {
-    tolerance = naming_file(config.filename(), [&] { return from_config(read_text(config)); });
+std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance& usual) {
+  // A broken link is there, and cannot be read.
+  const auto is_there = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
+  Tolerance tolerance = usual;
+  if (const fs::path config = folder / "config.txt"; is_there(config)) {
+    tolerance =
+        naming_file(config.filename(), [&] { return from_config(read_text(config), usual); });
   }
-  if (fs::exists(folder / "data.json")) tolerance = from_data_json(folder / "data.json", tolerance);
-  return tolerance == Tolerance() ? std::nullopt : std::optional(tolerance);
+  if (is_there(folder / "data.json")) tolerance = from_data_json(folder / "data.json", tolerance);
+  return tolerance == usual || tolerance == Tolerance() ? std::nullopt : std::optional(tolerance);
 }
 
 void write_tolerance(const fs::path& folder, const Tolerance& tolerance) {

@@ -8,8 +8,9 @@
 // A tolerance that a case's folder brings with it.
 namespace parity {
 
-// From ONNX's data.json, or ONNX Runtime's config.txt. Throws Invalid.
-std::optional<Tolerance> read_tolerance(const fs::path& folder);
+// From ONNX's data.json, or ONNX Runtime's config.txt. `usual` has the terms that they leave out.
+// Throws Invalid.
+std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance& usual = {});
 void write_tolerance(const fs::path& folder, const Tolerance& tolerance);
 
 // Accuracy::float64_relative, which is "float64_rtol" in data.json. Reading throws Invalid.

@@ -95,8 +95,8 @@ int dispatch(int argc, char** argv) {
                "onnx-parity");
   app.set_version_flag("--version", ONNX_PARITY_VERSION);
   app.footer(
-      "Exit status: 0 when every result is as expected, 1 when one is not, 2 when the run cannot "
-      "be done.");
+      "Exit status: 0 on success, 1 on an unexpected result or a regression, 2 when the work "
+      "cannot be done.");
   app.require_subcommand(0, 1);
   int status = kCannotRun;
 
@@ -113,7 +113,10 @@ int dispatch(int argc, char** argv) {
   RunArguments triage;
   CLI::App& triage_parser = *app.add_subcommand(
       "triage", "Find the first wrong node, and write a minimal case to OUT/repro.");
-  triage_parser.add_option("PATH", triage.paths, "One case, bare model or bundled id.")->required();
+  triage_parser.add_option("PATH", triage.paths, "One case, bare model or bundled id.")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->required();
   add_backend_options(triage_parser, triage.backends, "The backend to look into. Required.");
   add_run_options(triage_parser, triage);
   // The rest are accepted, so that any run's options can be passed on as they are.
@@ -124,7 +127,10 @@ int dispatch(int argc, char** argv) {
 
   RunArguments bench{.repeat = 10};
   CLI::App& bench_parser = *app.add_subcommand("bench", "Time backends side by side.");
-  bench_parser.add_option("MODEL", bench.paths, "One bare model, case or bundled id.")->required();
+  bench_parser.add_option("MODEL", bench.paths, "One bare model, case or bundled id.")
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->required();
   add_backend_options(bench_parser, bench.backends,
                       "A backend to time. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
   add_input_options(bench_parser, bench);

@@ -30,7 +30,10 @@ void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
 }
 
 std::vector<CaseRef> select_cases(const RunArguments& arguments) {
-  std::vector<CaseRef> cases = discover_cases(arguments.paths, bundle_folder());
+  std::vector<CaseRef> cases =
+      discover_cases(arguments.paths, bundle_folder(), [](const fs::path& path, const char* why) {
+        std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
+      });
   require<UsageError>(
       !cases.empty(),
       "no case was found: a case is a folder with a model and a test_data_set_0 folder");
@@ -67,10 +70,15 @@ InputChoices input_choices(const RunArguments& arguments, const std::vector<Case
   }
   if (choices.inputs.empty() && choices.dims.empty()) return choices;
   std::vector<Model> models;
+  bool has_broken_model = false;
   for (const CaseRef& ref : cases) {
-    if (!fs::is_directory(ref.path)) models.push_back(read_model(ref.path));
+    try {
+      if (!fs::is_directory(ref.path)) models.push_back(read_model(ref.path));
+    } catch (const Error&) {
+      has_broken_model = true;  // Its own result will say why.
+    }
   }
-  check_choices(models, choices);
+  if (!models.empty() || !has_broken_model) check_choices(models, choices);
   return choices;
 }
 

@@ -66,13 +66,14 @@ Allowance::Allowance(const Accuracy& accuracy, const HostTensor& want, DType sto
     return;
   }
   if (bit_width(type) == 16) ulps_ = 2;
-  if (accuracy.custom) {
-    tolerance_ = *accuracy.custom;
-  } else if (accuracy.float64_relative && type == DType::Float64 && storage == DType::Float64) {
+  if (accuracy.custom) tolerance_ = *accuracy.custom;
+  if (accuracy.float64_relative && type == DType::Float64 && storage == DType::Float64) {
     // ONNX's two terms keep their ratio.
-    tolerance_.absolute *= *accuracy.float64_relative / tolerance_.relative;
+    const Tolerance usual;
+    if (tolerance_.absolute == usual.absolute)
+      tolerance_.absolute *= *accuracy.float64_relative / usual.relative;
     tolerance_.relative = *accuracy.float64_relative;
-  } else if (accuracy.share_of_size) {
+  } else if (accuracy.share_of_size && !accuracy.custom) {
     tolerance_.absolute = *accuracy.share_of_size * typical_size(want);
   }
 }

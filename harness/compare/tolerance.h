@@ -23,7 +23,7 @@ struct Accuracy {
   std::optional<double> share_of_size;
   // For float64 outputs that are stored as f64.
   std::optional<double> float64_relative;
-  // Replaces all of the above.
+  // Replaces the first two.
   std::optional<Tolerance> custom;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/randomness.h"
+#include "cases/signature.h"
 #include "cases/traits.h"
 #include "triage/failure.h"
 
@@ -67,6 +69,7 @@ void Attempt::run(Backend& backend, int repeat) {
   const Clock::time_point start = Clock::now();
   try {
     run_all(*backend.prepare(test_.model), repeat);
+    if (result.verdict == Verdict::Pass) check_output_types(test_);
   } catch (const std::exception& error) {
     result.cause.reset();
     result.differences.clear();
@@ -94,6 +97,9 @@ void Attempt::run_all(Session& session, int repeat) {
     for (size_t set = 0; set < outputs_.size(); ++set) {
       current_ = set;
       outputs_[set].reset();
+      // One data set may turn off a draw that another makes.
+      if (test_.has_random_outputs())
+        rules_.outputs = output_rules(test_.model, {test_.data_sets[set]});
       Outputs ran = session.run(feeds());
       require(ran.values.size() == test_.outputs.size(), "the backend gave ", ran.values.size(),
               " outputs, and the model has ", test_.outputs.size());

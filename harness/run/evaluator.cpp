@@ -34,10 +34,12 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
   const BackendInfo& info = reports_[backend].info;
   Rules rules{test.outputs, test.accuracy, info.storage, plan_.strict_dtypes};
   blank.tolerance = plan_.entrants[backend].expectations.tolerance(blank, info.device.name);
-  if (!blank.tolerance && test.accuracy.custom) {
+  if (blank.tolerance) {
+    rules.accuracy.custom = blank.tolerance->tolerance;
+    rules.accuracy.float64_relative.reset();
+  } else if (test.accuracy.custom) {
     blank.tolerance = {*test.accuracy.custom, "The case's folder sets it."};
   }
-  if (blank.tolerance) rules.accuracy.custom = blank.tolerance->tolerance;
   if (!blank.tolerance && test.accuracy.share_of_size > kShareOfTypicalSize) {
     blank.warnings.push_back(str("the model works in a 16-bit float, so errors up to ",
                                  100 * *test.accuracy.share_of_size, "% of an output's RMS pass"));

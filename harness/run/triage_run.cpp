@@ -23,7 +23,7 @@ class Findings final : public JobListener {
 // one for all its outputs.
 std::optional<Tolerance> tolerance_of(const Cut& cut) {
   const Accuracy& accuracy = cut.rules.accuracy;
-  if (accuracy.custom || accuracy.is_exact) return accuracy.custom;
+  if ((accuracy.custom && !accuracy.float64_relative) || accuracy.is_exact) return accuracy.custom;
   std::optional<Tolerance> widest;
   HostValue::of_sequence(cut.want).for_each_tensor([&](const HostTensor& want) {
     if (!is_float(want.type())) return;
