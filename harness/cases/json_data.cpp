@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "core/float_format.h"
 #include "files/json.h"
 
 namespace parity {
@@ -56,13 +57,15 @@ HostTensor tensor_from(const Json& json) {
   if (type == DType::UInt64) return integers_from<uint64_t>(values, *type, shape);
   if (!is_float(*type)) return integers_from<int64_t>(values, *type, shape);
   std::vector<double> numbers;
-  for (const Json& value : values) numbers.push_back(float_from(value));
-  HostTensor tensor = HostTensor::of(*type, shape, numbers).stored_as(*type);
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    require(!std::isfinite(numbers[i]) || std::isfinite(tensor.at(i).as<double>()), numbers[i],
+  const double largest = float_format(*type).max;
+  for (const Json& value : values) {
+    numbers.push_back(float_from(value));
+    // The largest value, printed with few digits, may lie a little past itself.
+    const double excess = std::abs(numbers.back()) - largest;
+    require(!value.is_number() || excess < unit_in_last_place(largest, *type) / 2, value,
             " does not fit ", *type);
   }
-  return tensor;
+  return HostTensor::of(*type, shape, numbers).stored_as(*type);
 }
 
 HostValue value_from(const Json& json) {

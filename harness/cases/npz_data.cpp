@@ -65,6 +65,7 @@ class Archive {
     require<Invalid>(!stack.shape().empty() && stack.shape().front() == count, "\"", name,
                      "\" has shape ", stack.shape(), ", and the model has ", count, " ", name);
     std::vector<HostValue> found;
+    found.reserve(count);
     for (int64_t row = 0; row < count; ++row) found.emplace_back(row_of(stack, row));
     return found;
   }
