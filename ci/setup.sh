@@ -13,7 +13,7 @@ create_environment() {
   }
   echo "Creating the environment in $deps" >&2
   "$manager" env create --yes --quiet --prefix "$deps" --file "$root/environment.yml" >&2 || return
-  "$deps/bin/python" "$root/ci/gather_licenses.py" "$deps" || return
+  "$deps/bin/python" "$root/ci/cmake/gather_licenses.py" "$deps" || return
   # Written last, so that an interrupted install starts over.
   cp "$root/environment.yml" "$deps/environment.yml"
 }

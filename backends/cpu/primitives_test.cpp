@@ -1,5 +1,5 @@
 #include "cpu/cpu.h"
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 PARITY_PRIMITIVE_SUITE(Cpu, [] {
   parity::set_cpu_threads(2);

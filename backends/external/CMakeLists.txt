@@ -13,5 +13,5 @@ parity_tests(external parity_external parity_onnx)
 
 find_package(onnxruntime 1.24 CONFIG)
 if(onnxruntime_FOUND)
-  add_subdirectory(ort)
+  add_subdirectory(onnxruntime_plugin)
 endif()

@@ -31,6 +31,6 @@ set_target_properties(parity_primitives PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${PARITY_LIBRARY_FOLDER}")
 add_library(OnnxParity::primitives ALIAS parity_primitives)
 
-if(TARGET parity_suite)
-  add_subdirectory(suite_runner)
+if(TARGET parity_primitive_suite)
+  add_subdirectory(primitive_suite_runner)
 endif()

@@ -53,4 +53,4 @@ target_include_directories(parity_vulkan SYSTEM PRIVATE "${VMA_INCLUDE_DIR}")
 set_property(SOURCE context.cpp PROPERTY COMPILE_DEFINITIONS
              PARITY_LAVAPIPE_MANIFEST="${LAVAPIPE_MANIFEST}"
              PARITY_VALIDATION_LAYER_DIR="${VALIDATION_LAYER_DIR}")
-parity_tests(vulkan parity_vulkan parity_suite Vulkan::Vulkan)
+parity_tests(vulkan parity_vulkan parity_primitive_suite Vulkan::Vulkan)

@@ -54,7 +54,7 @@ install(DIRECTORY backends/plugin/include/ DESTINATION include)
 install(DIRECTORY backends/autodiff backends/core backends/cpu backends/graph backends/ops
                   backends/plugin
   DESTINATION include/onnx-parity
-  FILES_MATCHING PATTERN "*.h" PATTERN include EXCLUDE PATTERN suite_runner EXCLUDE)
+  FILES_MATCHING PATTERN "*.h" PATTERN include EXCLUDE PATTERN primitive_suite_runner EXCLUDE)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(OnnxParityConfigVersion.cmake COMPATIBILITY SameMinorVersion)
@@ -66,7 +66,7 @@ install(FILES ci/cmake/OnnxParityConfig.cmake ci/cmake/OnnxParityTests.cmake
 install(DIRECTORY "${ONNX_PARITY_OFFICIAL_SUITE}/" DESTINATION share/onnx-parity/onnx MESSAGE_NEVER)
 install(DIRECTORY models expected DESTINATION share/onnx-parity MESSAGE_NEVER)
 install(DIRECTORY docs DESTINATION share/doc/onnx-parity)
-install(DIRECTORY ci/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY backends/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
 file(GLOB notices README.md LICENSE*)
 install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 

@@ -100,7 +100,7 @@ void report(std::string_view bytes) {
 
 void model_text(std::string_view bytes) { read_model(scratch_file("model.onnxtxt", bytes)); }
 
-// In the order of READERS in ci/fuzz_seeds.py.
+// In the order of READERS in harness/fuzz/seeds.py.
 constexpr std::array kReaders{npy,       npz,           json_data, proto_value, config_txt,
                               data_json, expected_file, report,    model_text};
 

@@ -19,7 +19,7 @@ ENV = {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
-REFERENCE = f"python:{ROOT}/ci/examples/reference_backend.py"
+REFERENCE = f"python:{ROOT}/backends/examples/reference_backend.py"
 
 # It returns its inputs, unless FAULT has other ideas about an `x` that starts with 13 or 7.
 MODULE = """

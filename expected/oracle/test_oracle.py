@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).resolve().parents[1] / "oracle" / "fill_cases.py"
+SCRIPT = Path(__file__).with_name("fill_cases.py")
 
 
 def oracle(*arguments):

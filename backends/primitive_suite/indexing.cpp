@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 namespace parity::suite {
 namespace {

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 namespace parity::suite {
 namespace {

@@ -3,7 +3,7 @@
 #include <iostream>
 
 #include "external/plugin.h"
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 namespace {
 

@@ -41,7 +41,7 @@ def prefix(archive, tmp_path_factory):
 
 def build_examples(folder, *settings):
     source, build = folder / "source", folder / "build"
-    shutil.copytree(ROOT / "ci/examples", source)
+    shutil.copytree(ROOT / "backends/examples", source)
     call(TOOLS / "cmake", "-S", source, "-B", build, "-G", "Ninja", *settings, env=ENV)
     call(TOOLS / "cmake", "--build", build, "--parallel", str(os.cpu_count()), env=ENV)
     return build

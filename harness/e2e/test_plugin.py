@@ -15,7 +15,7 @@ from support import ROOT
 
 
 def compile_plugin(folder, *flags):
-    source = ROOT / "ci/tests/echo_plugin.c"
+    source = ROOT / "harness/e2e/echo_plugin.c"
     include = f"-I{ROOT}/backends/plugin/include"
     strict_c = ["-x", "c", "-std=c99", "-pedantic", "-Werror", "-Wno-unused-command-line-argument"]
     library = folder / "echo.so"

@@ -16,7 +16,7 @@ BOTH = ["--reference", "onnxruntime", "--reference", EVALUATOR]
 
 
 def environment(fault=""):
-    folders = [ROOT / "ci" / "examples", Path(__file__).parent]
+    folders = [ROOT / "backends" / "examples", Path(__file__).parent]
     return {"PYTHONPATH": os.pathsep.join(map(str, folders)), "FAULT": fault}
 
 
@@ -136,6 +136,6 @@ def test_float64_cases_ask_for_float64(parity, tmp_path, cases):
 
 
 def test_the_evaluator_fails_only_its_known_cases(parity):
-    expected = ROOT / "ci" / "examples" / "expected"
+    expected = ROOT / "backends" / "examples" / "expected"
     options = ["--backend", f"reference={EVALUATOR}", "--expected", expected]
     assert parity("run", "--filter", "models/*", *options, env=environment()).status == 0

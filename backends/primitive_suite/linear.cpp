@@ -1,7 +1,7 @@
 #include <numeric>
 #include <optional>
 
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 namespace parity::suite {
 namespace {

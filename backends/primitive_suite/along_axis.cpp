@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 namespace parity::suite {
 namespace {

@@ -1,4 +1,4 @@
-#include "suite/suite.h"
+#include "primitive_suite/suite.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "suite/table.h"
+#include "primitive_suite/table.h"
 
 namespace parity::suite {
 namespace {
