@@ -1,22 +1,27 @@
-"""Writes the expected outputs of the text cases, from two sources outside this project."""
+"""Writes the expected outputs of the text cases, from two oracles that agree."""
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+# ONNX Runtime sends telemetry unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
 import onnx
 import onnxruntime
+import spec_numpy
 from case_data import Tensor, Value, decode, encode, is_float, to_text, type_name
 from onnx.reference import ReferenceEvaluator
 
 Feeds = dict[str, Value]
 
-# Well inside what the harness allows, so that a pass does not depend on which source was kept.
+# Well inside what the harness allows, so that a pass does not depend on which oracle was kept.
 RELATIVE_TOLERANCE = {"float64": 1e-11, "float32": 2e-5}
 
 
@@ -25,12 +30,12 @@ class Refusal(Exception):
 
 
 @dataclass(frozen=True)
-class Source:
+class Oracle:
     version: str
     run: Callable[[onnx.ModelProto, Feeds], Any]
 
 
-def run_reference(model: onnx.ModelProto, feeds: Feeds) -> Any:
+def run_evaluator(model: onnx.ModelProto, feeds: Feeds) -> Any:
     with np.errstate(all="ignore"):
         return ReferenceEvaluator(model).run(None, feeds)
 
@@ -42,10 +47,14 @@ def run_onnxruntime(model: onnx.ModelProto, feeds: Feeds) -> Any:
     return onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
 
 
-SOURCES = {
-    "onnx.reference": Source(onnx.__version__, run_reference),
-    "onnxruntime": Source(onnxruntime.__version__, run_onnxruntime),
+# Every case is put to these two. A case may excuse one of them, with a reason.
+EXCUSABLE = {
+    "onnx.reference": Oracle(onnx.__version__, run_evaluator),
+    "onnxruntime": Oracle(onnxruntime.__version__, run_onnxruntime),
 }
+# This one takes the place of the excused one. Its version is that of the spec.
+SUBSTITUTE = "spec_numpy"
+ORACLES = {**EXCUSABLE, SUBSTITUTE: Oracle(onnx.__version__, spec_numpy.run)}
 
 
 def as_value(result: Any) -> Value:
@@ -72,37 +81,56 @@ def agree(a: Value, b: Value) -> bool:
     return a is None and b is None
 
 
-def ask(source: Source, model: onnx.ModelProto, case: dict[str, Any]) -> Value | Exception:
+def ask(oracle: Oracle, model: onnx.ModelProto, case: dict[str, Any]) -> Value | Exception:
     """The outputs for each data set, or why there are none."""
     all_feeds = [{k: decode(v) for k, v in data["inputs"].items()} for data in case["data_sets"]]
     try:
-        return as_value([source.run(model, feeds) for feeds in all_feeds])
+        return as_value([oracle.run(model, feeds) for feeds in all_feeds])
     except Exception as error:
         return error
 
 
-def trusted_outputs(model: onnx.ModelProto, case: dict[str, Any], excused: dict[str, str]) -> Value:
+def check_excuses(excused: dict[str, str]) -> None:
     for name, reason in excused.items():
-        if name not in SOURCES or not reason.strip():
-            raise Refusal(f'"excused" takes one of {list(SOURCES)} with a reason, not {name!r}')
-    answers = {name: ask(source, model, case) for name, source in SOURCES.items()}
-    trusted: dict[str, Value] = {}
-    for name, answer in answers.items():
-        if name in excused:
-            continue
-        if isinstance(answer, Exception):
-            raise Refusal(f"{name} cannot run it: {answer}")
-        trusted[name] = answer
-    if not trusted:
-        raise Refusal("every source is excused")
-    outputs = next(iter(trusted.values()))
-    for name, answer in answers.items():
-        matches = not isinstance(answer, Exception) and agree(answer, outputs)
-        if name in excused and matches:
+        if name not in EXCUSABLE or not reason.strip():
+            raise Refusal(f'"excused" takes one of {list(EXCUSABLE)} with a reason, not {name!r}')
+    if excused.keys() == EXCUSABLE.keys():
+        raise Refusal(
+            f"it needs two oracles, and its excuses leave only {SUBSTITUTE}. "
+            f"Change the model so that {' or '.join(EXCUSABLE)} gets it right."
+        )
+
+
+def trusted_oracles(excused: dict[str, str]) -> list[str]:
+    return [name for name in (ORACLES if excused else EXCUSABLE) if name not in excused]
+
+
+def outputs_of(name: str, model: onnx.ModelProto, case: dict[str, Any]) -> Value:
+    answer = ask(ORACLES[name], model, case)
+    if name == SUBSTITUTE and isinstance(answer, NotImplementedError):
+        raise Refusal(
+            f"it needs two oracles and has one, because in {name} {answer}. "
+            f"Add that to expected/oracle/{name}/, working from the text of the spec, "
+            "or change the model so that it does without."
+        )
+    if isinstance(answer, Exception):
+        raise Refusal(f"{name} cannot run it: {answer}")
+    return answer
+
+
+def trusted_outputs(model: onnx.ModelProto, case: dict[str, Any], excused: dict[str, str]) -> Value:
+    check_excuses(excused)
+    first, second = trusted_oracles(excused)
+    outputs = outputs_of(first, model, case)
+    # This comes first, so that nobody extends the substitute for an excuse that is not needed.
+    for name in excused:
+        answer = ask(ORACLES[name], model, case)
+        if not isinstance(answer, Exception) and agree(answer, outputs):
             raise Refusal(f"{name} is excused, but it agrees")
-        if name in trusted and not matches:
-            views = (f"\n  {who}: {json.dumps(encode(what))}" for who, what in trusted.items())
-            raise Refusal("the sources disagree" + "".join(views))
+    answers = {first: outputs, second: outputs_of(second, model, case)}
+    if not agree(answers[second], outputs):
+        views = (f"\n  {who}: {json.dumps(encode(what))}" for who, what in answers.items())
+        raise Refusal("the oracles disagree" + "".join(views))
     return outputs
 
 
@@ -113,7 +141,7 @@ def fill(model_path: Path, json_path: Path, check: bool) -> None:
     excused = case.get("origin", {}).get("excused", {})
     outputs = trusted_outputs(model, case, excused)
     origin = {
-        "sources": {name: s.version for name, s in SOURCES.items() if name not in excused},
+        "sources": {name: ORACLES[name].version for name in trusted_oracles(excused)},
         **({"excused": excused} if excused else {}),
     }
     names = [output.name for output in model.graph.output]
@@ -121,7 +149,7 @@ def fill(model_path: Path, json_path: Path, check: bool) -> None:
     if agree(decode(stored), outputs) and case.get("origin") == origin:
         return
     if check:
-        raise Refusal("its outputs or their origin are not what the sources give")
+        raise Refusal("its outputs or their origin are not what the oracles give")
     data_sets = [
         {"inputs": data["inputs"], "outputs": dict(zip(names, values, strict=True))}
         for data, values in zip(case.pop("data_sets"), encode(outputs), strict=True)
