@@ -44,7 +44,7 @@ Array recorded(const Array& y, std::string rule, const std::vector<Array>& opera
 class Autodiff final : public Tape {
  public:
   Autodiff(std::shared_ptr<Primitives> inner, GradientHook hook)
-      : inner_(std::move(inner)), device_(*inner_), hook_(std::move(hook)) {}
+      : inner_(std::move(inner)), workspace_(*inner_), hook_(std::move(hook)) {}
 
   DeviceInfo device_info() const override { return inner_->device_info(); }
   const StorageTypes& storage_types() const override { return inner_->storage_types(); }
@@ -186,7 +186,7 @@ class Autodiff final : public Tape {
     return recorded(
         inner_->gather(inner_of(x), inner_of(indices), axis), "gather", {x},
         [axis, source = x.shape(), indices = tensor(indices, DType::Int64)](int, const Tensor& g) {
-          const Tensor start = zeros(g.device(), source, g.type());
+          const Tensor start = zeros(g.workspace(), source, g.type());
           return parity::scatter(ScatterOp::Add, start, indices, g, axis);
         });
   }
@@ -233,12 +233,12 @@ class Autodiff final : public Tape {
   using Records = std::vector<std::shared_ptr<Record>>;
 
   // Rules compute on the inner backend, with a float's storage as its type.
-  Tensor inner_tensor(const Array& inner) { return {device_, inner.storage, inner}; }
+  Tensor inner_tensor(const Array& inner) { return {workspace_, inner.storage, inner}; }
   Tensor tensor(const Array& x) { return inner_tensor(inner_of(x)); }
-  Tensor tensor(const Array& x, DType type) { return {device_, type, inner_of(x)}; }
+  Tensor tensor(const Array& x, DType type) { return {workspace_, type, inner_of(x)}; }
 
   std::shared_ptr<Primitives> inner_;
-  Device device_;
+  Workspace workspace_;
   GradientHook hook_;
 };
 

@@ -14,9 +14,9 @@ using Floats = std::vector<float>;
 class Gradients : public testing::Test {
  protected:
   Tensor constant(const Floats& values) {
-    return {device, HostTensor::of(DType::Float32, {std::ssize(values)}, values)};
+    return {workspace, HostTensor::of(DType::Float32, {std::ssize(values)}, values)};
   }
-  Tensor indices(const Ints& values) { return int_table(device, {std::ssize(values)}, values); }
+  Tensor indices(const Ints& values) { return int_table(workspace, {std::ssize(values)}, values); }
 
   // Of the sum of f(x).
   Floats gradient(const Floats& at, const std::function<Tensor(const Tensor&)>& f) {
@@ -27,7 +27,7 @@ class Gradients : public testing::Test {
   }
 
   std::unique_ptr<Tape> tape = make_autodiff(make_cpu_primitives());
-  Device device{*tape};
+  Workspace workspace{*tape};
 };
 
 TEST_F(Gradients, SharedInputsAndRepeatedIndicesAddUp) {

@@ -74,9 +74,10 @@ Tensor overwrite_gradient(const Scatter& call, int operand, const Tensor& g) {
   const auto& [op, x, indices, updates, axis] = call;
   if (operand == 0) return scatter(op, g, indices, full_like(updates, 0), axis);
   // Of the updates with one index, only the last is left in the result.
-  const Tensor order =
-      broadcast_to(positions_along(g.device(), g.rank(), axis, updates.dim(axis)), updates.shape());
-  const Tensor last = scatter(op, zeros(g.device(), g.shape(), DType::Int64), indices, order, axis);
+  const Tensor order = broadcast_to(
+      positions_along(g.workspace(), g.rank(), axis, updates.dim(axis)), updates.shape());
+  const Tensor last =
+      scatter(op, zeros(g.workspace(), g.shape(), DType::Int64), indices, order, axis);
   return where(equal(gather(last, indices, axis), order), gather(g, indices, axis), 0);
 }
 

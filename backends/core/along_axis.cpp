@@ -31,7 +31,7 @@ Tensor reduce(ReduceOp op, const Tensor& x, const Axes& axes) {
   std::ranges::sort(reduced);
   Shape shape = x.shape();
   for (const int64_t axis : reduced) shape[axis] = 1;
-  if (x.size() == 0) return full(x.device(), shape, x.type(), identity(op, x.type()));
+  if (x.size() == 0) return full(x.workspace(), shape, x.type(), identity(op, x.type()));
 
   // Brings the reduced axes together where the first of them stands, and makes them one.
   const int64_t first = reduced.front();
@@ -41,7 +41,8 @@ Tensor reduce(ReduceOp op, const Tensor& x, const Axes& axes) {
   const Tensor lines = reshape(grouped, join({sub_shape(shape, 0, first),
                                               {x.size() / element_count(shape)},
                                               sub_shape(grouped.shape(), x.rank() - rest.size())}));
-  const Tensor result(x.device(), x.type(), x.device().kernels().reduce(op, lines.array(), first),
+  const Tensor result(x.workspace(), x.type(),
+                      x.workspace().kernels().reduce(op, lines.array(), first),
                       chooses(op) ? x.fit() : Tensor::Fit::Unrounded);
   return reshape(result, shape);
 }
@@ -58,29 +59,30 @@ Tensor arg_reduce(ReduceOp op, const Tensor& x, int64_t axis) {
   check_type(op, x.type());
   axis = normalize_axis(axis, x.rank());
   require(x.dim(axis) > 0, "axis ", axis, " of ", x.shape(), " is empty, so it has no extreme");
-  if (x.size() == 0) return zeros(x.device(), with_dim(x.shape(), axis, 1), DType::Int64);
-  return {x.device(), DType::Int64, x.device().kernels().arg_reduce(op, x.array(), axis)};
+  if (x.size() == 0) return zeros(x.workspace(), with_dim(x.shape(), axis, 1), DType::Int64);
+  return {x.workspace(), DType::Int64, x.workspace().kernels().arg_reduce(op, x.array(), axis)};
 }
 
 Tensor scan(ReduceOp op, const Tensor& x, int64_t axis) {
   check_type(op, x.type());
   axis = normalize_axis(axis, x.rank());
   if (x.size() == 0) return x;
-  return {x.device(), x.type(), x.device().kernels().scan(op, x.array(), axis)};
+  return {x.workspace(), x.type(), x.workspace().kernels().scan(op, x.array(), axis)};
 }
 
 Tensor exclusive_scan(ReduceOp op, const Tensor& x, int64_t axis) {
   if (x.dim(axis) == 0) return x;
   const Tensor start =
-      full(x.device(), with_dim(x.shape(), axis, 1), x.type(), identity(op, x.type()));
+      full(x.workspace(), with_dim(x.shape(), axis, 1), x.type(), identity(op, x.type()));
   return scan(op, concat({start, slice(x, axis, {0, x.dim(axis) - 1})}, axis), axis);
 }
 
 Tensor argsort(const Tensor& x, int64_t axis, bool descending) {
   check_type(ReduceOp::Max, x.type());
   axis = normalize_axis(axis, x.rank());
-  if (x.size() == 0) return zeros(x.device(), x.shape(), DType::Int64);
-  return {x.device(), DType::Int64, x.device().kernels().argsort(x.array(), axis, descending)};
+  if (x.size() == 0) return zeros(x.workspace(), x.shape(), DType::Int64);
+  return {x.workspace(), DType::Int64,
+          x.workspace().kernels().argsort(x.array(), axis, descending)};
 }
 
 }  // namespace parity

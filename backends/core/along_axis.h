@@ -14,7 +14,7 @@ inline Tensor max(const Tensor& x, const Axes& axes) { return reduce(ReduceOp::M
 Tensor mean(const Tensor& x, const Axes& axes);
 inline Axes all_axes(const Tensor& x) { return axis_range(0, x.rank()); }
 
-// Whether any element of a bool tensor is set. It waits for the device.
+// Whether any element of a bool tensor is set. It waits for the backend.
 bool any(const Tensor& flags);
 
 // See the primitives of the same names. Indices are int64.

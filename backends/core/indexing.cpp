@@ -42,11 +42,11 @@ Tensor gather(const Tensor& x, const Tensor& indices, int64_t axis) {
   require(indices.rank() == x.rank(), "indices ", indices.shape(), " need the rank of ", x.shape());
   axis = normalize_axis(axis, x.rank());
   const Shape shape = broadcast_shapes(with_dim(x.shape(), axis, 1), indices.shape());
-  if (element_count(shape) == 0) return zeros(x.device(), shape, x.type());
+  if (element_count(shape) == 0) return zeros(x.workspace(), shape, x.type());
   require(x.size() > 0, "cannot gather from empty shape ", x.shape());
   const Tensor source = broadcast_to(x, with_dim(shape, axis, x.dim(axis)));
   return x.holding(
-      x.device().kernels().gather(source.array(), broadcast_to(indices, shape).array(), axis));
+      x.workspace().kernels().gather(source.array(), broadcast_to(indices, shape).array(), axis));
 }
 
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis) {
@@ -70,13 +70,13 @@ Tensor scatter(ScatterOp op, const Tensor& x, const Tensor& indices, const Tenso
   // Adding bools would leave 2 in a bool's storage.
   if (x.type() == DType::Bool && op == ScatterOp::Add) op = ScatterOp::Max;
   const bool is_exact = op != ScatterOp::Add && op != ScatterOp::Mul && x.fit() == updates.fit();
-  return {x.device(), x.type(),
-          x.device().kernels().scatter(op, x.array(), positions.array(), updates.array(), axis),
+  return {x.workspace(), x.type(),
+          x.workspace().kernels().scatter(op, x.array(), positions.array(), updates.array(), axis),
           is_exact ? x.fit() : Tensor::Fit::Unrounded};
 }
 
-Tensor positions_along(Device& device, int64_t rank, int64_t axis, int64_t count) {
-  return reshape(iota(device, count), with_dim(Shape(rank, 1), axis, count));
+Tensor positions_along(Workspace& workspace, int64_t rank, int64_t axis, int64_t count) {
+  return reshape(iota(workspace, count), with_dim(Shape(rank, 1), axis, count));
 }
 
 }  // namespace parity

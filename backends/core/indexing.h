@@ -20,6 +20,6 @@ Tensor scatter(ScatterOp op, const Tensor& x, const Tensor& indices, const Tenso
                int64_t axis);
 
 // For a tensor of `rank`: the positions along `axis`, with size 1 on every other axis.
-Tensor positions_along(Device& device, int64_t rank, int64_t axis, int64_t count);
+Tensor positions_along(Workspace& workspace, int64_t rank, int64_t axis, int64_t count);
 
 }  // namespace parity

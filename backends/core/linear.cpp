@@ -41,10 +41,10 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const Shape batch = broadcast_shapes(sub_shape(a.shape(), 0, a.rank() - 2),
                                        sub_shape(b.shape(), 0, b.rank() - 2));
   const Shape shape = join({batch, {a.dim(-2), b.dim(-1)}});
-  if (element_count(shape) == 0 || a.dim(-1) == 0) return zeros(a.device(), shape, a.type());
+  if (element_count(shape) == 0 || a.dim(-1) == 0) return zeros(a.workspace(), shape, a.type());
   const Tensor left = broadcast_to(a, with_dim(shape, -1, a.dim(-1)));
   const Tensor right = broadcast_to(b, with_dim(shape, -2, b.dim(-2)));
-  return {a.device(), a.type(), a.device().kernels().matmul(left.array(), right.array())};
+  return {a.workspace(), a.type(), a.workspace().kernels().matmul(left.array(), right.array())};
 }
 
 Tensor unfold(const Tensor& x, const Window& window, Scalar padding) {
@@ -52,9 +52,9 @@ Tensor unfold(const Tensor& x, const Window& window, Scalar padding) {
   require(sub_shape(x.shape(), 2) == window.input, x.shape(), " does not have spatial shape ",
           window.input);
   if (element_count(shape) == 0 || x.size() == 0) {
-    return full(x.device(), shape, x.type(), padding);
+    return full(x.workspace(), shape, x.type(), padding);
   }
-  return x.holding(x.device().kernels().unfold(x.array(), window, padding));
+  return x.holding(x.workspace().kernels().unfold(x.array(), window, padding));
 }
 
 Tensor fold(const Tensor& columns, const Window& window) {
@@ -62,10 +62,10 @@ Tensor fold(const Tensor& columns, const Window& window) {
   require(columns.shape() == expected, "expected columns ", expected, ", got ", columns.shape());
   const Shape shape = join({sub_shape(expected, 0, 2), window.input});
   if (element_count(shape) == 0 || columns.size() == 0) {
-    return zeros(columns.device(), shape, columns.type());
+    return zeros(columns.workspace(), shape, columns.type());
   }
-  return {columns.device(), columns.type(),
-          columns.device().kernels().fold(columns.array(), window)};
+  return {columns.workspace(), columns.type(),
+          columns.workspace().kernels().fold(columns.array(), window)};
 }
 
 Tensor convolve(const Tensor& x, const Tensor& filters, const Window& window, int64_t groups) {
@@ -76,8 +76,8 @@ Tensor convolve(const Tensor& x, const Tensor& filters, const Window& window, in
                         filters.size() > 0 &&
                         element_count(join({{x.dim(0), filters.dim(0)}, window.output})) > 0;
   if (is_plain) {
-    auto fused = x.device().kernels().convolve(x.array(), filters.array(), window);
-    if (fused) return {x.device(), x.type(), *std::move(fused)};
+    auto fused = x.workspace().kernels().convolve(x.array(), filters.array(), window);
+    if (fused) return {x.workspace(), x.type(), *std::move(fused)};
   }
   return apply_filters(unfold(x, window), filters, window, groups);
 }

@@ -4,12 +4,12 @@
 #include <optional>
 #include <vector>
 
-#include "core/device.h"
 #include "core/value.h"
+#include "core/workspace.h"
 
 namespace parity {
 
-// An immutable tensor on a device, with its ONNX type. Copies are cheap.
+// An immutable tensor in a workspace, with its ONNX type. Copies are cheap.
 // "core/math.h" has the operations.
 class Tensor {
  public:
@@ -18,11 +18,12 @@ class Tensor {
   enum class Fit : uint8_t { Exact, Unrounded };
 
   // An empty array has no buffer.
-  Tensor(Device& device, DType type, Array array, Fit fit = Fit::Unrounded);
+  Tensor(Workspace& workspace, DType type, Array array, Fit fit = Fit::Unrounded);
   // Keeps `host` as the host's copy, and uploads it when a primitive first needs it.
-  Tensor(Device& device, HostTensor host, Fit fit = Fit::Exact);
+  Tensor(Workspace& workspace, HostTensor host, Fit fit = Fit::Exact);
 
-  Device& device() const { return *state_->device; }
+  Workspace& workspace() const { return *state_->workspace; }
+  Workspace& device() const { return workspace(); }  // Its name in release 0.1.
   DType type() const { return state_->type; }
   const Shape& shape() const { return state_->shape; }
   int64_t rank() const { return std::ssize(shape()); }
@@ -32,14 +33,15 @@ class Tensor {
   Fit fit() const { return state_->fit; }
 
   const Array& array() const;
-  // Null when the tensor was computed on the device.
+  // Null when the tensor was computed by primitives.
   const HostTensor* host_copy() const { return state_->host ? &*state_->host : nullptr; }
-  // Whether the device's tape follows this tensor, and the tensor as a new variable on that tape.
+  // Whether the workspace's tape follows this tensor, and the tensor as a new variable on that
+  // tape.
   bool is_recorded() const;
   Tensor watched() const;
 
   // The same type and exactness over other elements: the result of moving data.
-  Tensor holding(Array array) const { return {device(), type(), std::move(array), fit()}; }
+  Tensor holding(Array array) const { return {workspace(), type(), std::move(array), fit()}; }
   // The same for `array`, which shows this tensor's own buffer.
   Tensor viewing(Array array) const;
   // Rounded or wrapped to the logical type. The interpreter does this after each node.
@@ -48,13 +50,13 @@ class Tensor {
   Tensor dense() const;
   // Dense, and in a buffer of its own.
   Tensor materialized() const;
-  Tensor on(Device& other) const;
-  // What the device holds, in its storage type.
+  Tensor on(Workspace& other) const;
+  // What the workspace holds, in its storage type.
   HostTensor download() const;
 
  private:
   struct State {
-    Device* device;
+    Workspace* workspace;
     DType type;
     Shape shape;
     int64_t size;

@@ -9,9 +9,9 @@ namespace {
 
 Tensor view_of(const Tensor& x, const View& view, const Shape& shape) {
   if (element_count(shape) == 0) {
-    return x.holding({nullptr, x.device().storage(x.type()), Layout::dense(shape)});
+    return x.holding({nullptr, x.workspace().storage(x.type()), Layout::dense(shape)});
   }
-  return x.viewing(x.device().primitives().view(x.array(), view));
+  return x.viewing(x.workspace().primitives().view(x.array(), view));
 }
 
 void check_region(const Region& region, const Shape& shape) {
@@ -136,8 +136,9 @@ Tensor concat(const Tensors& parts, int64_t axis) {
     if (part.size() > 0) pieces.push_back({part.array(), std::move(region)});
     if (part.fit() != Tensor::Fit::Exact) fit = part.fit();
   }
-  if (element_count(shape) == 0) return zeros(first.device(), shape, first.type());
-  return {first.device(), first.type(), first.device().kernels().assemble(shape, pieces), fit};
+  if (element_count(shape) == 0) return zeros(first.workspace(), shape, first.type());
+  return {first.workspace(), first.type(), first.workspace().kernels().assemble(shape, pieces),
+          fit};
 }
 
 Tensor stack(const Tensors& parts, int64_t axis) {
@@ -149,8 +150,8 @@ Tensor stack(const Tensors& parts, int64_t axis) {
 Tensor embed(const Tensor& x, const Shape& shape, const Region& region) {
   check_region(region, shape);
   require(shape_of(region) == x.shape(), x.shape(), " does not fill ", shape_of(region));
-  if (element_count(shape) == 0 || x.size() == 0) return zeros(x.device(), shape, x.type());
-  return x.holding(x.device().kernels().assemble(shape, {{x.array(), region}}));
+  if (element_count(shape) == 0 || x.size() == 0) return zeros(x.workspace(), shape, x.type());
+  return x.holding(x.workspace().kernels().assemble(shape, {{x.array(), region}}));
 }
 
 }  // namespace parity

@@ -37,7 +37,8 @@ class Iteration {
     Values outputs = around_.run(body_, inputs);
     auto next = outputs.begin() + first_;
     for (Value& value : state_) value = *next++;
-    for (Tensors& rows : rows_) rows.push_back(around_.executor.devices().settle(*next++).tensor());
+    for (Tensors& rows : rows_)
+      rows.push_back(around_.executor.workspaces().settle(*next++).tensor());
     return outputs;
   }
 
@@ -50,7 +51,7 @@ class Iteration {
                          "\"");
     Shape shape{0};
     for (const int64_t dim : port.shape) shape.push_back(std::max<int64_t>(dim, 0));
-    return zeros(around_.executor.devices().backend(), shape, *port.type);
+    return zeros(around_.executor.workspaces().backend(), shape, *port.type);
   }
 
   Values results() const {
@@ -78,14 +79,14 @@ Values loop_op(Call& call, const Surroundings& around) {
       call.has_input(0) ? read_int(call.input(0)) : std::numeric_limits<int64_t>::max();
   // With no condition among the inputs, the body's is passed on and decides nothing.
   const bool is_conditional = call.has_input(1);
-  Value condition = is_conditional ? call.value(1) : scalar(call.device(), DType::Bool, 1);
+  Value condition = is_conditional ? call.value(1) : scalar(call.workspace(), DType::Bool, 1);
   const Graph& body = graph_attribute(call, "body");
   Iteration loop(around, body, 1, inputs_from(call, 2, call.input_count()));
   // Some exporters declare the counter as a list of one.
   const bool is_listed = !body.inputs.empty() && body.inputs.front().shape == Shape{1};
   for (int64_t trip = 0; trip < trips; ++trip) {
     if (is_conditional && read_int(condition.tensor()) == 0) break;
-    Values inputs{int_table(call.device(), is_listed ? Shape{1} : Shape{}, {trip}), condition};
+    Values inputs{int_table(call.workspace(), is_listed ? Shape{1} : Shape{}, {trip}), condition};
     inputs.insert(inputs.end(), loop.state().begin(), loop.state().end());
     condition = loop.step(inputs).front();
   }
@@ -148,7 +149,7 @@ Values batched_scan(Call& call, const Surroundings& around) {
     }
     const Values results = scan_rows(around, body, state, sequences, directions);
     for (int64_t i = 0; i < std::ssize(results); ++i) {
-      Tensor result = around.executor.devices().settle(results[i]).tensor();
+      Tensor result = around.executor.workspaces().settle(results[i]).tensor();
       if (i >= carried) {
         result = embed(result, with_dim(result.shape(), 0, longest), whole_region(result.shape()));
       }
@@ -203,6 +204,14 @@ Values sequence_map_op(Call& call, const Surroundings& around) {
   return outputs;
 }
 
+const OpFamily kControlFlow{
+    {"If", if_op, {.data = DataFlow::Moved}},
+    {"Loop", loop_op, {.data = DataFlow::Moved, .shaping_inputs = {0, 1}}},
+    {"Scan", scan_op, {.data = DataFlow::Moved}},
+    {"SequenceMap", sequence_map_op, {.data = DataFlow::Moved}},
+    {kGradientOp, gradient_op},
+};
+
 }  // namespace
 
 Values Surroundings::run(const Graph& body, const Values& inputs) const {
@@ -210,14 +219,6 @@ Values Surroundings::run(const Graph& body, const Values& inputs) const {
                        body.inputs.size() <= inputs.size() + body.initializers.size(),
                    "the body takes ", body.inputs.size(), " inputs, and gets ", inputs.size());
   return executor.run_graph(body, inputs, &site.frame, &site);
-}
-
-ControlFlow find_control_flow(std::string_view op) {
-  if (op == "If") return if_op;
-  if (op == "Loop") return loop_op;
-  if (op == "Scan") return scan_op;
-  if (op == "SequenceMap") return sequence_map_op;
-  return op == kGradientOp ? gradient_op : nullptr;
 }
 
 }  // namespace parity

@@ -16,10 +16,7 @@ struct Surroundings {
   Values run(const Graph& body, const Values& inputs) const;
 };
 
-using ControlFlow = Values (*)(Call&, const Surroundings&);
-
-// Null for any op but If, Loop, Scan, SequenceMap and Gradient.
-ControlFlow find_control_flow(std::string_view op);
+using ControlFlow = Op::ControlFlow;
 
 Values gradient_op(Call& call, const Surroundings& around);
 

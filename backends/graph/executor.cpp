@@ -19,7 +19,7 @@ std::string data_type(const Values& inputs, const Values& outputs) {
 }
 
 Tensor cut_from_tape(const Tensor& x, const NodeRef& culprit) {
-  Tape* tape = x.device().primitives().tape();
+  Tape* tape = x.workspace().primitives().tape();
   if (tape == nullptr || !is_float(x.type()) || x.size() == 0) return x;
   return x.holding(tape->cut(x.array(), culprit));
 }
@@ -57,7 +57,7 @@ Values Executor::run_graph(const Graph& graph, const Values& inputs, const Frame
                            const Site* outer) {
   Frame frame{scope};
   for (const auto& [name, tensor] : graph.initializers) {
-    observe_source(name, frame.values[name] = devices_->constant(tensor));
+    observe_source(name, frame.values[name] = workspaces_->constant(tensor));
   }
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     // An input that is left out keeps its initializer, or else is nothing.
@@ -69,7 +69,7 @@ Values Executor::run_graph(const Graph& graph, const Values& inputs, const Frame
 
 Values Executor::run_node(const Site& site, Values& inputs) {
   const Node& node = site.node;
-  const Devices::Work before = devices_->work();
+  const Workspaces::Work before = workspaces_->work();
   Values outputs =
       node.body ? run_graph(node.body(inputs), inputs, nullptr, &site) : run_op(site, inputs);
   for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
@@ -79,7 +79,7 @@ Values Executor::run_node(const Site& site, Values& inputs) {
   outputs.resize(node.outputs.size());
   for (Value& output : outputs) output = output.map([](const Tensor& x) { return x.rounded(); });
 
-  const Devices::Work work = devices_->work() - before;
+  const Workspaces::Work work = workspaces_->work() - before;
   if (node.op != nullptr && work.recorded_reads > 0) {
     const NodeRef& culprit = site.model_node().ref;
     for (Value& output : outputs) {
@@ -94,14 +94,15 @@ Values Executor::run_node(const Site& site, Values& inputs) {
 Values Executor::run_op(const Site& site, Values& inputs) {
   const Node& node = site.node;
   // Control flow passes its inputs on from wherever they are.
-  Device& device = node.op != nullptr ? devices_->place(node, inputs) : devices_->backend();
-  Call call(device, node.version, inputs, node.outputs, node.attributes);
+  Workspace& workspace =
+      node.op != nullptr ? workspaces_->place(node, inputs) : workspaces_->backend();
+  Call call(workspace, node.version, inputs, node.outputs, node.attributes);
   Values outputs =
       node.op != nullptr ? (*node.op)(call) : find_control_flow(node.ref.op)(call, {*this, site});
   if (const Attribute* unread = call.unread_attribute()) {
     fail<Unsupported>("attribute ", unread->name, " is not supported");
   }
-  if (node.ref.op == "Constant") return {devices_->constant(*outputs[0].tensor().host_copy())};
+  if (node.traits().is_constant) return {workspaces_->constant(*outputs[0].tensor().host_copy())};
   return outputs;
 }
 
@@ -110,16 +111,16 @@ void Executor::observe_source(const std::string& name, Value& value) {
 }
 
 void Executor::record(const Site& site, const Values& inputs, const Values& outputs,
-                      const Devices::Work& work) {
+                      const Workspaces::Work& work) {
   const Node& node = site.node;
   if (node.op != nullptr && work.host_steps > 0) host_ops_.insert(site.model_node().ref.op);
   const bool is_own_function = node.version == 0;
   if (!node.is_in_model || is_own_function || !site.reaches_output()) return;
-  // A view does no work anywhere, and belongs to the device whose data it shows.
+  // A view does no work anywhere, and belongs to the workspace whose data it shows.
   bool is_on_backend = false;
   for (const Value& output : outputs) {
     output.for_each_tensor([&](const Tensor& x) {
-      is_on_backend |= &x.device() == &devices_->backend() && x.host_copy() == nullptr;
+      is_on_backend |= &x.workspace() == &workspaces_->backend() && x.host_copy() == nullptr;
     });
   }
   const bool is_view = work.backend == 0 && work.host == 0 && is_on_backend;
@@ -127,7 +128,7 @@ void Executor::record(const Site& site, const Values& inputs, const Values& outp
                is_view ? Placement::Device : work.placement()});
 }
 
-Trace Executor::trace(const Devices::Work& work) const {
+Trace Executor::trace(const Workspaces::Work& work) const {
   return {work.placement(), {ops_.begin(), ops_.end()}, {host_ops_.begin(), host_ops_.end()}};
 }
 

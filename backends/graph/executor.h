@@ -3,17 +3,19 @@
 #include <set>
 #include <string>
 
-#include "graph/devices.h"
 #include "graph/observer.h"
+#include "graph/workspaces.h"
 
 namespace parity {
 
 // Runs the nodes of one model run.
 class Executor {
  public:
-  Executor(Devices& devices, Observer* observer) : devices_(&devices), observer_(observer) {}
+  Executor(Workspaces& workspaces, Observer* observer)
+      : workspaces_(&workspaces), observer_(observer) {}
 
-  Devices& devices() const { return *devices_; }
+  Workspaces& workspaces() const { return *workspaces_; }
+  Workspaces& devices() const { return workspaces(); }  // Its name in release 0.1.
 
   // `frame` holds the graph's inputs and initializers.
   Values run_nodes(const Graph& graph, Frame& frame, const Site* outer);
@@ -21,15 +23,15 @@ class Executor {
   Values run_graph(const Graph& graph, const Values& inputs, const Frame* scope, const Site* outer);
 
   void observe_source(const std::string& name, Value& value);
-  Trace trace(const Devices::Work& work) const;
+  Trace trace(const Workspaces::Work& work) const;
 
  private:
   Values run_node(const Site& site, Values& inputs);
   Values run_op(const Site& site, Values& inputs);
   void record(const Site& site, const Values& inputs, const Values& outputs,
-              const Devices::Work& work);
+              const Workspaces::Work& work);
 
-  Devices* devices_;
+  Workspaces* workspaces_;
   Observer* observer_;
   std::set<OpUse> ops_;
   std::set<std::string> host_ops_;

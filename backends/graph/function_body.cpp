@@ -43,12 +43,17 @@ FunctionBody bind_call(const onnx::FunctionProto& function, const onnx::NodeProt
 
 onnx::TypeProto type_of(const Value& value) {
   onnx::TypeProto type;
-  if (!value.is_tensor()) return type;
-  auto& tensor = *type.mutable_tensor_type();
-  tensor.set_elem_type(static_cast<int>(value.tensor().type()));
-  auto& shape = *tensor.mutable_shape();
-  // The rank alone, so that one body serves every size.
-  for (int64_t axis = 0; axis < value.tensor().rank(); ++axis) shape.add_dim();
+  switch (value.which()) {
+    case ValueKind::Nothing:
+    case ValueKind::Sequence:
+      break;
+    case ValueKind::Tensor:
+      auto& tensor = *type.mutable_tensor_type();
+      tensor.set_elem_type(static_cast<int>(value.tensor().type()));
+      auto& shape = *tensor.mutable_shape();
+      // The rank alone, so that one body serves every size.
+      for (int64_t axis = 0; axis < value.tensor().rank(); ++axis) shape.add_dim();
+  }
   return type;
 }
 

@@ -7,7 +7,7 @@ namespace parity {
 // Runs the differentiated part again on a tape of its own. That tape runs on the backend's, so
 // the result can be differentiated in turn.
 Values gradient_op(Call& call, const Surroundings& around) {
-  Devices& outer = around.executor.devices();
+  Workspaces& outer = around.executor.workspaces();
   Tape* outer_tape = outer.backend().primitives().tape();
   require<Unsupported>(outer_tape != nullptr, "Gradient needs an autodiff backend");
   const Graph& body = *call.get<std::shared_ptr<const Graph>>("body");
@@ -17,7 +17,7 @@ Values gradient_op(Call& call, const Surroundings& around) {
   call.ignore("zs");
 
   const std::unique_ptr<Tape> tape = outer_tape->nest();
-  Devices inner(*tape, outer.host(), outer.backend().precision());
+  Workspaces inner(*tape, outer.host(), outer.backend().precision());
   Values inputs;
   std::vector<Array> variables;
   const auto is_variable = [&](int64_t i) {
@@ -44,7 +44,7 @@ Values gradient_op(Call& call, const Surroundings& around) {
   auto next = gradients.begin();
   for (int64_t i = 0; i < variable_count; ++i) {
     const Tensor& x = call.input(i);
-    outputs.emplace_back(is_variable(i) ? Tensor(call.device(), x.type(), tape->unwrap(*next++))
+    outputs.emplace_back(is_variable(i) ? Tensor(call.workspace(), x.type(), tape->unwrap(*next++))
                                         : x);
   }
   return outputs;

@@ -34,6 +34,8 @@ struct Node {
   // False inside the function bodies that libonnx supplies.
   bool is_in_model = true;
   const onnx::NodeProto* proto = nullptr;
+
+  const OpTraits& traits() const { return op != nullptr ? op->traits : traits_of(ref.op); }
 };
 
 // A graph's input or output, with as much of its tensor type as it declares.

@@ -11,7 +11,7 @@ class WatchFloatInputs final : public Observer {
  public:
   void on_source(const std::string& /*name*/, Value& value) override {
     value = value.map([](const Tensor& x) {
-      Tape* tape = x.device().primitives().tape();
+      Tape* tape = x.workspace().primitives().tape();
       const bool is_variable = tape != nullptr && is_float(x.type()) && x.size() > 0;
       return is_variable ? x.watched() : x;
     });
@@ -22,18 +22,18 @@ class WatchFloatInputs final : public Observer {
 
 Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& host,
                          Precision precision)
-    : graph_(lower_model(model)), devices_(backend, host, precision) {
+    : graph_(lower_model(model)), workspaces_(backend, host, precision) {
   for (const auto& [name, tensor] : graph_->initializers) {
-    initializers_.push_back(devices_.constant(tensor));
+    initializers_.push_back(workspaces_.constant(tensor));
   }
 }
 
 Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trace) {
-  const Devices::Work before = devices_.work();
-  Executor executor(devices_, observer);
+  const Workspaces::Work before = workspaces_.work();
+  Executor executor(workspaces_, observer);
   Frame frame;
   for (const auto& [name, value] : feeds) {
-    executor.observe_source(name, frame.values[name] = devices_.feed(value));
+    executor.observe_source(name, frame.values[name] = workspaces_.feed(value));
   }
   for (size_t i = 0; i < initializers_.size(); ++i) {
     const auto [entry, is_new] =
@@ -47,9 +47,9 @@ Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trac
   Values outputs = executor.run_nodes(*graph_, frame, nullptr);
   for (Value& output : outputs) {
     // An output is a tensor of its own, so the backend must get even a plain view's layout right.
-    output = devices_.settle(output).map([](const Tensor& x) { return x.materialized(); });
+    output = workspaces_.settle(output).map([](const Tensor& x) { return x.materialized(); });
   }
-  if (trace != nullptr) *trace = executor.trace(devices_.work() - before);
+  if (trace != nullptr) *trace = executor.trace(workspaces_.work() - before);
   return outputs;
 }
 

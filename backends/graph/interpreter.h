@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/backend.h"
-#include "graph/devices.h"
 #include "graph/observer.h"
+#include "graph/workspaces.h"
 
 namespace parity {
 
@@ -22,11 +22,12 @@ class Interpreter final : public Session {
   Values evaluate(const Feeds& feeds, Observer* observer, Trace* trace = nullptr);
 
   const Graph& graph() const { return *graph_; }
-  Device& device() { return devices_.backend(); }
+  Workspace& workspace() { return workspaces_.backend(); }
+  Workspace& device() { return workspace(); }  // Its name in release 0.1.
 
  private:
   std::shared_ptr<const Graph> graph_;
-  Devices devices_;
+  Workspaces workspaces_;
   Tensors initializers_;  // Kept, so that they are uploaded once.
 };
 

@@ -46,13 +46,20 @@ void mark_uses(Graph& graph) {
 }
 
 // All that a function body can depend on.
-Ints signature_of(const Values& inputs) {
-  Ints signature;
+Ints types_and_ranks(const Values& inputs) {
+  Ints key;
   for (const Value& input : inputs) {
-    signature.push_back(input.is_tensor() ? static_cast<int>(input.tensor().type()) : 0);
-    signature.push_back(input.is_tensor() ? input.tensor().rank() : 0);
+    switch (input.which()) {
+      case ValueKind::Nothing:
+      case ValueKind::Sequence:
+        key.insert(key.end(), {0, 0});
+        break;
+      case ValueKind::Tensor:
+        key.push_back(static_cast<int>(input.tensor().type()));
+        key.push_back(input.tensor().rank());
+    }
   }
-  return signature;
+  return key;
 }
 
 // The setting in which one graph's names have meaning. Each nested graph gets a copy.
@@ -131,7 +138,7 @@ struct Lowering {
     node.body = [inner, build = std::move(build),
                  bodies = std::map<Ints, std::shared_ptr<const Graph>>()](
                     const Values& inputs) mutable -> const Graph& {
-      auto& graph = bodies[signature_of(inputs)];
+      auto& graph = bodies[types_and_ranks(inputs)];
       if (!graph) {
         const auto body = std::make_shared<const FunctionBody>(build(inputs));
         Lowering setting = inner;

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/row_schema.h"
+#include "ops/registry.h"
+
 namespace parity {
 
 std::string domain_of(const std::string& spelling) { return spelling == "ai.onnx" ? "" : spelling; }
@@ -39,8 +42,11 @@ bool is_future_opset(const std::string& domain, int version) {
 const onnx::OpSchema* find_schema(const onnx::NodeProto& node, const Opsets& opsets) {
   const auto opset = opsets.find(domain_of(node.domain()));
   if (opset == opsets.end() || is_future_opset(opset->first, opset->second)) return nullptr;
-  return onnx::OpSchemaRegistry::Schema(node.op_type(), opset->second, opset->first);
+  const auto* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), opset->second, opset->first);
+  return schema != nullptr ? schema : find_row_schema(qualified_op(node), opset->second);
 }
+
+const OpTraits& traits_of(const onnx::NodeProto& node) { return traits_of(qualified_op(node)); }
 
 const onnx::FunctionProto* find_function(const onnx::ModelProto& model,
                                          const onnx::NodeProto& node) {

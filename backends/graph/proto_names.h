@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/error.h"
+#include "ops/traits.h"
 
 namespace onnx {
 class OpSchema;
@@ -29,8 +30,10 @@ NodeRef node_ref(const onnx::NodeProto& node, int position, const std::string& s
 Opsets opsets_of(const OpsetImports& imports, Opsets outer = {});
 Opsets opsets_of(const onnx::ModelProto& model);
 
-// Null for an op that ONNX does not define, and in an opset newer than this build knows.
+// libonnx's, or else the signature on the op's row. Null for an op that has neither, and in an
+// opset newer than this build knows.
 const onnx::OpSchema* find_schema(const onnx::NodeProto& node, const Opsets& opsets);
+const OpTraits& traits_of(const onnx::NodeProto& node);
 bool is_future_opset(const std::string& domain, int version);
 // Null unless the node calls one of the model's own functions.
 const onnx::FunctionProto* find_function(const onnx::ModelProto& model,

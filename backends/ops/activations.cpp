@@ -111,7 +111,7 @@ Tensor softmax_family_op(Call& call) {
 
 Tensor hardmax(const Tensor& x, const Axes& axes) {
   const int64_t axis = axes.front();
-  const Tensor positions = positions_along(x.device(), x.rank(), axis, x.dim(axis));
+  const Tensor positions = positions_along(x.workspace(), x.rank(), axis, x.dim(axis));
   return cast(equal(positions, arg_reduce(ReduceOp::Max, x, axis)), x.type());
 }
 

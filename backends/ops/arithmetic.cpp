@@ -59,15 +59,15 @@ Tensor variadic_op(Call& call) {
 Tensor mean_op(Call& call) { return variadic_op<BinaryOp::Add>(call) / call.input_count(); }
 
 const OpFamily kArithmetic{
-    {"Add", binary_op<BinaryOp::Add>},
-    {"Sub", binary_op<BinaryOp::Sub>},
-    {"Mul", binary_op<BinaryOp::Mul>},
-    {"Div", div_op},
-    {"Mod", mod_op},
-    {"Pow", pow_op},
+    {"Add", binary_op<BinaryOp::Add>, {.does_shape_arithmetic = true}},
+    {"Sub", binary_op<BinaryOp::Sub>, {.does_shape_arithmetic = true}},
+    {"Mul", binary_op<BinaryOp::Mul>, {.does_shape_arithmetic = true}},
+    {"Div", div_op, {.does_shape_arithmetic = true, .positive_inputs = {1}}},
+    {"Mod", mod_op, {.does_shape_arithmetic = true, .positive_inputs = {1}}},
+    {"Pow", pow_op, {.positive_inputs = {0}}},
     {"Sum", variadic_op<BinaryOp::Add>},
-    {"Min", variadic_op<BinaryOp::Min>},
-    {"Max", variadic_op<BinaryOp::Max>},
+    {"Min", variadic_op<BinaryOp::Min>, {.does_shape_arithmetic = true}},
+    {"Max", variadic_op<BinaryOp::Max>, {.does_shape_arithmetic = true}},
     {"Mean", mean_op},
 };
 

@@ -30,7 +30,7 @@ Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
 }
 
 Tensor masked_scores(Call& call, Tensor scores, int64_t past_length) {
-  Device& device = call.device();
+  Workspace& workspace = call.workspace();
   const int64_t keys = scores.dim(3);
   const auto allow_only = [&](const Tensor& is_allowed) {
     scores = where(is_allowed, scores, -INFINITY);
@@ -38,16 +38,16 @@ Tensor masked_scores(Call& call, Tensor scores, int64_t past_length) {
   if (call.has_input(3)) {
     const Tensor& mask = call.input(3);
     Tensor bias = mask.type() == DType::Bool
-                      ? where(mask, scalar(device, scores.type(), 0), -INFINITY)
+                      ? where(mask, scalar(workspace, scores.type(), 0), -INFINITY)
                       : convert(mask, scores.type());
     if (call.version() >= 24 && bias.rank() > 0 && bias.dim(-1) < keys)
       bias = fit_axis(bias, -1, keys, -INFINITY);
     scores = scores + broadcast_to(bias, scores.shape());
   }
   if (call.flag("is_causal"))
-    allow_only(diagonal_numbers(device, scores.dim(2), keys) <= past_length);
+    allow_only(diagonal_numbers(workspace, scores.dim(2), keys) <= past_length);
   if (call.has_input(6))
-    allow_only(iota(device, keys) < align_at(input_of_shape(call, 6, {scores.dim(0)}), 0, 4));
+    allow_only(iota(workspace, keys) < align_at(input_of_shape(call, 6, {scores.dim(0)}), 0, 4));
   return scores;
 }
 

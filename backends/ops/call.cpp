@@ -4,9 +4,9 @@
 
 namespace parity {
 
-Call::Call(Device& device, int version, const Values& inputs,
+Call::Call(Workspace& workspace, int version, const Values& inputs,
            std::span<const std::string> output_names, std::span<const Attribute> attributes)
-    : device_(&device),
+    : workspace_(&workspace),
       version_(version),
       inputs_(&inputs),
       output_names_(output_names),

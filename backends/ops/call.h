@@ -18,10 +18,11 @@ namespace parity {
 class Call {
  public:
   // `version` is that of the op's schema in the model's opset. An omitted input is nothing.
-  Call(Device& device, int version, const Values& inputs, std::span<const std::string> output_names,
-       std::span<const Attribute> attributes);
+  Call(Workspace& workspace, int version, const Values& inputs,
+       std::span<const std::string> output_names, std::span<const Attribute> attributes);
 
-  Device& device() const { return *device_; }
+  Workspace& workspace() const { return *workspace_; }
+  Workspace& device() const { return workspace(); }  // Its name in release 0.1.
   int version() const { return version_; }
 
   int64_t input_count() const { return std::ssize(*inputs_); }
@@ -68,7 +69,7 @@ class Call {
   const Attribute* find(std::string_view name) const;
   const Attribute& read(std::string_view name);
 
-  Device* device_;
+  Workspace* workspace_;
   int version_;
   const Values* inputs_;
   std::span<const std::string> output_names_;

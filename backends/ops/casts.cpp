@@ -32,7 +32,7 @@ Tensor to_strings(const Tensor& x) {
                                                  : float_text(value.as<float>()));
     }
   }
-  return from_host(x.device(), HostTensor::of_strings(x.shape(), std::move(texts)));
+  return from_host(x.workspace(), HostTensor::of_strings(x.shape(), std::move(texts)));
 }
 
 template <class T>
@@ -55,7 +55,7 @@ Tensor parse_numbers(const Tensor& x) {
   const HostTensor texts = to_host(x);
   HostTensor numbers(dtype_of<T>(), dtype_of<T>(), x.shape());
   std::ranges::transform(texts.strings(), numbers.elements<T>().begin(), parse_number<T>);
-  return from_host(x.device(), numbers);
+  return from_host(x.workspace(), numbers);
 }
 
 Tensor cast_to(Call& call, DType type) {
@@ -111,7 +111,7 @@ Tensor narrow_float_from_bits(const Tensor& bits, DType type) {
   std::vector<float> values(count);
   for (int64_t pattern = 0; pattern < count; ++pattern)
     values[pattern] = decode_float(pattern, type);
-  const Tensor table(bits.device(), HostTensor::of(type, {count}, values));
+  const Tensor table(bits.workspace(), HostTensor::of(type, {count}, values));
   return take(table, cast(bits, DType::Int64) & (count - 1), 0);
 }
 
@@ -129,9 +129,9 @@ Tensor bit_cast_op(Call& call) {
 }
 
 const OpFamily kCasts{
-    {"Cast", cast_op},
-    {"CastLike", cast_like_op},
-    {"BitCast", bit_cast_op},
+    {"Cast", cast_op, {.data = DataFlow::PassedOn, .does_shape_arithmetic = true}},
+    {"CastLike", cast_like_op, {.data = DataFlow::Moved, .type_inputs = {1}}},
+    {"BitCast", bit_cast_op, {.data = DataFlow::Moved}},
 };
 
 }  // namespace

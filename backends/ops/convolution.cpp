@@ -91,9 +91,9 @@ Values causal_conv_with_state_op(Call& call) {
 }
 
 // Along one spatial axis, where each tap of each window position lies: [taps, positions].
-Tensor tap_coordinates(Device& device, const Window& window, int64_t axis) {
+Tensor tap_coordinates(Workspace& workspace, const Window& window, int64_t axis) {
   const auto steps = [&](const Shape& shape) {
-    const Tensor line = positions_along(device, std::ssize(shape), axis, shape[axis]);
+    const Tensor line = positions_along(workspace, std::ssize(shape), axis, shape[axis]);
     return flatten(broadcast_to(line, shape));
   };
   return unsqueeze(steps(window.kernel), {1}) * window.dilations[axis] +
@@ -120,7 +120,7 @@ Tensor deform_conv_op(Call& call) {
   const Tensor offsets = per_tap(2, rank);
   Tensors coordinates;
   for (int64_t axis = 0; axis < rank; ++axis) {
-    coordinates.push_back(cast(tap_coordinates(call.device(), window, axis), type) +
+    coordinates.push_back(cast(tap_coordinates(call.workspace(), window, axis), type) +
                           pick(offsets, 2, axis));
   }
   Tensor columns = interpolate(images, coordinates, {Filter::Linear, Border::Zeros});
@@ -136,7 +136,7 @@ const OpFamily kConvolution{
     {"Conv", conv_op},
     {"ConvTranspose", conv_transpose_op},
     {"CausalConvWithState", causal_conv_with_state_op},
-    {"Col2Im", col2im_op},
+    {"Col2Im", col2im_op, {.shaping_inputs = {1, 2}}},
     {"DeformConv", deform_conv_op},
 };
 

@@ -16,7 +16,7 @@ struct SampleLine {
 
 SampleLine sample_line(const Tensor& start, const Tensor& bin_size, int64_t bins, int64_t samples,
                        int64_t size) {
-  const Tensor steps = ramp(start.device(), element_count({bins, samples}), start.type());
+  const Tensor steps = ramp(start.workspace(), element_count({bins, samples}), start.type());
   const Tensor coordinates = start + (steps + 0.5) * bin_size / samples;
   // A point within a pixel of the image reads its border.
   return {clamp(coordinates, 0, size - 1), (coordinates >= -1) & (coordinates <= size)};
@@ -42,17 +42,17 @@ Tensor roi_align_op(Call& call) {
   const Tensors corners =
       split(rois * call.get<double>("spatial_scale") - (is_shifted ? 0.5 : 0), 1, {2, 2});
   const Tensor extents = is_shifted ? corners[1] - corners[0] : maximum(corners[1] - corners[0], 1);
-  const Tensor bin_sizes = extents / cast(int_table(call.device(), {2}, {width, height}), type);
+  const Tensor bin_sizes = extents / cast(int_table(call.workspace(), {2}, {width, height}), type);
   const Ints samples =
       ratio > 0 ? Ints(2 * count, ratio) : read_ints(cast(ceil(bin_sizes), DType::Int64));
 
   const Shape region_shape{1, x.dim(1), height, width};
-  Tensors pooled{zeros(call.device(), with_dim(region_shape, 0, 0), type)};
+  Tensors pooled{zeros(call.workspace(), with_dim(region_shape, 0, 0), type)};
   for (int64_t region = 0; region < count; ++region) {
     const int64_t across = samples[2 * region];
     const int64_t down = samples[2 * region + 1];
     if (across <= 0 || down <= 0) {
-      pooled.push_back(zeros(call.device(), region_shape, type));
+      pooled.push_back(zeros(call.workspace(), region_shape, type));
       continue;
     }
     const Tensor start = pick(corners[0], 0, region);
@@ -83,7 +83,7 @@ Tensor max_of_bins(const Tensor& x, int64_t axis, int64_t first, int64_t last, i
     const int64_t end =
         std::clamp<int64_t>(first + ceil_div((bin + 1) * length, bins), 0, x.dim(axis));
     peaks.push_back(begin < end ? max(slice(x, axis, {begin, end - begin}), {axis})
-                                : zeros(x.device(), with_dim(x.shape(), axis, 1), x.type()));
+                                : zeros(x.workspace(), with_dim(x.shape(), axis, 1), x.type()));
   }
   return concat(peaks, axis);
 }
@@ -97,7 +97,7 @@ Tensor max_roi_pool_op(Call& call) {
   require(bins.size() == 2 && element_count(bins) > 0 && element_count(bins) < INT32_MAX,
           "pooled_shape ", bins, " must be a height and a width");
 
-  Tensors pooled{zeros(call.device(), {0, x.dim(1), bins[0], bins[1]}, x.type())};
+  Tensors pooled{zeros(call.workspace(), {0, x.dim(1), bins[0], bins[1]}, x.type())};
   for (int64_t region = 0; region < count; ++region) {
     const double image = rois[5 * region];
     require(image >= 0 && image < x.dim(0), "batch index ", image, " is out of range for ",
@@ -169,14 +169,14 @@ Tensor non_max_suppression_op(Call& call) {
       selected.insert(selected.end(), {image, line % classes, box});
     }
   }
-  return from_host(call.device(),
+  return from_host(call.workspace(),
                    HostTensor::of(DType::Int64, {std::ssize(selected) / 3, 3}, selected));
 }
 
 const OpFamily kDetection{
     {"RoiAlign", roi_align_op},
     {"MaxRoiPool", max_roi_pool_op},
-    {"NonMaxSuppression", non_max_suppression_op},
+    {"NonMaxSuppression", non_max_suppression_op, {.shaping_inputs = {0, 1, 2, 3, 4}}},
 };
 
 }  // namespace

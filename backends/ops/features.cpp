@@ -82,11 +82,11 @@ Tensor tf_idf_vectorizer_op(Call& call) {
     count_ngrams(std::span(items).subspan(row * x.dim(-1), x.dim(-1)), pool, limits,
                  counts.elements<float>().subspan(row * width));
   }
-  Tensor y = from_host(call.device(), counts);
+  Tensor y = from_host(call.workspace(), counts);
   if (mode == Weighting::Idf) y = minimum(y, 1);
   const std::optional<HostTensor> weights = list_attribute(call, {"weights", "", ""});
   if (mode == Weighting::Tf || !weights) return y;
-  return y * fit_axis(Tensor(call.device(), *weights), 0, width, 1);
+  return y * fit_axis(Tensor(call.workspace(), *weights), 0, width, 1);
 }
 
 struct Mapping {
@@ -116,9 +116,9 @@ Tensor default_label(Call& call, DType type) {
   const auto text = call.get<std::string>("default_string");
   const auto whole = call.get<int64_t>("default_int64");
   const double real = call.get("default_float", -0.0);
-  if (call.has("default_tensor")) return {call.device(), call.get<HostTensor>("default_tensor")};
-  if (type == DType::String) return {call.device(), HostTensor::of_strings({}, {text})};
-  return scalar(call.device(), type, is_float(type) ? Scalar(real) : Scalar(whole));
+  if (call.has("default_tensor")) return {call.workspace(), call.get<HostTensor>("default_tensor")};
+  if (type == DType::String) return {call.workspace(), HostTensor::of_strings({}, {text})};
+  return scalar(call.workspace(), type, is_float(type) ? Scalar(real) : Scalar(whole));
 }
 
 Tensor label_encoder_op(Call& call) {
@@ -136,10 +136,10 @@ Tensor label_encoder_op(Call& call) {
     positions.push_back(found == position_of.end() ? values.size() : found->second);
   }
   const Tensor labels = concat(
-      {flatten(Tensor(call.device(), values)), reshape(default_label(call, values.type()), {1})},
+      {flatten(Tensor(call.workspace(), values)), reshape(default_label(call, values.type()), {1})},
       0);
-  return take(labels, from_host(call.device(), HostTensor::of(DType::Int64, x.shape(), positions)),
-              0);
+  return take(labels,
+              from_host(call.workspace(), HostTensor::of(DType::Int64, x.shape(), positions)), 0);
 }
 
 // A vector counts as one row.

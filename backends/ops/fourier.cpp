@@ -25,8 +25,8 @@ ComplexTensor roots_of_unity(const Tensor& like, const Shape& shape, const Ints&
     real.push_back(cosines[quarters / period]);
     imaginary.push_back(cosines[(quarters / period + 1) % 4]);
   }
-  return {float_table(like.device(), shape, like.type(), real),
-          float_table(like.device(), shape, like.type(), imaginary)};
+  return {float_table(like.workspace(), shape, like.type(), real),
+          float_table(like.workspace(), shape, like.type(), imaginary)};
 }
 
 // The matrix of exp(-2 pi i row column / period).

@@ -33,7 +33,7 @@ Tensor gather_elements_op(Call& call) {
 // Each tuple along the last axis of `indices` as one row-major position in `shape`.
 Tensor flat_positions(const Tensor& indices, const Shape& shape) {
   Tensor positions =
-      zeros(indices.device(), sub_shape(indices.shape(), 0, indices.rank() - 1), DType::Int64);
+      zeros(indices.workspace(), sub_shape(indices.shape(), 0, indices.rank() - 1), DType::Int64);
   for (int64_t i = 0; i < std::ssize(shape); ++i) {
     positions = positions * shape[i] + checked_indices(pick(indices, -1, i), shape[i]);
   }
@@ -112,7 +112,7 @@ Tensor tensor_scatter_op(Call& call) {
   require(update.dim(axis) <= capacity, "update ", update.shape(), " is longer than cache ",
           cache.shape());
 
-  Tensor positions = positions_along(call.device(), cache.rank(), axis, update.dim(axis));
+  Tensor positions = positions_along(call.workspace(), cache.rank(), axis, update.dim(axis));
   if (call.has_input(2)) {
     const Tensor starts = input_of_shape(call, 2, {cache.dim(0)});
     if (!wraps) check_range(starts, 0, capacity - update.dim(axis), "write index");
@@ -122,13 +122,17 @@ Tensor tensor_scatter_op(Call& call) {
 }
 
 const OpFamily kGatherScatter{
-    {"Gather", gather_op},
-    {"GatherElements", gather_elements_op},
-    {"GatherND", gather_nd_op},
-    {"Scatter", scatter_elements_op},
-    {"ScatterElements", scatter_elements_op},
-    {"ScatterND", scatter_nd_op},
-    {"TensorScatter", tensor_scatter_op},
+    {"Gather",
+     gather_op,
+     {.data = DataFlow::Moved, .does_shape_arithmetic = true, .index_inputs = {1}}},
+    {"GatherElements", gather_elements_op, {.data = DataFlow::Moved}},
+    {"GatherND", gather_nd_op, {.data = DataFlow::Moved}},
+    {"Scatter", scatter_elements_op, {.data = DataFlow::Moved, .needs_distinct_indices = true}},
+    {"ScatterElements",
+     scatter_elements_op,
+     {.data = DataFlow::Moved, .needs_distinct_indices = true}},
+    {"ScatterND", scatter_nd_op, {.data = DataFlow::Moved, .needs_distinct_indices = true}},
+    {"TensorScatter", tensor_scatter_op, {.data = DataFlow::Moved}},
 };
 
 }  // namespace

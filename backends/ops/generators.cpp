@@ -18,17 +18,17 @@ HostTensor constant_value(Call& call) {
   fail<Invalid>("the constant has no value");
 }
 
-Tensor constant_op(Call& call) { return {call.device(), constant_value(call)}; }
+Tensor constant_op(Call& call) { return {call.workspace(), constant_value(call)}; }
 
 Tensor constant_of_shape_op(Call& call) {
   const HostTensor value = call.get("value", HostTensor(DType::Float32, DType::Float32, {}));
-  return broadcast_to(Tensor(call.device(), value.with_shape({})), read_ints(call.input(0)));
+  return broadcast_to(Tensor(call.workspace(), value.with_shape({})), read_ints(call.input(0)));
 }
 
 Tensor eye_like_op(Call& call) {
   const Tensor& x = input_of_rank(call, 0, 2);
   const int64_t k = std::clamp(call.get<int64_t>("k"), -x.dim(0), x.dim(1));
-  return cast(equal(diagonal_numbers(call.device(), x.dim(0), x.dim(1)), k),
+  return cast(equal(diagonal_numbers(call.workspace(), x.dim(0), x.dim(1)), k),
               type_attribute(call, "dtype", x.type()));
 }
 
@@ -56,7 +56,7 @@ Tensor range_op(Call& call) {
   const DType stash = working_type({type_attribute(call, "stash_type", DType::Float32)});
   const DType wide = is_narrow_float(type) ? stash : type;
   const Tensor steps =
-      ramp(call.device(), range_count(call.input(0), call.input(1), call.input(2)), wide);
+      ramp(call.workspace(), range_count(call.input(0), call.input(1), call.input(2)), wide);
   return convert(
       convert(scalar_input(call, 0), wide) + steps * convert(scalar_input(call, 2), wide), type);
 }
@@ -70,14 +70,16 @@ Tensor one_hot_op(Call& call) {
   Tensor indices = unsqueeze(cast(call.input(0), DType::Int64), {axis});
   element_count(with_dim(indices.shape(), axis, depth));  // Refuses a huge result before any work.
   if (call.version() >= 11) indices = where(indices < 0, indices + depth, indices);
-  return where(equal(indices, positions_along(call.device(), rank, axis, depth)),
+  return where(equal(indices, positions_along(call.workspace(), rank, axis, depth)),
                pick(values, 0, 1), pick(values, 0, 0));
 }
 
 const OpFamily kGenerators{
-    {"Constant", constant_op}, {"ConstantOfShape", constant_of_shape_op},
-    {"EyeLike", eye_like_op},  {"Range", range_op},
-    {"OneHot", one_hot_op},
+    {"Constant", constant_op, {.data = DataFlow::Moved, .is_constant = true}},
+    {"ConstantOfShape", constant_of_shape_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
+    {"EyeLike", eye_like_op, {.data = DataFlow::Moved}},
+    {"Range", range_op, {.shaping_inputs = {0, 1, 2}}},
+    {"OneHot", one_hot_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
 };
 
 }  // namespace

@@ -48,12 +48,12 @@ Tensor affine_grid_op(Call& call) {
   Tensors components;
   for (int64_t axis = rank - 1; axis >= 0; --axis) {
     const int64_t count = spatial[axis];
-    const Tensor steps = 2 * ramp(call.device(), count, working_type({theta.type()}));
+    const Tensor steps = 2 * ramp(call.workspace(), count, working_type({theta.type()}));
     const Tensor line =
         aligns_corners ? steps / std::max<int64_t>(count - 1, 1) : (steps + 1) / count;
     components.push_back(broadcast_to(align_at(line - 1, axis, rank), spatial));
   }
-  components.push_back(full(call.device(), spatial, working_type({theta.type()}), 1));
+  components.push_back(full(call.workspace(), spatial, working_type({theta.type()}), 1));
   const Tensor points = merge_axes(stack(components, -1), 0, rank);
   const Tensor grid = matmul(points, swap_axes(convert(theta, points.type()), 1, 2));
   return convert(split_axis(grid, 1, spatial), theta.type());
@@ -61,7 +61,7 @@ Tensor affine_grid_op(Call& call) {
 
 const OpFamily kGrids{
     {"GridSample", grid_sample_op},
-    {"AffineGrid", affine_grid_op},
+    {"AffineGrid", affine_grid_op, {.shaping_inputs = {1}}},
 };
 
 }  // namespace

@@ -39,7 +39,8 @@ Tensor as_bgr(const Tensor& rgb) { return flip(rgb, 2); }
 
 // The luma of ITU-R BT.601, in units of 2^-16.
 Tensor as_grayscale(const Tensor& rgb) {
-  const Tensor luma = cast(rgb, DType::Int64) * int_table(rgb.device(), {3}, {19595, 38470, 7471});
+  const Tensor luma =
+      cast(rgb, DType::Int64) * int_table(rgb.workspace(), {3}, {19595, 38470, 7471});
   return cast((sum(luma, {2}) + 0x8000) / 0x10000, DType::UInt8);
 }
 
@@ -47,7 +48,7 @@ Tensor image_decoder_op(Call& call) {
   const auto format = call.choice<Tensor (*)(const Tensor&)>(
       "pixel_format", {{"RGB", as_rgb}, {"BGR", as_bgr}, {"Grayscale", as_grayscale}});
   const std::vector<uint8_t> bytes = to_host(input_of_rank(call, 0, 1)).values<uint8_t>();
-  return format(from_host(call.device(), decode_rgb(bytes)));
+  return format(from_host(call.workspace(), decode_rgb(bytes)));
 }
 
 const OpFamily kImageDecoder{{"ImageDecoder", image_decoder_op}};

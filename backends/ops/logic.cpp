@@ -31,21 +31,21 @@ Tensor bit_shift_op(Call& call) {
 Tensor where_op(Call& call) { return where(call.input(0), call.input(1), call.input(2)); }
 
 const OpFamily kLogic{
-    {"Equal", compare_op<CompareOp::Equal>},
-    {"Less", compare_op<CompareOp::Less>},
+    {"Equal", compare_op<CompareOp::Equal>, {.does_shape_arithmetic = true}},
+    {"Less", compare_op<CompareOp::Less>, {.does_shape_arithmetic = true}},
     {"LessOrEqual", compare_op<CompareOp::LessEqual>},
-    {"Greater", swapped_compare_op<CompareOp::Less>},
+    {"Greater", swapped_compare_op<CompareOp::Less>, {.does_shape_arithmetic = true}},
     {"GreaterOrEqual", swapped_compare_op<CompareOp::LessEqual>},
-    {"And", binary_op<BinaryOp::And>},
-    {"Or", binary_op<BinaryOp::Or>},
+    {"And", binary_op<BinaryOp::And>, {.does_shape_arithmetic = true}},
+    {"Or", binary_op<BinaryOp::Or>, {.does_shape_arithmetic = true}},
     {"Xor", binary_op<BinaryOp::Xor>},
-    {"Not", not_op},
+    {"Not", not_op, {.does_shape_arithmetic = true}},
     {"BitwiseAnd", binary_op<BinaryOp::And>},
     {"BitwiseOr", binary_op<BinaryOp::Or>},
     {"BitwiseXor", binary_op<BinaryOp::Xor>},
     {"BitwiseNot", bitwise_not_op},
     {"BitShift", bit_shift_op},
-    {"Where", where_op},
+    {"Where", where_op, {.data = DataFlow::Moved, .does_shape_arithmetic = true}},
 };
 
 }  // namespace

@@ -18,13 +18,13 @@ Tensor negative_log_likelihood(Call& call, const Tensor& log_probabilities) {
       cast(input_of_shape(call, 1, join({{shape[0]}, sub_shape(shape, 2)})), DType::Int64);
   const Tensor counts = call.has("ignore_index")
                             ? not_equal(targets, call.get<int64_t>("ignore_index"))
-                            : scalar(call.device(), DType::Bool, 1);
+                            : scalar(call.workspace(), DType::Bool, 1);
   const Tensor classes = where(counts, targets, 0);
   check_range(classes, 0, shape[1] - 1, "target class");
 
-  const Tensor class_weights = call.has_input(2)
-                                   ? input_of_shape(call, 2, {shape[1]})
-                                   : full(call.device(), {shape[1]}, log_probabilities.type(), 1);
+  const Tensor class_weights =
+      call.has_input(2) ? input_of_shape(call, 2, {shape[1]})
+                        : full(call.workspace(), {shape[1]}, log_probabilities.type(), 1);
   const Tensor weights = where(counts, take(class_weights, classes, 0), 0);
   // An ignored target reads class 0, whose log probability may be -inf.
   const Tensor chosen = squeeze(gather(log_probabilities, unsqueeze(classes, {1}), 1), {1});

@@ -30,7 +30,7 @@ Tensor gemm_op(Call& call) {
 
 // Swaps line `position` along `axis` with line 0.
 Tensor swap_to_front(const Tensor& x, const Tensor& position, int64_t axis) {
-  const Tensor lines = positions_along(x.device(), x.rank(), axis, x.dim(axis));
+  const Tensor lines = positions_along(x.workspace(), x.rank(), axis, x.dim(axis));
   return gather(x, where(equal(lines, 0), position, where(equal(lines, position), 0, lines)), axis);
 }
 
@@ -40,7 +40,7 @@ Tensor det_op(Call& call) {
   const Tensor& x = input_of_min_rank(call, 0, 2);
   require(x.dim(-1) == x.dim(-2), "matrices of shape ", x.shape(), " are not square");
   Tensor rest = merge_axes(x, 0, x.rank() - 2);
-  Tensor det = full(call.device(), {rest.dim(0), 1, 1}, x.type(), 1);
+  Tensor det = full(call.workspace(), {rest.dim(0), 1, 1}, x.type(), 1);
   for (int64_t size = x.size() > 0 ? x.dim(-1) : 0; size > 0; --size) {
     const Tensor largest =
         unsqueeze(arg_reduce(ReduceOp::Max, merge_axes(abs(rest), 1, 3), 1), {2});

@@ -18,10 +18,12 @@ Tensor lp_norm(const Tensor& x, double p, const Axes& axes) {
   return where(equal(total, 0), 0, p == 2 ? sqrt(safe) : pow(safe, 1 / p));
 }
 
-Tensor ramp(Device& device, int64_t count, DType type) { return cast(iota(device, count), type); }
+Tensor ramp(Workspace& workspace, int64_t count, DType type) {
+  return cast(iota(workspace, count), type);
+}
 
-Tensor diagonal_numbers(Device& device, int64_t rows, int64_t columns) {
-  return iota(device, columns) - positions_along(device, 2, 0, rows);
+Tensor diagonal_numbers(Workspace& workspace, int64_t rows, int64_t columns) {
+  return iota(workspace, columns) - positions_along(workspace, 2, 0, rows);
 }
 
 Tensor merge_axes(const Tensor& x, int64_t begin, int64_t end) {
@@ -38,7 +40,7 @@ Tensor split_axis(const Tensor& x, int64_t axis, const Shape& sizes) {
 Tensor fit_axis(const Tensor& x, int64_t axis, int64_t size, Scalar padding) {
   if (size <= x.dim(axis)) return slice(x, axis, {0, size});
   const Shape extra = with_dim(x.shape(), axis, size - x.dim(axis));
-  return concat({x, full(x.device(), extra, x.type(), padding)}, axis);
+  return concat({x, full(x.workspace(), extra, x.type(), padding)}, axis);
 }
 
 }  // namespace parity

@@ -28,9 +28,9 @@ inline Tensor one_if_zero(const Tensor& x) { return where(equal(x, 0), 1, x); }
 Tensor lp_norm(const Tensor& x, double p, const Axes& axes);
 
 // The floats 0 to count - 1.
-Tensor ramp(Device& device, int64_t count, DType type);
+Tensor ramp(Workspace& workspace, int64_t count, DType type);
 // For a rows by columns matrix, each element's column minus its row.
-Tensor diagonal_numbers(Device& device, int64_t rows, int64_t columns);
+Tensor diagonal_numbers(Workspace& workspace, int64_t rows, int64_t columns);
 
 // Joins the axes in [begin, end) into one, which has size 1 if there are none.
 Tensor merge_axes(const Tensor& x, int64_t begin, int64_t end);

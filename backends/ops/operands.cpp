@@ -47,7 +47,7 @@ Tensor input_of_shape(const Call& call, int64_t index, const Shape& shape) {
 
 Tensor input_or_zeros(const Call& call, int64_t index, const Shape& shape) {
   if (call.has_input(index)) return input_of_shape(call, index, shape);
-  return zeros(call.device(), shape, call.input(0).type());
+  return zeros(call.workspace(), shape, call.input(0).type());
 }
 
 Tensor scalar_input(const Call& call, int64_t index) {

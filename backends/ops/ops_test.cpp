@@ -25,17 +25,17 @@ using Numbers = std::vector<double>;
 class Ops : public testing::Test {
  protected:
   Tensor tensor(DType type, const Shape& shape, const Numbers& values) {
-    return {device_, HostTensor::of(type, shape, values)};
+    return {workspace_, HostTensor::of(type, shape, values)};
   }
   Tensor f32(const Shape& shape, const Numbers& values) {
     return tensor(DType::Float32, shape, values);
   }
-  Tensor i64(const Ints& values) { return int_table(device_, {std::ssize(values)}, values); }
+  Tensor i64(const Ints& values) { return int_table(workspace_, {std::ssize(values)}, values); }
 
   // There is no schema here, so `attributes` must spell out the defaults too.
   Values call(const char* op, int version, const Values& inputs, const Attributes& attributes = {},
               const std::vector<std::string>& outputs = {"y"}) {
-    Call node(device_, version, inputs, outputs, attributes);
+    Call node(workspace_, version, inputs, outputs, attributes);
     Values results = (*find_op(op))(node);
     EXPECT_EQ(node.unread_attribute(), nullptr);
     return results;
@@ -56,7 +56,7 @@ class Ops : public testing::Test {
   static Numbers numbers(const Value& value) { return read_floats(value.tensor().rounded()); }
 
   std::unique_ptr<Primitives> primitives_ = make_cpu_primitives();
-  Device device_{*primitives_};
+  Workspace workspace_{*primitives_};
 };
 
 TEST_F(Ops, BadIndicesAreNamed) {
@@ -192,7 +192,7 @@ TEST_F(Ops, RandomOpsFollowTheirDistributions) {
   EXPECT_NEAR(average((normal - 5) * (normal - 5)), 4, 0.3);
 
   const Tensor coins =
-      call("Bernoulli", 22, {full(device_, {10000}, DType::Float32, 0.2)})[0].tensor();
+      call("Bernoulli", 22, {full(workspace_, {10000}, DType::Float32, 0.2)})[0].tensor();
   EXPECT_NEAR(average(coins), 0.2, 0.02);
 
   const Tensor classes = call("Multinomial", 22, {f32({1, 3}, {0, -INFINITY, std::log(3)})},

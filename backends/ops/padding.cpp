@@ -51,7 +51,7 @@ Tensor pad_axis(const Tensor& x, const Margins& margins, PadMode mode, const Ten
     return concat({filler(before), kept, filler(size - before - count)}, axis);
   }
   require(count > 0, "axis ", axis, " of ", x.shape(), " has no elements left to pad with");
-  return take(kept, source_positions(mode, iota(x.device(), size) - before, count), axis);
+  return take(kept, source_positions(mode, iota(x.workspace(), size) - before, count), axis);
 }
 
 Tensor pad_axes(Tensor x, const std::vector<Margins>& all, PadMode mode, const Tensor& value) {
@@ -70,8 +70,9 @@ Tensor pad_op(Call& call) {
                                                   {"wrap", PadMode::Wrap}});
   const Ints pads =
       attribute_or_input(call, call.version() == 1 ? "paddings" : "pads", 1).value_or(Ints{});
-  const Tensor value = call.has_input(2) ? scalar_input(call, 2)
-                                         : scalar(call.device(), x.type(), call.get("value", 0.0));
+  const Tensor value = call.has_input(2)
+                           ? scalar_input(call, 2)
+                           : scalar(call.workspace(), x.type(), call.get("value", 0.0));
   const Axes axes =
       call.has_input(3) ? normalize_axes(read_ints(call.input(3)), x.rank()) : all_axes(x);
   require(pads.size() == 2 * axes.size(), "pads ", pads, " do not fit axes ", axes);
@@ -92,12 +93,12 @@ Tensor center_crop_pad_op(Call& call) {
     const int64_t growth = sizes[i] - x.dim(axes[i]);
     margins[i] = {axes[i], growth / 2, growth - growth / 2};
   }
-  return pad_axes(x, margins, PadMode::Constant, scalar(call.device(), x.type(), 0));
+  return pad_axes(x, margins, PadMode::Constant, scalar(call.workspace(), x.type(), 0));
 }
 
 const OpFamily kPadding{
-    {"Pad", pad_op},
-    {"CenterCropPad", center_crop_pad_op},
+    {"Pad", pad_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"CenterCropPad", center_crop_pad_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
 };
 
 }  // namespace

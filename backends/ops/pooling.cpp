@@ -20,13 +20,13 @@ Tensor pooled(const Tensor& reduced, const Window& window) {
 }
 
 // Each spatial position's index, as [1, 1, spatial...].
-Tensor position_numbers(Device& device, Shape shape, bool is_column_major) {
+Tensor position_numbers(Workspace& workspace, Shape shape, bool is_column_major) {
   Axes order = axis_range(0, std::ssize(shape));
   if (is_column_major) {
     std::ranges::reverse(shape);
     std::ranges::reverse(order);
   }
-  return unsqueeze(permute(reshape(iota(device, element_count(shape)), shape), order), {0, 1});
+  return unsqueeze(permute(reshape(iota(workspace, element_count(shape)), shape), order), {0, 1});
 }
 
 Values max_pool_op(Call& call) {
@@ -39,12 +39,12 @@ Values max_pool_op(Call& call) {
 
   // Padding may tie with the peak, but it has no index.
   const Tensor sources =
-      unfold(position_numbers(call.device(), window.input, is_column_major), window, -1);
+      unfold(position_numbers(call.workspace(), window.input, is_column_major), window, -1);
   const Tensor is_peak = (equal(columns, peak) | is_nan(columns)) & (sources >= 0);
   const Tensor within_plane =
       gather(sources, arg_reduce(ReduceOp::Max, is_peak, kTapAxis), kTapAxis);
   const Tensor planes =
-      reshape(iota(call.device(), x.dim(0) * x.dim(1)), {x.dim(0), x.dim(1), 1, 1});
+      reshape(iota(call.workspace(), x.dim(0) * x.dim(1)), {x.dim(0), x.dim(1), 1, 1});
   return {pooled(peak, window),
           pooled(planes * element_count(window.input) + within_plane, window)};
 }
@@ -59,7 +59,7 @@ Tensor average_pool_op(Call& call) {
       counted.input[axis] += std::exchange(counted.pads[axis], 0) + window.pads_after[axis];
     }
   }
-  const Tensor ones = full(call.device(), join({{1, 1}, counted.input}), x.type(), 1);
+  const Tensor ones = full(call.workspace(), join({{1, 1}, counted.input}), x.type(), 1);
   return pooled(sum(unfold(x, window), {kTapAxis}) / sum(unfold(ones, counted), {kTapAxis}),
                 window);
 }
@@ -99,7 +99,7 @@ Tensor max_unpool_op(Call& call) {
   }
   const int64_t size = element_count(covered);
   check_range(indices, 0, size - 1, "index");
-  const Tensor y = reshape(scatter(ScatterOp::Set, zeros(call.device(), {size}, x.type()),
+  const Tensor y = reshape(scatter(ScatterOp::Set, zeros(call.workspace(), {size}, x.type()),
                                    flatten(indices), flatten(x), 0),
                            covered);
   return shape == covered ? y : embed(y, shape, whole_region(covered));

@@ -27,7 +27,7 @@ Tensor spread_parameter(Call& call, int64_t index, DType type) {
   require(parameter.shape() == with_dim(x.shape(), axis, ceil_div(x.dim(axis), block)), "shape ",
           parameter.shape(), " does not hold blocks of ", block, " along axis ", axis, " of ",
           x.shape());
-  return take(parameter, iota(call.device(), x.dim(axis)) / std::min(block, x.dim(axis)), axis);
+  return take(parameter, iota(call.workspace(), x.dim(axis)) / std::min(block, x.dim(axis)), axis);
 }
 
 // The last steps of quantizing: `scaled` and the zero point are floats.

@@ -47,16 +47,16 @@ Generator generator_for(Call& call) {
 }
 
 template <class T, class Draw>
-Tensor draw_each(Device& device, const Shape& shape, DType type, const Draw& draw) {
+Tensor draw_each(Workspace& workspace, const Shape& shape, DType type, const Draw& draw) {
   HostTensor numbers(type, dtype_of<T>(), shape);
   for (T& number : numbers.elements<T>()) number = draw();
-  return from_host(device, numbers);
+  return from_host(workspace, numbers);
 }
 
 // Multiples of 2^-24, which stay below 1 in 32-bit storage.
 Tensor uniform_noise(Call& call, const Shape& shape, DType type) {
   Generator generator = generator_for(call);
-  return draw_each<double>(call.device(), shape, type,
+  return draw_each<double>(call.workspace(), shape, type,
                            [&] { return std::floor(generator.uniform() * 0x1p24) * 0x1p-24; });
 }
 
@@ -68,7 +68,7 @@ Tensor uniform(Call& call, const Shape& shape, DType type) {
 Tensor normal(Call& call, const Shape& shape, DType type) {
   Generator generator = generator_for(call);
   const Tensor noise =
-      draw_each<double>(call.device(), shape, type, [&] { return generator.normal(); });
+      draw_each<double>(call.workspace(), shape, type, [&] { return generator.normal(); });
   return call.get<double>("mean") + call.get<double>("scale") * noise;
 }
 
@@ -108,6 +108,13 @@ double dropout_ratio(Call& call) {
   return call.has_input(1) ? read_float(call.input(1)) : ratio;
 }
 
+bool dropout_is_random(const NodeFacts& node) {
+  using enum NodeFacts::Input;
+  if (node.opset < 7) return node.attribute("is_test", 0) == 0 && node.attribute("ratio", 0.5) != 0;
+  // ONNX's own cases fix a seeded Dropout to NumPy's generator.
+  return node.input(2) == Unknown && node.input(1) != Zero && !node.attributes.contains("seed");
+}
+
 Values dropout_op(Call& call) {
   const Tensor& x = call.input(0);
   const DType mask_type = call.version() < 10 ? x.type() : DType::Bool;
@@ -115,22 +122,22 @@ Values dropout_op(Call& call) {
   require(ratio >= 0 && ratio < 1, "ratio ", ratio, " is out of range [0, 1)");
   if (ratio == 0) {
     call.ignore("seed");  // Nothing is drawn.
-    return {x, full(call.device(), x.shape(), mask_type, 1)};
+    return {x, full(call.workspace(), x.shape(), mask_type, 1)};
   }
   Generator generator(call.has("seed") ? call.get<int64_t>("seed") : default_seed(call));
-  const Tensor keep = draw_each<uint8_t>(call.device(), x.shape(), DType::Bool,
+  const Tensor keep = draw_each<uint8_t>(call.workspace(), x.shape(), DType::Bool,
                                          [&] { return generator.uniform() >= ratio; });
   return {where(keep, x / (1 - ratio), 0), convert(keep, mask_type)};
 }
 
 const OpFamily kRandom{
-    {"RandomUniform", random_op<uniform>},
-    {"RandomUniformLike", random_op<uniform>},
-    {"RandomNormal", random_op<normal>},
-    {"RandomNormalLike", random_op<normal>},
-    {"Bernoulli", bernoulli_op},
-    {"Multinomial", multinomial_op},
-    {"Dropout", dropout_op},
+    {"RandomUniform", random_op<uniform>, {.is_random = always_random}},
+    {"RandomUniformLike", random_op<uniform>, {.is_random = always_random}},
+    {"RandomNormal", random_op<normal>, {.is_random = always_random}},
+    {"RandomNormalLike", random_op<normal>, {.is_random = always_random}},
+    {"Bernoulli", bernoulli_op, {.is_random = always_random}},
+    {"Multinomial", multinomial_op, {.is_random = always_random}},
+    {"Dropout", dropout_op, {.is_random = dropout_is_random}},
 };
 
 }  // namespace

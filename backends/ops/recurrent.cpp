@@ -99,7 +99,7 @@ Run run_direction(const Cell& cell, const Layer& layer, const Tensor& inputs, Te
                   const std::optional<Tensor>& lengths, bool is_reverse) {
   const int64_t steps = inputs.dim(0);
   if (steps == 0)
-    return {zeros(inputs.device(), join({{0}, states[0].shape()}), inputs.type()), states};
+    return {zeros(inputs.workspace(), join({{0}, states[0].shape()}), inputs.type()), states};
   Tensors outputs;
   for (int64_t step = 0; step < steps; ++step) {
     const int64_t time = is_reverse ? steps - 1 - step : step;

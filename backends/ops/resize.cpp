@@ -119,7 +119,7 @@ Tensor nearest_along(const Tensor& x, const std::vector<double>& sources, const 
   Ints pixels;
   for (const double source : sources)
     pixels.push_back(clamped_pixel(method.nearest(source, resize), resize));
-  return take(x, int_table(x.device(), {resize.to}, pixels), resize.axis);
+  return take(x, int_table(x.workspace(), {resize.to}, pixels), resize.axis);
 }
 
 Tensor filtered_along(const Tensor& x, const std::vector<double>& sources, const AxisResize& resize,
@@ -143,9 +143,9 @@ Tensor filtered_along(const Tensor& x, const std::vector<double>& sources, const
     for (int64_t tap = 0; total != 0 && tap < 2 * reach; ++tap)
       weights[tap * resize.to + position] /= total;
   }
-  const Tensor taps = take(x, int_table(x.device(), table, pixels), resize.axis);
+  const Tensor taps = take(x, int_table(x.workspace(), table, pixels), resize.axis);
   const Tensor factors =
-      align_at(float_table(x.device(), table, x.type(), weights), resize.axis, taps.rank());
+      align_at(float_table(x.workspace(), table, x.type(), weights), resize.axis, taps.rank());
   return squeeze(sum(taps * factors, {resize.axis}), {resize.axis});
 }
 
@@ -167,7 +167,7 @@ Tensor extrapolated(const Tensor& y, const AxisResize& resize, const Method& met
   std::vector<uint8_t> is_inside;
   for (const double source : source_coordinates(resize, method))
     is_inside.push_back(source >= 0 && source <= resize.from - 1);
-  const Tensor mask(y.device(), HostTensor::of(DType::Bool, {resize.to}, is_inside));
+  const Tensor mask(y.workspace(), HostTensor::of(DType::Bool, {resize.to}, is_inside));
   return where(align_at(mask, resize.axis, y.rank()), y,
                is_float(y.type()) ? method.extrapolation : std::trunc(method.extrapolation));
 }
@@ -175,7 +175,7 @@ Tensor extrapolated(const Tensor& y, const AxisResize& resize, const Method& met
 Tensor resized(const Tensor& x, std::vector<AxisResize> plan, const Method& method) {
   Shape shape = x.shape();
   for (const AxisResize& resize : plan) shape[resize.axis] = resize.to;
-  if (element_count(shape) == 0) return zeros(x.device(), shape, x.type());
+  if (element_count(shape) == 0) return zeros(x.workspace(), shape, x.type());
   require(x.size() > 0, "cannot resize empty shape ", x.shape(), " to ", shape);
 
   const bool needs_floats = method.filter != Filter::Nearest && !is_float(x.type());
@@ -275,8 +275,8 @@ Tensor resize_op(Call& call) {
 }
 
 const OpFamily kResize{
-    {"Resize", resize_op},
-    {"Upsample", upsample_op},
+    {"Resize", resize_op, {.shaping_inputs = {2, 3}}},
+    {"Upsample", upsample_op, {.shaping_inputs = {1}}},
 };
 
 }  // namespace

@@ -10,13 +10,13 @@ namespace {
 
 // The positions of the set flags of a vector, in order. Only their number reaches the host.
 Tensor true_positions(const Tensor& flags) {
-  Device& device = flags.device();
-  if (flags.size() == 0) return iota(device, 0);
+  Workspace& workspace = flags.workspace();
+  if (flags.size() == 0) return iota(workspace, 0);
   const Tensor seen = scan(ReduceOp::Sum, cast(flags, DType::Int64), 0);
   const int64_t count = read_int(pick(seen, 0, flags.size() - 1));
   // Slot 0 takes the unset flags, and is dropped.
-  const Tensor slots = scatter(ScatterOp::Set, zeros(device, {count + 1}, DType::Int64),
-                               where(flags, seen, 0), iota(device, flags.size()), 0);
+  const Tensor slots = scatter(ScatterOp::Set, zeros(workspace, {count + 1}, DType::Int64),
+                               where(flags, seen, 0), iota(workspace, flags.size()), 0);
   return slice(slots, 0, {1, count});
 }
 
@@ -24,7 +24,7 @@ Tensor non_zero_op(Call& call) {
   const Tensor& x = call.input(0);
   const Tensor positions = true_positions(flatten(not_equal(x, 0)));
   const auto per_axis = [&](const Ints& values) {
-    return int_table(call.device(), {x.rank(), 1}, values);
+    return int_table(call.workspace(), {x.rank(), 1}, values);
   };
   return positions / per_axis(Layout::dense(x.shape()).strides) % per_axis(x.shape());
 }
@@ -104,17 +104,17 @@ Values unique_op(Call& call) {
     counts.push_back(std::ssize(group));
   }
   const auto result = [&](const Ints& values) {
-    return from_host(call.device(), HostTensor::of(DType::Int64, {std::ssize(values)}, values));
+    return from_host(call.workspace(), HostTensor::of(DType::Int64, {std::ssize(values)}, values));
   };
   const Tensor indices = result(firsts);
   return {take(x, indices, axis), indices, result(inverse), result(counts)};
 }
 
 const OpFamily kSelection{
-    {"NonZero", non_zero_op},
-    {"Compress", compress_op},
-    {"TopK", top_k_op},
-    {"Unique", unique_op},
+    {"NonZero", non_zero_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
+    {"Compress", compress_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"TopK", top_k_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"Unique", unique_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
 };
 
 }  // namespace

@@ -46,7 +46,7 @@ Values sequence_at_op(Call& call) {
 }
 
 Tensor sequence_length_op(Call& call) {
-  return int_table(call.device(), {}, {std::ssize(call.value(0).sequence())});
+  return int_table(call.workspace(), {}, {std::ssize(call.value(0).sequence())});
 }
 
 Tensor concat_from_sequence_op(Call& call) {
@@ -62,7 +62,7 @@ Values optional_op(Call& call) {
 }
 
 Tensor optional_has_element_op(Call& call) {
-  return scalar(call.device(), DType::Bool, call.has_input(0));
+  return scalar(call.workspace(), DType::Bool, call.has_input(0));
 }
 
 Values optional_get_element_op(Call& call) {
@@ -71,16 +71,16 @@ Values optional_get_element_op(Call& call) {
 }
 
 const OpFamily kSequences{
-    {"SequenceEmpty", sequence_empty_op},
-    {"SequenceConstruct", sequence_construct_op},
-    {"SequenceInsert", sequence_insert_op},
-    {"SequenceErase", sequence_erase_op},
-    {"SequenceAt", sequence_at_op},
-    {"SequenceLength", sequence_length_op},
-    {"ConcatFromSequence", concat_from_sequence_op},
-    {"Optional", optional_op},
-    {"OptionalHasElement", optional_has_element_op},
-    {"OptionalGetElement", optional_get_element_op},
+    {"SequenceEmpty", sequence_empty_op, {.data = DataFlow::Moved}},
+    {"SequenceConstruct", sequence_construct_op, {.data = DataFlow::Moved}},
+    {"SequenceInsert", sequence_insert_op, {.data = DataFlow::Moved}},
+    {"SequenceErase", sequence_erase_op, {.data = DataFlow::Moved}},
+    {"SequenceAt", sequence_at_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"SequenceLength", sequence_length_op, {.data = DataFlow::Moved}},
+    {"ConcatFromSequence", concat_from_sequence_op, {.data = DataFlow::Moved}},
+    {"Optional", optional_op, {.data = DataFlow::Moved}},
+    {"OptionalHasElement", optional_has_element_op, {.data = DataFlow::Moved}},
+    {"OptionalGetElement", optional_get_element_op, {.data = DataFlow::Moved}},
 };
 
 }  // namespace

@@ -17,10 +17,10 @@ Tensor shape_op(Call& call) {
   };
   const int64_t start = bound("start", 0);
   const int64_t end = std::max(start, bound("end", x.rank()));
-  return int_table(call.device(), {end - start}, sub_shape(x.shape(), start, end));
+  return int_table(call.workspace(), {end - start}, sub_shape(x.shape(), start, end));
 }
 
-Tensor size_op(Call& call) { return int_table(call.device(), {}, {call.input(0).size()}); }
+Tensor size_op(Call& call) { return int_table(call.workspace(), {}, {call.input(0).size()}); }
 
 Tensor reshape_op(Call& call) {
   const Tensor& x = call.input(0);
@@ -110,18 +110,18 @@ Tensor space_to_depth_op(Call& call) {
 }
 
 const OpFamily kShapes{
-    {"Identity", identity_op},
-    {"Shape", shape_op},
-    {"Size", size_op},
-    {"Reshape", reshape_op},
-    {"Flatten", flatten_op},
-    {"Squeeze", squeeze_op},
-    {"Unsqueeze", unsqueeze_op},
-    {"Transpose", transpose_op},
-    {"Expand", expand_op},
-    {"Tile", tile_op},
-    {"DepthToSpace", depth_to_space_op},
-    {"SpaceToDepth", space_to_depth_op},
+    {"Identity", identity_op, {.data = DataFlow::Unchanged}},
+    {"Shape", shape_op, {.data = DataFlow::Moved, .reads_shape_alone = true}},
+    {"Size", size_op, {.data = DataFlow::Moved, .reads_shape_alone = true}},
+    {"Reshape", reshape_op, {.data = DataFlow::Relabelled, .shaping_inputs = {1}}},
+    {"Flatten", flatten_op, {.data = DataFlow::PassedOn}},
+    {"Squeeze", squeeze_op, {.data = DataFlow::Relabelled, .shaping_inputs = {1}}},
+    {"Unsqueeze", unsqueeze_op, {.data = DataFlow::Relabelled, .shaping_inputs = {1}}},
+    {"Transpose", transpose_op, {.data = DataFlow::PassedOn}},
+    {"Expand", expand_op, {.data = DataFlow::PassedOn, .shaping_inputs = {1}}},
+    {"Tile", tile_op, {.data = DataFlow::Moved, .shaping_inputs = {1, 2}}},
+    {"DepthToSpace", depth_to_space_op, {.data = DataFlow::Moved}},
+    {"SpaceToDepth", space_to_depth_op, {.data = DataFlow::Moved}},
 };
 
 }  // namespace

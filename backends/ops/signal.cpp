@@ -25,7 +25,8 @@ Tensor spectrum_of(const Tensor& signal, bool is_one_sided) {
   ComplexTensor bins = fourier_transform(unpack_complex(signal));
   // A real signal's first and middle bins are real, and should not show rounding noise.
   if (signal.dim(-1) == 1) {
-    bins.imaginary = where(equal(2 * iota(signal.device(), length) % length, 0), 0, bins.imaginary);
+    bins.imaginary =
+        where(equal(2 * iota(signal.workspace(), length) % length, 0), 0, bins.imaginary);
   }
   const Tensor spectrum = pack_complex(bins);
   return is_one_sided ? slice(spectrum, -2, {0, unique_bins(length)}) : spectrum;
@@ -73,8 +74,8 @@ Tensor stft_op(Call& call) {
           signal.dim(1), "]");
 
   const Tensor starts =
-      positions_along(call.device(), 2, 0, (signal.dim(1) - length) / step + 1) * step;
-  Tensor frames = take(signal, starts + iota(call.device(), length), 1);
+      positions_along(call.workspace(), 2, 0, (signal.dim(1) - length) / step + 1) * step;
+  Tensor frames = take(signal, starts + iota(call.workspace(), length), 1);
   if (call.has_input(2)) frames = frames * unsqueeze(input_of_shape(call, 2, {length}), {1});
   return spectrum_of(frames, call.flag("onesided"));
 }
@@ -86,7 +87,7 @@ Tensor in_output_type(Call& call, const Tensor& y) {
 // a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period)
 Tensor cosine_window(Call& call, double a0, double a1, double a2) {
   const int64_t size = read_int(call.input(0));
-  const Tensor steps = ramp(call.device(), size, DType::Float64);
+  const Tensor steps = ramp(call.workspace(), size, DType::Float64);
   const Tensor angle = 2 * std::numbers::pi * steps / (call.flag("periodic") ? size : size - 1);
   return in_output_type(call, a0 - a1 * cos(angle) + a2 * cos(2 * angle));
 }
@@ -108,7 +109,7 @@ Tensor mel_edges(const Call& call, int64_t bands, int64_t dft_length) {
     const double hertz = kCornerHertz * std::expm1(low + (high - low) * i / (bands + 2));
     edges[i] = std::floor((dft_length + 1) * hertz / rate);
   }
-  return float_table(call.device(), {bands + 2}, DType::Float64, edges);
+  return float_table(call.workspace(), {bands + 2}, DType::Float64, edges);
 }
 
 Tensor mel_weight_matrix_op(Call& call) {
@@ -117,18 +118,19 @@ Tensor mel_weight_matrix_op(Call& call) {
   element_count({unique_bins(dft_length), bands});  // Refuses a huge result before any work.
   const Tensor edges = mel_edges(call, bands, dft_length);
   const Tensor peak = slice(edges, 0, {1, bands});
-  const Tensor bin = unsqueeze(ramp(call.device(), unique_bins(dft_length), DType::Float64), {1});
+  const Tensor bin =
+      unsqueeze(ramp(call.workspace(), unique_bins(dft_length), DType::Float64), {1});
   const Tensor width =
       where(bin < peak, peak - slice(edges, 0, {0, bands}), slice(edges, 0, {2, bands}) - peak);
   return in_output_type(call, maximum(1 - abs(bin - peak) / maximum(width, 1), 0));
 }
 
 const OpFamily kSignal{
-    {"DFT", dft_op},
+    {"DFT", dft_op, {.shaping_inputs = {1, 2}}},
     {"STFT", stft_op},
-    {"HannWindow", hann_window_op},
-    {"HammingWindow", hamming_window_op},
-    {"BlackmanWindow", blackman_window_op},
+    {"HannWindow", hann_window_op, {.shaping_inputs = {0}}},
+    {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}}},
+    {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}}},
     {"MelWeightMatrix", mel_weight_matrix_op},
 };
 

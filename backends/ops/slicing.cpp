@@ -88,7 +88,7 @@ Tensor trilu_op(Call& call) {
   const Tensor& x = input_of_min_rank(call, 0, 2);
   const int64_t k =
       std::clamp(call.has_input(1) ? read_int(call.input(1)) : 0, -x.dim(-2), x.dim(-1));
-  const Tensor diagonals = diagonal_numbers(call.device(), x.dim(-2), x.dim(-1));
+  const Tensor diagonals = diagonal_numbers(call.workspace(), x.dim(-2), x.dim(-1));
   return where(call.flag("upper") ? diagonals >= k : diagonals <= k, x, 0);
 }
 
@@ -101,14 +101,21 @@ Tensor reverse_sequence_op(Call& call) {
   const Tensor given = input_of_shape(call, 1, {x.dim(batch_axis)});
   check_range(given, 0, x.dim(time_axis), "sequence length");
   const Tensor lengths = align_at(given, batch_axis, x.rank());
-  const Tensor time = positions_along(call.device(), x.rank(), time_axis, x.dim(time_axis));
+  const Tensor time = positions_along(call.workspace(), x.rank(), time_axis, x.dim(time_axis));
   return gather(x, where(time < lengths, lengths - 1 - time, time), time_axis);
 }
 
 const OpFamily kSlicing{
-    {"Slice", slice_op}, {"Concat", concat_op},
-    {"Split", split_op}, {"SplitToSequence", split_to_sequence_op},
-    {"Trilu", trilu_op}, {"ReverseSequence", reverse_sequence_op},
+    {"Slice",
+     slice_op,
+     {.data = DataFlow::PassedOn, .does_shape_arithmetic = true, .shaping_inputs = {1, 2, 3, 4}}},
+    {"Concat", concat_op, {.data = DataFlow::Moved, .does_shape_arithmetic = true}},
+    {"Split",
+     split_op,
+     {.data = DataFlow::Moved, .does_shape_arithmetic = true, .shaping_inputs = {1}}},
+    {"SplitToSequence", split_to_sequence_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"Trilu", trilu_op, {.data = DataFlow::Moved}},
+    {"ReverseSequence", reverse_sequence_op, {.data = DataFlow::Moved}},
 };
 
 }  // namespace

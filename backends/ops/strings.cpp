@@ -19,7 +19,7 @@ Tensor string_concat_op(Call& call) {
   Strings texts = to_host(broadcast_to(call.input(0), shape)).strings();
   const HostTensor tails = to_host(broadcast_to(call.input(1), shape));
   for (size_t i = 0; i < texts.size(); ++i) texts[i] += tails.strings()[i];
-  return from_host(call.device(), HostTensor::of_strings(shape, std::move(texts)));
+  return from_host(call.workspace(), HostTensor::of_strings(shape, std::move(texts)));
 }
 
 Tensor regex_full_match_op(Call& call) {
@@ -28,7 +28,7 @@ Tensor regex_full_match_op(Call& call) {
   const HostTensor texts = to_host(call.input(0));
   std::vector<uint8_t> matches;
   for (const std::string& text : texts.strings()) matches.push_back(RE2::FullMatch(text, pattern));
-  return from_host(call.device(), HostTensor::of(DType::Bool, texts.shape(), matches));
+  return from_host(call.workspace(), HostTensor::of(DType::Bool, texts.shape(), matches));
 }
 
 Strings split_at_delimiter(std::string_view text, std::string_view delimiter, int64_t max_splits) {
@@ -72,9 +72,9 @@ Values string_split_op(Call& call) {
     row.resize(width);
     parts.insert(parts.end(), row.begin(), row.end());
   }
-  return {from_host(call.device(),
+  return {from_host(call.workspace(),
                     HostTensor::of_strings(join({texts.shape(), {width}}), std::move(parts))),
-          from_host(call.device(), HostTensor::of(DType::Int64, texts.shape(), counts))};
+          from_host(call.workspace(), HostTensor::of(DType::Int64, texts.shape(), counts))};
 }
 
 using CaseMap = utf8proc_int32_t (*)(utf8proc_int32_t);
@@ -124,7 +124,7 @@ Tensor string_normalizer_op(Call& call) {
       kept.push_back(with_case(word, change));
   }
   if (kept.empty()) kept.emplace_back();
-  return from_host(call.device(),
+  return from_host(call.workspace(),
                    HostTensor::of_strings(with_dim(shape, -1, std::ssize(kept)), kept));
 }
 

@@ -79,7 +79,7 @@ Tensor branch_table(Call& call, const Ints& modes, int64_t leaves) {
   }
   for (const int64_t leaf : axis_range(nodes, nodes + leaves))
     branches.insert(branches.end(), OutcomeCount, leaf);
-  return int_table(call.device(), {std::ssize(branches)}, branches);
+  return int_table(call.workspace(), {std::ssize(branches)}, branches);
 }
 
 Tensor split_table(Call& call, const Ints& modes, int64_t leaves) {
@@ -108,7 +108,7 @@ Tensor split_table(Call& call, const Ints& modes, int64_t leaves) {
     row.resize(width, NAN);
     table.insert(table.end(), row.begin(), row.end());
   }
-  return float_table(call.device(), {std::ssize(rows), static_cast<int64_t>(width)},
+  return float_table(call.workspace(), {std::ssize(rows), static_cast<int64_t>(width)},
                      call.input(0).type(), table);
 }
 
@@ -119,13 +119,13 @@ Forest read_forest(Call& call, int64_t leaves) {
                             "nodes_featureids");
   features.resize(nodes + leaves);
   call.ignore("nodes_hitrates");  // A hint for speed.
-  return {nodes, int_table(call.device(), {nodes + leaves}, features),
+  return {nodes, int_table(call.workspace(), {nodes + leaves}, features),
           split_table(call, modes, leaves), branch_table(call, modes, leaves)};
 }
 
 // Walks every sample down every tree at once, and returns the leaves: [samples, trees].
 Tensor reached_leaves(const Forest& forest, const Tensor& x, const Ints& roots) {
-  Tensor nodes = broadcast_to(int_table(x.device(), {std::ssize(roots)}, roots),
+  Tensor nodes = broadcast_to(int_table(x.workspace(), {std::ssize(roots)}, roots),
                               {x.dim(0), std::ssize(roots)});
   for (int64_t depth = 0; any(nodes < forest.interior_count); ++depth) {
     require(depth < forest.interior_count, "a tree's nodes form a cycle");
@@ -144,7 +144,7 @@ Tensor reached_leaves(const Forest& forest, const Tensor& x, const Ints& roots) 
 Tensor aggregated(Call& call, const Tensor& targets, const Tensor& weights, int64_t target_count) {
   const auto function = call.get<int64_t>("aggregate_function");  // Average, sum, min or max.
   check_index(function, 4, "aggregate_function");
-  const Tensor none = zeros(call.device(), {weights.dim(0), target_count}, weights.type());
+  const Tensor none = zeros(call.workspace(), {weights.dim(0), target_count}, weights.type());
   if (function >= 2) {
     const Tensor any_one = scatter(ScatterOp::Set, none, targets, weights, 1);
     return scatter(function == 2 ? ScatterOp::Min : ScatterOp::Max, any_one, targets, weights, 1);
@@ -199,9 +199,10 @@ Tensor tree_ensemble_op(Call& call) {
   const Tensor leaves =
       reached_leaves(forest, x, index_list(call, "tree_roots", forest.interior_count));
   return post_transformed(
-      call, aggregated(call, take(int_table(call.device(), {leaf_count}, targets), leaves, 0),
-                       take(float_table(call.device(), {leaf_count}, x.type(), weights), leaves, 0),
-                       target_count));
+      call,
+      aggregated(call, take(int_table(call.workspace(), {leaf_count}, targets), leaves, 0),
+                 take(float_table(call.workspace(), {leaf_count}, x.type(), weights), leaves, 0),
+                 target_count));
 }
 
 const OpFamily kTreeEnsemble{{"ai.onnx.ml.TreeEnsemble", tree_ensemble_op}};

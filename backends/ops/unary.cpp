@@ -35,15 +35,15 @@ Tensor clip_op(Call& call) {
 }
 
 const OpFamily kUnary{
-    {"Abs", unary_op<UnaryOp::Abs>},
-    {"Neg", unary_op<UnaryOp::Neg>},
+    {"Abs", unary_op<UnaryOp::Abs>, {.does_shape_arithmetic = true}},
+    {"Neg", unary_op<UnaryOp::Neg>, {.does_shape_arithmetic = true}},
     {"Sign", unary_op<UnaryOp::Sign>},
     {"Floor", unary_op<UnaryOp::Floor>},
     {"Ceil", unary_op<UnaryOp::Ceil>},
     {"Round", unary_op<UnaryOp::Round>},
-    {"Sqrt", unary_op<UnaryOp::Sqrt>},
+    {"Sqrt", unary_op<UnaryOp::Sqrt>, {.positive_inputs = {0}}},
     {"Exp", unary_op<UnaryOp::Exp>},
-    {"Log", unary_op<UnaryOp::Log>},
+    {"Log", unary_op<UnaryOp::Log>, {.positive_inputs = {0}}},
     {"Sigmoid", unary_op<UnaryOp::Sigmoid>},
     {"Sin", unary_op<UnaryOp::Sin>},
     {"Cos", unary_op<UnaryOp::Cos>},
@@ -57,7 +57,7 @@ const OpFamily kUnary{
     {"Asinh", unary_op<UnaryOp::Asinh>},
     {"Acosh", unary_op<UnaryOp::Acosh>},
     {"Atanh", unary_op<UnaryOp::Atanh>},
-    {"Reciprocal", reciprocal_op},
+    {"Reciprocal", reciprocal_op, {.positive_inputs = {0}}},
     {"Erf", erf_op},
     {"IsNaN", is_nan_op},
     {"IsInf", is_inf_op},

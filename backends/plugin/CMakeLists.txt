@@ -9,9 +9,8 @@ parity_library(plugin)
 target_link_libraries(parity_plugin
   PUBLIC parity_core parity_plugin_header
   PRIVATE parity_cpu parity_graph parity_onnx)
-set_property(SOURCE primitives_plugin.cpp PROPERTY COMPILE_DEFINITIONS
-             ONNX_PARITY_VERSION="${PROJECT_VERSION}")
-parity_tests(plugin parity_plugin)
+target_compile_definitions(parity_plugin PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
+parity_tests(plugin parity_plugin parity_cpu parity_graph)
 
 # All that a set of primitives needs, as one shared library, so that its users need none of the
 # packages that it is built from.

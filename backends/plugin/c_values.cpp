@@ -50,34 +50,58 @@ HostTensor read_tensor(const OnnxParityValue& value) {
   return decode_tensor(packed, {});
 }
 
+ValueKind from_c_kind(int64_t number) {
+  if (number == ONNX_PARITY_NOTHING) return ValueKind::Nothing;
+  if (number == ONNX_PARITY_TENSOR) return ValueKind::Tensor;
+  require(number == ONNX_PARITY_SEQUENCE, number, " is not a kind of value");
+  return ValueKind::Sequence;
+}
+
+HostValue read_value(const OnnxParityValue* value, int depth);
+
+HostValue read_sequence(const OnnxParityValue& value, int depth) {
+  require(depth < kMaxDepth, "sequences nest more than ", kMaxDepth, " deep");
+  require(value.items != nullptr || value.item_count == 0, "items is null");
+  std::vector<HostValue> items;
+  for (size_t i = 0; i < value.item_count; ++i) {
+    // NOLINTNEXTLINE(performance-inefficient-vector-operation): the count may be absurd.
+    items.push_back(read_value(value.items[i], depth + 1));
+  }
+  return HostValue::of_sequence(std::move(items));
+}
+
 HostValue read_value(const OnnxParityValue* value, int depth) {
   require(value != nullptr, "a value is null");
   require(value->struct_size >= kSmallestValue, "struct_size is ", value->struct_size,
           ", and an OnnxParityValue takes ", kSmallestValue, " bytes");
-  if (value->kind == ONNX_PARITY_NOTHING) return {};
-  if (value->kind == ONNX_PARITY_TENSOR) return read_tensor(*value);
-  require(value->kind == ONNX_PARITY_SEQUENCE, value->kind, " is not a kind of value");
-  require(depth < kMaxDepth, "sequences nest more than ", kMaxDepth, " deep");
-  require(value->items != nullptr || value->item_count == 0, "items is null");
-  std::vector<HostValue> items;
-  for (size_t i = 0; i < value->item_count; ++i) {
-    // NOLINTNEXTLINE(performance-inefficient-vector-operation): the count may be absurd.
-    items.push_back(read_value(value->items[i], depth + 1));
+  switch (from_c_kind(value->kind)) {
+    case ValueKind::Nothing:
+      return {};
+    case ValueKind::Tensor:
+      return read_tensor(*value);
+    case ValueKind::Sequence:
+      return read_sequence(*value, depth);
   }
-  return HostValue::of_sequence(std::move(items));
+  unknown_kind();
 }
 
 }  // namespace
 
 CValue::CValue(const HostValue& value) {
-  if (value.is_tensor()) hold(value.tensor());
-  if (!value.is_sequence()) return;
-  for (const HostValue& item : value.sequence()) {
-    item_pointers_.push_back(items_.emplace_back(item).get());
+  switch (value.which()) {
+    case ValueKind::Nothing:
+      break;
+    case ValueKind::Tensor:
+      hold(value.tensor());
+      break;
+    case ValueKind::Sequence:
+      for (const HostValue& item : value.sequence()) {
+        item_pointers_.push_back(items_.emplace_back(item).get());
+      }
+      value_.kind = ONNX_PARITY_SEQUENCE;
+      value_.item_count = item_pointers_.size();
+      value_.items = item_pointers_.data();
   }
-  value_.kind = ONNX_PARITY_SEQUENCE;
-  value_.item_count = item_pointers_.size();
-  value_.items = item_pointers_.data();
 }
 
 void CValue::hold(const HostTensor& tensor) {

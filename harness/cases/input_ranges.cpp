@@ -9,18 +9,12 @@
 namespace parity {
 namespace {
 
-bool passes_values_on(const onnx::NodeProto& node) {
-  static const std::set<std::string> ops{"Cast",  "Expand",  "Flatten",   "Identity", "Reshape",
-                                         "Slice", "Squeeze", "Transpose", "Unsqueeze"};
-  return ops.contains(node.op_type());
-}
-
-// The size of the axis that a Gather indexes, where its table's shape is fixed in the file.
-std::optional<int64_t> table_size(const onnx::GraphProto& graph, const onnx::NodeProto& gather) {
+// The size of the axis that a node indexes, where its table's shape is fixed in the file.
+std::optional<int64_t> table_size(const onnx::GraphProto& graph, const onnx::NodeProto& node) {
   const auto table =
-      std::ranges::find(graph.initializer(), gather.input(0), &onnx::TensorProto::name);
+      std::ranges::find(graph.initializer(), node.input(0), &onnx::TensorProto::name);
   if (table == graph.initializer().end()) return std::nullopt;
-  const auto* axis = find_attribute(gather, "axis");
+  const auto* axis = find_attribute(node, "axis");
   return table->dims(
       static_cast<int>(normalize_axis(axis != nullptr ? axis->i() : 0, table->dims_size())));
 }
@@ -36,16 +30,14 @@ std::optional<Range> range_needed_by(const onnx::GraphProto& graph,
   std::optional<int64_t> rows;
   bool must_be_positive = false;
   for (const auto& node : graph.node()) {
-    const auto reads = [&](int i) {
-      return i < node.input_size() && carriers.contains(node.input(i));
-    };
-    const std::string& op = node.op_type();
-    if (reads(0) && passes_values_on(node)) carriers.insert(node.output(0));
-    must_be_positive |=
-        (reads(1) && (op == "Div" || op == "Mod")) ||
-        (reads(0) && (op == "Log" || op == "Sqrt" || op == "Pow" || op == "Reciprocal"));
-    if (!reads(1) || op != "Gather") continue;
-    if (const auto size = table_size(graph, node)) rows = std::min(rows.value_or(*size), *size);
+    const OpTraits& traits = traits_of(node);
+    for (int i = 0; i < node.input_size(); ++i) {
+      if (!carriers.contains(node.input(i))) continue;
+      if (i == 0 && traits.data >= DataFlow::PassedOn) carriers.insert(node.output(0));
+      must_be_positive |= traits.positive_inputs.contains(i);
+      if (!traits.index_inputs.contains(i)) continue;
+      if (const auto size = table_size(graph, node)) rows = std::min(rows.value_or(*size), *size);
+    }
   }
   if (rows && is_integer(element)) {
     return Range{

@@ -68,12 +68,24 @@ HostTensor tensor_from(const Json& json) {
   return HostTensor::of(*type, shape, numbers).stored_as(*type);
 }
 
+ValueKind written_kind(const Json& json) {
+  if (json.is_null()) return ValueKind::Nothing;
+  return json.is_array() ? ValueKind::Sequence : ValueKind::Tensor;
+}
+
 HostValue value_from(const Json& json) {
-  if (json.is_null()) return {};
-  if (!json.is_array()) return tensor_from(json);
-  std::vector<HostValue> items;
-  for (const Json& item : json) items.push_back(value_from(item));
-  return HostValue::of_sequence(std::move(items));
+  switch (written_kind(json)) {
+    case ValueKind::Nothing:
+      return {};
+    case ValueKind::Tensor:
+      return tensor_from(json);
+    case ValueKind::Sequence: {
+      std::vector<HostValue> items;
+      for (const Json& item : json) items.push_back(value_from(item));
+      return HostValue::of_sequence(std::move(items));
+    }
+  }
+  unknown_kind();
 }
 
 HostValue value_at(const Json& object, const std::string& name) {

@@ -10,6 +10,7 @@
 
 #include "cases/model_file.h"
 #include "cases/signature.h"
+#include "graph/declared_kind.h"
 #include "graph/tensor_proto.h"
 
 namespace parity {
@@ -60,18 +61,30 @@ void encode(const HostValue& value, onnx::TensorProto& proto) {
 void encode(const HostValue& value, onnx::SequenceProto& proto) {
   proto.set_elem_type(onnx::SequenceProto::TENSOR);
   for (const HostValue& item : value.sequence()) {
-    if (item.is_sequence()) proto.set_elem_type(onnx::SequenceProto::SEQUENCE);
-    item.is_sequence() ? encode(item, *proto.add_sequence_values())
-                       : encode(item, *proto.add_tensor_values());
+    switch (item.which()) {
+      case ValueKind::Nothing:
+        fail("expected a tensor, got ", item.kind());
+      case ValueKind::Tensor:
+        encode(item, *proto.add_tensor_values());
+        break;
+      case ValueKind::Sequence:
+        proto.set_elem_type(onnx::SequenceProto::SEQUENCE);
+        encode(item, *proto.add_sequence_values());
+    }
   }
 }
 
 void encode(const HostValue& value, onnx::OptionalProto& proto) {
-  if (value.is_nothing()) return proto.set_elem_type(onnx::OptionalProto::UNDEFINED);
-  proto.set_elem_type(value.is_tensor() ? onnx::OptionalProto::TENSOR
-                                        : onnx::OptionalProto::SEQUENCE);
-  value.is_tensor() ? encode(value, *proto.mutable_tensor_value())
-                    : encode(value, *proto.mutable_sequence_value());
+  switch (value.which()) {
+    case ValueKind::Nothing:
+      return proto.set_elem_type(onnx::OptionalProto::UNDEFINED);
+    case ValueKind::Tensor:
+      proto.set_elem_type(onnx::OptionalProto::TENSOR);
+      return encode(value, *proto.mutable_tensor_value());
+    case ValueKind::Sequence:
+      proto.set_elem_type(onnx::OptionalProto::SEQUENCE);
+      return encode(value, *proto.mutable_sequence_value());
+  }
 }
 
 template <class Proto>
@@ -151,17 +164,31 @@ Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
 }  // namespace
 
 Feed read_value(const fs::path& path, const onnx::TypeProto& type) {
-  require<Unsupported>(!type.has_map_type() && !type.has_sparse_tensor_type(),
-                       "maps and sparse tensors are not supported as test data");
-  if (type.has_sequence_type()) return read_as<onnx::SequenceProto>(path);
-  if (type.has_optional_type()) return read_as<onnx::OptionalProto>(path);
-  return read_as<onnx::TensorProto>(path);
+  switch (declared_kind(type)) {
+    case DeclaredKind::Undeclared:
+    case DeclaredKind::Tensor:
+      return read_as<onnx::TensorProto>(path);
+    case DeclaredKind::Sequence:
+      return read_as<onnx::SequenceProto>(path);
+    case DeclaredKind::Optional:
+      return read_as<onnx::OptionalProto>(path);
+    case DeclaredKind::Unsupported:
+      fail<Unsupported>("maps and sparse tensors are not supported as test data");
+  }
+  unknown_kind();
 }
 
 std::string serialize_value(const Feed& value, const onnx::TypeProto& type) {
   if (type.has_optional_type()) return serialize_as<onnx::OptionalProto>(value);
-  if (value.value.is_sequence()) return serialize_as<onnx::SequenceProto>(value);
-  return serialize_as<onnx::TensorProto>(value);
+  switch (value.value.which()) {
+    case ValueKind::Nothing:
+      fail("expected a tensor, got ", value.value.kind());
+    case ValueKind::Tensor:
+      return serialize_as<onnx::TensorProto>(value);
+    case ValueKind::Sequence:
+      return serialize_as<onnx::SequenceProto>(value);
+  }
+  unknown_kind();
 }
 
 DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "cases/traits.h"
 #include "graph/proto_names.h"
@@ -12,21 +11,6 @@ namespace parity {
 namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
-
-// clang-format off
-// ONNX fixes no generator for these, so a seed does not fix their values.
-const std::set<std::string_view> kRandom{
-    "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform",
-    "RandomUniformLike"};
-
-// The first input whose values, with those of the later ones, decide the shape of the op's outputs.
-const std::map<std::string_view, int> kFirstShapingInput{
-    {"AffineGrid", 1}, {"BlackmanWindow", 0}, {"CenterCropPad", 1}, {"Col2Im", 1}, {"Compress", 1},
-    {"ConstantOfShape", 0}, {"DFT", 1}, {"Expand", 1}, {"HammingWindow", 0}, {"HannWindow", 0},
-    {"NonMaxSuppression", 0}, {"NonZero", 0}, {"Range", 0}, {"Reshape", 1}, {"Resize", 2},
-    {"SequenceAt", 1}, {"Slice", 1}, {"Split", 1}, {"SplitToSequence", 1}, {"Squeeze", 1},
-    {"Tile", 1}, {"TopK", 1}, {"Unique", 0}, {"Unsqueeze", 1}, {"Upsample", 1}};
-// clang-format on
 
 // What is known of a value before any backend runs.
 struct Fact {
@@ -49,9 +33,7 @@ Fact input_of(const onnx::NodeProto& node, int position, const Facts& facts) {
   return position < node.input_size() ? look_up(facts, node.input(position)) : Fact{};
 }
 
-bool may_draw(const onnx::NodeProto& node) {
-  return kRandom.contains(qualified_op(node)) || qualified_op(node) == "Dropout";
-}
+bool may_draw(const onnx::NodeProto& node) { return traits_of(node).is_random != nullptr; }
 
 // Follows random values through a model, into its subgraphs and its own functions.
 class Tracer {
@@ -89,40 +71,37 @@ class Tracer {
       return call(*function, node, facts);
     const std::string op = qualified_op(node);
     if (op == "If") return branch(node, facts);
-    if (op == "Identity") return {input_of(node, 0, facts)};
-    if (const auto* value = find_attribute(node, "value"); op == "Constant" && value != nullptr) {
+    const OpTraits& traits = traits_of(node);
+    if (traits.data == DataFlow::Unchanged) return {input_of(node, 0, facts)};
+    if (const auto* value = find_attribute(node, "value"); traits.is_constant && value != nullptr) {
       return {value->has_t() ? constant(value->t()) : Fact{}};
     }
     Knowable limit = draws(node, facts) ? Knowable::ShapeAndType : Knowable::Everything;
     for (int i = 0; i < node.input_size(); ++i) {
       const Knowable read = input_of(node, i, facts).knowable;
       if (read != Knowable::Everything)
-        limit = std::max(limit, shapes(op, i) ? Knowable::Type : read);
+        limit = std::max(limit, traits.shaping_inputs.contains(i) ? Knowable::Type : read);
     }
-    if (op == "Shape" || op == "Size") {
+    if (traits.reads_shape_alone) {
       limit = limit == Knowable::Type ? Knowable::ShapeAndType : Knowable::Everything;
     }
     for (const auto* body : subgraphs_of(node)) limit = repeat(*body, op == "Loop", limit, facts);
     return std::vector<Fact>(node.output_size(), {limit});
   }
 
-  static bool shapes(const std::string& op, int input) {
-    if (op == "Loop") return input < 2;
-    if (op == "Pad" || op == "OneHot" || op.starts_with("Reduce")) return input == 1;
-    return kFirstShapingInput.contains(op) && input >= kFirstShapingInput.at(op);
-  }
-
   bool draws(const onnx::NodeProto& node, const Facts& facts) const {
-    if (qualified_op(node) != "Dropout") return may_draw(node);
-    if (opsets_of(*model_.proto)[""] < 7) {
-      const auto* is_test = find_attribute(node, "is_test");
-      const auto* ratio = find_attribute(node, "ratio");
-      return (is_test == nullptr || is_test->i() == 0) && (ratio == nullptr || ratio->f() != 0);
+    if (!may_draw(node)) return false;
+    NodeFacts known{.opset = opsets_of(*model_.proto)[domain_of(node.domain())]};
+    for (const auto& attribute : node.attribute()) {
+      known.attributes[attribute.name()] =
+          attribute.has_f() ? attribute.f() : static_cast<double>(attribute.i());
     }
-    // ONNX's own cases fix a seeded Dropout to NumPy's generator.
-    const bool may_train = node.input_size() > 2 && !node.input(2).empty();
-    return may_train && find_attribute(node, "seed") == nullptr &&
-           input_of(node, 1, facts).is_zero != true && input_of(node, 2, facts).is_zero != true;
+    for (const std::string& name : node.input()) {
+      using enum NodeFacts::Input;
+      const NodeFacts::Input given = look_up(facts, name).is_zero == true ? Zero : Unknown;
+      known.inputs.push_back(name.empty() ? Omitted : given);
+    }
+    return traits_of(node).is_random(known);
   }
 
   std::vector<Fact> call(const onnx::FunctionProto& function, const onnx::NodeProto& node,

@@ -10,6 +10,7 @@
 #include "cases/npy.h"
 #include "cases/proto_data.h"
 #include "cases/signature.h"
+#include "graph/declared_kind.h"
 #include "graph/proto_names.h"
 
 namespace parity {
@@ -91,15 +92,8 @@ HostTensor draw(DType type, const Shape& shape, const std::optional<Range>& rang
   return HostTensor::of_strings(shape, std::move(words));
 }
 
-HostValue draw(const onnx::TypeProto& type, const std::optional<Range>& range, Dims& dims,
-               std::mt19937_64& random) {
-  if (type.has_optional_type()) return draw(type.optional_type().elem_type(), range, dims, random);
-  if (type.has_sequence_type()) {
-    const auto& item = type.sequence_type().elem_type();
-    return HostValue::of_sequence(
-        {draw(item, range, dims, random), draw(item, range, dims, random)});
-  }
-  const auto& tensor = type.tensor_type();
+HostTensor draw(const onnx::TypeProto::Tensor& tensor, const std::optional<Range>& range,
+                Dims& dims, std::mt19937_64& random) {
   require<Unsupported>(tensor.has_shape(),
                        "it declares no tensor shape: give it a file with --input");
   const DType element = dtype_from_onnx(tensor.elem_type());
@@ -108,6 +102,24 @@ HostValue draw(const onnx::TypeProto& type, const std::optional<Range>& range, D
                         range->low, "..", range->high, " does not fit ", element);
   }
   return draw(element, shape_of(tensor, dims), range ? range : usual_range(element), random);
+}
+
+HostValue draw(const onnx::TypeProto& type, const std::optional<Range>& range, Dims& dims,
+               std::mt19937_64& random) {
+  switch (declared_kind(type)) {
+    case DeclaredKind::Optional:
+      return draw(type.optional_type().elem_type(), range, dims, random);
+    case DeclaredKind::Sequence: {
+      const auto& item = type.sequence_type().elem_type();
+      return HostValue::of_sequence(
+          {draw(item, range, dims, random), draw(item, range, dims, random)});
+    }
+    case DeclaredKind::Tensor:
+    case DeclaredKind::Undeclared:
+    case DeclaredKind::Unsupported:
+      return draw(type.tensor_type(), range, dims, random);
+  }
+  unknown_kind();
 }
 
 // What the choices settle.

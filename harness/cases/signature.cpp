@@ -2,36 +2,48 @@
 
 #include <algorithm>
 
+#include "graph/declared_kind.h"
 #include "graph/proto_names.h"
 
 namespace parity {
-void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
-  if (type.has_optional_type()) {
-    if (!value.is_nothing()) check_value(where, value, type.optional_type().elem_type());
-    return;
-  }
-  if (type.has_sequence_type()) {
-    require<Invalid>(value.is_sequence(), where, " is ", value.kind(), ", not a sequence");
-    for (const HostValue& item : value.sequence()) {
-      check_value(where, item, type.sequence_type().elem_type());
-    }
-    return;
-  }
-  if (!type.has_tensor_type()) return;
-  require<Invalid>(value.is_tensor(), where, " is ", value.kind(), ", not a tensor");
-  const HostTensor& tensor = value.tensor();
-  require<Invalid>(type.tensor_type().elem_type() != 0, where, " has no type in the model");
-  const DType declared_type = dtype_from_onnx(type.tensor_type().elem_type());
+namespace {
+
+void check_tensor_fits(const std::string& where, const HostTensor& tensor,
+                       const onnx::TypeProto::Tensor& type) {
+  require<Invalid>(type.elem_type() != 0, where, " has no type in the model");
+  const DType declared_type = dtype_from_onnx(type.elem_type());
   require<Invalid>(tensor.type() == declared_type, where, " is ", tensor.type(),
                    ", and the model takes ", declared_type);
-  if (!type.tensor_type().has_shape()) return;
+  if (!type.has_shape()) return;
   Shape declared;
-  for (const auto& dim : type.tensor_type().shape().dim()) {
+  for (const auto& dim : type.shape().dim()) {
     declared.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
   }
   const auto agrees = [](int64_t fixed, int64_t size) { return fixed < 0 || fixed == size; };
   require<Invalid>(std::ranges::equal(declared, tensor.shape(), agrees), where, " has shape ",
                    tensor.shape(), ", and the model takes ", declared);
+}
+
+}  // namespace
+
+void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
+  switch (declared_kind(type)) {
+    case DeclaredKind::Undeclared:
+    case DeclaredKind::Unsupported:
+      return;
+    case DeclaredKind::Optional:
+      if (!value.is_nothing()) check_value(where, value, type.optional_type().elem_type());
+      return;
+    case DeclaredKind::Sequence:
+      require<Invalid>(value.is_sequence(), where, " is ", value.kind(), ", not a sequence");
+      for (const HostValue& item : value.sequence()) {
+        check_value(where, item, type.sequence_type().elem_type());
+      }
+      return;
+    case DeclaredKind::Tensor:
+      require<Invalid>(value.is_tensor(), where, " is ", value.kind(), ", not a tensor");
+      return check_tensor_fits(where, value.tensor(), type.tensor_type());
+  }
 }
 
 std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph) {

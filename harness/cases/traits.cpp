@@ -12,22 +12,9 @@ namespace parity {
 namespace {
 
 using Nodes = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
-using OpSet = std::set<std::string_view>;
 
 // Backends may round to a 16-bit type after every node or only at the end, and both are right.
 constexpr double kNarrowUlpsOfTypicalSize = 16;
-
-// clang-format off
-const OpSet kMovers{
-    "BitCast", "Cast", "CastLike", "CenterCropPad", "Compress", "Concat", "ConcatFromSequence",
-    "Constant", "ConstantOfShape", "DepthToSpace", "Expand", "EyeLike", "Flatten", "Gather",
-    "GatherElements", "GatherND", "Identity", "If", "Loop", "NonZero", "OneHot", "Optional",
-    "OptionalGetElement", "OptionalHasElement", "Pad", "Reshape", "ReverseSequence", "Scan",
-    "Scatter", "ScatterElements", "ScatterND", "SequenceAt", "SequenceConstruct", "SequenceEmpty",
-    "SequenceErase", "SequenceInsert", "SequenceLength", "SequenceMap", "Shape", "Size", "Slice",
-    "SpaceToDepth", "Split", "SplitToSequence", "Squeeze", "TensorScatter", "Tile", "TopK",
-    "Transpose", "Trilu", "Unique", "Unsqueeze", "Where"};
-// clang-format on
 
 template <class Predicate>
 bool holds(const onnx::ModelProto& model, const onnx::NodeProto& node, const Predicate& predicate) {
@@ -43,7 +30,7 @@ bool holds(const onnx::ModelProto& model, const onnx::NodeProto& node, const Pre
 
 bool computes(const onnx::NodeProto& node) {
   const auto* reduction = find_attribute(node, "reduction");
-  return !kMovers.contains(qualified_op(node)) ||
+  return traits_of(node).data == DataFlow::Computed ||
          (reduction != nullptr && reduction->s() != "none");
 }
 
@@ -81,7 +68,7 @@ double share_of_size_for(const onnx::ModelProto& model) {
     if (const auto* value = find_attribute(node, "value")) read = share_in(value->t().data_type());
     if (const auto* to = find_attribute(node, "to")) {
       share = std::max(share, share_in(to->i()));
-    } else if (node.op_type() == "CastLike" && node.input_size() == 2) {
+    } else if (node.input_size() == 2 && traits_of(node).type_inputs.contains(1)) {
       share = std::max(share, shares[node.input(1)]);
     } else if (holds(model, node, computes)) {
       share = std::max(share, read);
@@ -111,7 +98,7 @@ std::optional<NodeRef> sole_node(const onnx::ModelProto& model) {
   const Nodes& nodes = model.graph().node();
   std::optional<NodeRef> found;
   for (int i = 0; i < nodes.size(); ++i) {
-    if (nodes[i].op_type() == "Constant" && nodes.size() > 1) continue;
+    if (traits_of(nodes[i]).is_constant && nodes.size() > 1) continue;
     if (found || !subgraphs_of(nodes[i]).empty() || find_function(model, nodes[i]) != nullptr) {
       return std::nullopt;
     }

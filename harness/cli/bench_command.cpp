@@ -58,7 +58,7 @@ int bench_command(const RunArguments& arguments) {
   std::cout << "  backend\n";
   int status = kAsExpected;
   for (size_t i = 0; i < plan.reported; ++i) {
-    BackendSpec spec = plan.entrants[i].spec;
+    BackendSpec spec = plan.backends[i].spec;
     // Filling buffers with junk is for testing. The user's own option comes later, and wins.
     if (is_built_in(spec.spec)) spec.options.emplace(spec.options.begin(), "poison", "0");
     const std::unique_ptr<Backend> backend = start_backend(spec);

@@ -40,7 +40,7 @@ struct RunArguments {
 struct GenerateArguments {
   uint64_t seed = 0;
   int64_t count = 0;
-  std::vector<std::string> references;
+  std::vector<std::string> oracles;
   std::vector<std::string> options;
   std::vector<std::string> filters;
   fs::path out = "generated";

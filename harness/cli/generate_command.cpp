@@ -8,28 +8,28 @@ namespace parity {
 
 int generate_command(const GenerateArguments& arguments) {
   require<UsageError>(arguments.timeout > 0, "--timeout must be more than 0");
-  BackendArguments references{.backends = arguments.references, .options = arguments.options};
-  if (references.backends.empty()) references.backends = {"onnxruntime"};
-  references.reference = references.backends.front();
+  BackendArguments oracles{.backends = arguments.oracles, .options = arguments.options};
+  if (oracles.backends.empty()) oracles.backends = {"onnxruntime"};
+  oracles.reference = oracles.backends.front();
   size_t first = 0;
-  const Harvest harvest = generate({.seed = arguments.seed,
-                                    .count = arguments.count,
-                                    .filters = arguments.filters,
-                                    .references = resolve_backends(references, first),
-                                    .out = arguments.out,
-                                    .shard = parse_shard(arguments.shard),
-                                    .jobs = arguments.jobs.value_or(core_count()),
-                                    .timeout = Seconds(arguments.timeout)});
+  const GenerationSummary summary = generate({.seed = arguments.seed,
+                                              .count = arguments.count,
+                                              .filters = arguments.filters,
+                                              .oracles = resolve_backends(oracles, first),
+                                              .out = arguments.out,
+                                              .shard = parse_shard(arguments.shard),
+                                              .jobs = arguments.jobs.value_or(core_count()),
+                                              .timeout = Seconds(arguments.timeout)});
 
   std::cout << "Cases written to " << printable(arguments.out.string()) << ": "
-            << harvest.cases.size()
-            << "\nDraws that the references dispute: " << harvest.disputed.size() << '\n';
-  for (const auto& [reason, count] : harvest.dropped)
+            << summary.cases.size()
+            << "\nDraws that the references dispute: " << summary.disputed.size() << '\n';
+  for (const auto& [reason, count] : summary.dropped)
     std::cout << "Draws dropped because " << printable(reason) << ": " << count << '\n';
-  if (harvest.missing > 0)
-    std::cout << "Cases for which no draw was kept: " << harvest.missing << '\n';
-  std::cout << "The list is in " << printable(harvest.index.string()) << '\n';
-  return harvest.missing == 0 ? kAsExpected : kUnexpected;
+  if (summary.missing > 0)
+    std::cout << "Cases for which no draw was kept: " << summary.missing << '\n';
+  std::cout << "The list is in " << printable(summary.index.string()) << '\n';
+  return summary.missing == 0 ? kAsExpected : kUnexpected;
 }
 
 }  // namespace parity

@@ -77,11 +77,11 @@ void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
       ->type_name("N")
       ->check(at_least_one(1 << 30))
       ->required();
-  add_repeated(
-      command, "--reference", arguments.references, "[NAME=]SPEC",
-      "An external backend that gives the expected outputs. Repeats. Default: onnxruntime.");
+  add_repeated(command, "--reference", arguments.oracles, "[NAME=]SPEC",
+               "An oracle: an outside backend that gives the expected outputs. Repeats. Default: "
+               "onnxruntime.");
   add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
-               "An option for the reference called NAME. Repeats.");
+               "An option for the oracle called NAME. Repeats.");
   add_repeated(command, "--filter", arguments.filters, "GLOB",
                "Only ops whose name matches. Small graphs are called chain. Repeats.");
   command.add_option("--out", arguments.out, "Where the cases go.")
@@ -160,7 +160,7 @@ int dispatch(int argc, char** argv) {
 
   GenerateArguments generate;
   CLI::App& generate_parser =
-      *app.add_subcommand("generate", "Write cases from a seed, with outputs from references.");
+      *app.add_subcommand("generate", "Write cases from a seed, with outputs from oracles.");
   add_generate_options(generate_parser, generate);
   generate_parser.callback([&] { status = generate_command(generate); });
 

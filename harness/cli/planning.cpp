@@ -132,7 +132,7 @@ Plan make_plan(const RunArguments& arguments) {
             .checks_gradients = arguments.grad,
             .require_gpu = chosen.require_gpu};
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
-    plan.entrants.push_back({spec, Expectations(expected, spec.name)});
+    plan.backends.push_back({spec, Expectations(expected, spec.name)});
   }
   const std::vector<CaseRef> cases = select_cases(arguments);
   plan.inputs = input_choices(arguments, cases);

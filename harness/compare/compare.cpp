@@ -31,13 +31,22 @@ class Comparer {
 
   void compare(const std::string& name, const HostValue& got, const HostValue& want,
                Knowable knowable) {
-    if (got.is_tensor() != want.is_tensor() || got.is_sequence() != want.is_sequence()) {
+    if (got.which() != want.which()) {
       return add(Cause::Dtype, name, str("got ", got.kind(), ", want ", want.kind()));
     }
-    if (want.is_tensor()) return compare_tensors(name, got.tensor(), want.tensor(), knowable);
-    if (want.is_nothing()) return;
-    const auto& gots = got.sequence();
-    const auto& wants = want.sequence();
+    switch (want.which()) {
+      case ValueKind::Nothing:
+        return;
+      case ValueKind::Tensor:
+        return compare_tensors(name, got.tensor(), want.tensor(), knowable);
+      case ValueKind::Sequence:
+        return compare_sequences(name, got.sequence(), want.sequence(), knowable);
+    }
+  }
+
+ private:
+  void compare_sequences(const std::string& name, const HostValue::Sequence& gots,
+                         const HostValue::Sequence& wants, Knowable knowable) {
     if (gots.size() != wants.size() && knowable != Knowable::Type) {
       return add(Cause::Shape, name, str("got ", gots.size(), " items, want ", wants.size()));
     }
@@ -46,7 +55,6 @@ class Comparer {
     }
   }
 
- private:
   void add(Cause cause, const std::string& name, const std::string& text) {
     result_.differences.push_back({cause, name, str(name, ": ", text)});
   }
@@ -95,12 +103,9 @@ class Comparer {
 }  // namespace
 
 bool has_same_form(const HostValue& a, const HostValue& b) {
-  if (a.is_sequence()) {
-    return b.is_sequence() && std::ranges::equal(a.sequence(), b.sequence(), has_same_form);
-  }
-  if (a.is_nothing()) return b.is_nothing();
-  return b.is_tensor() && a.tensor().shape() == b.tensor().shape() &&
-         a.tensor().type() == b.tensor().type();
+  return all_tensor_pairs(a, b, [](const HostTensor& x, const HostTensor& y) {
+    return x.shape() == y.shape() && x.type() == y.type();
+  });
 }
 
 bool is_finite(const HostValue& value) {

@@ -13,15 +13,15 @@ namespace parity {
 namespace {
 
 // A file's new content, which lies beside it until it takes its place.
-class Draft {
+class PendingFile {
  public:
   // Through a link, the file to replace is the one that it points to.
-  explicit Draft(const fs::path& path)
+  explicit PendingFile(const fs::path& path)
       : target_(fs::weakly_canonical(fs::absolute(path))),
         path_(str(target_.string(), ".", getpid(), ".tmp")) {}
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft() { unlink(path_.c_str()); }
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile() { unlink(path_.c_str()); }
 
   void write(std::string_view content) const {
     fs::create_directories(target_.parent_path());
@@ -63,9 +63,9 @@ std::string read_text(const fs::path& path) {
 void write_file(const fs::path& path, std::string_view content) { write_files({{path, content}}); }
 
 void write_files(const std::vector<FileContent>& files) {
-  std::list<Draft> drafts;
-  for (const auto& [path, content] : files) drafts.emplace_back(path).write(content);
-  for (const Draft& draft : drafts) draft.publish();
+  std::list<PendingFile> pending;
+  for (const auto& [path, content] : files) pending.emplace_back(path).write(content);
+  for (const PendingFile& file : pending) file.publish();
 }
 
 fs::path bundle_folder() {

@@ -43,6 +43,35 @@ void add_initializer(onnx::GraphProto& graph, const std::string& name, const Hos
   encode_tensor(tensor, proto);
 }
 
+void declare_input(const HostValue& value, onnx::TypeProto& type) {
+  switch (value.which()) {
+    case ValueKind::Nothing:
+      fail("an input that is left out has no type");
+    case ValueKind::Sequence:
+      type.mutable_sequence_type()->mutable_elem_type()->mutable_tensor_type()->set_elem_type(
+          static_cast<int>(value.sequence().front().tensor().type()));
+      break;
+    case ValueKind::Tensor:
+      type.mutable_tensor_type()->set_elem_type(static_cast<int>(value.tensor().type()));
+      auto& shape = *type.mutable_tensor_type()->mutable_shape();
+      for (const int64_t size : value.tensor().shape()) shape.add_dim()->set_dim_value(size);
+  }
+}
+
+// Builds the sequence from initializers, in a node that goes before all the others.
+void add_constant_sequence(onnx::GraphProto& graph, const std::string& name,
+                           const HostValue::Sequence& items) {
+  onnx::NodeProto& node = *graph.add_node();
+  node.set_op_type("SequenceConstruct");
+  node.add_output(name);
+  for (const HostValue& item : items) {
+    node.add_input(str(name, "_", node.input_size()));
+    add_initializer(graph, *node.input().rbegin(), item.tensor());
+  }
+  auto& nodes = *graph.mutable_node();
+  std::rotate(nodes.pointer_begin(), nodes.pointer_end() - 1, nodes.pointer_end());
+}
+
 const onnx::ValueInfoProto& inferred(const onnx::GraphProto& graph, const std::string& name) {
   const auto found = std::ranges::find(graph.value_info(), name, &onnx::ValueInfoProto::name);
   require<Unfit>(found != graph.value_info().end(), "inference finds no type for ", name);
@@ -71,16 +100,7 @@ std::string Assembler::add_input(Drawn& drawn, const DrawnInput& input) {
   }
   onnx::ValueInfoProto& port = *graph.add_input();
   port.set_name(name);
-  if (input.value.is_tensor()) {
-    auto& type = *port.mutable_type()->mutable_tensor_type();
-    type.set_elem_type(static_cast<int>(input.value.tensor().type()));
-    auto& shape = *type.mutable_shape();
-    for (const int64_t size : input.value.tensor().shape()) shape.add_dim()->set_dim_value(size);
-  } else {
-    auto& item = *port.mutable_type()->mutable_sequence_type()->mutable_elem_type();
-    item.mutable_tensor_type()->set_elem_type(
-        static_cast<int>(input.value.sequence().front().tensor().type()));
-  }
+  declare_input(input.value, *port.mutable_type());
   drawn.feeds.push_back({name, input.value});
   return name;
 }
@@ -136,23 +156,16 @@ std::string self_contained(const Drawn& drawn) {
   onnx::ModelProto model = *drawn.model;
   onnx::GraphProto& graph = *model.mutable_graph();
   graph.clear_input();
-  const auto add_item = [&](const std::string& name, const HostValue& item) {
-    add_initializer(graph, name, item.tensor());
-  };
   for (const auto& [name, value] : drawn.feeds) {
-    if (value.is_tensor()) {
-      add_item(name, value);
-      continue;
+    switch (value.which()) {
+      case ValueKind::Nothing:
+        fail("an input that is left out is never fed");
+      case ValueKind::Tensor:
+        add_initializer(graph, name, value.tensor());
+        break;
+      case ValueKind::Sequence:
+        add_constant_sequence(graph, name, value.sequence());
     }
-    onnx::NodeProto& node = *graph.add_node();
-    node.set_op_type("SequenceConstruct");
-    node.add_output(name);
-    for (const HostValue& item : value.sequence()) {
-      node.add_input(str(name, "_", node.input_size()));
-      add_item(*node.input().rbegin(), item);
-    }
-    auto& nodes = *graph.mutable_node();
-    std::rotate(nodes.pointer_begin(), nodes.pointer_end() - 1, nodes.pointer_end());
   }
   return model.SerializeAsString();
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/backend.h"
-#include "generate/draft.h"
+#include "generate/node_builder.h"
 
 namespace parity {
 

@@ -7,6 +7,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+// A seed's cases depend on the order and length of these lists, so they do not follow the ops'
+// traits: a new op would change the cases of every seed.
+//
 // A chain keeps its values exact up to its last node, so that no rounding decides a comparison or
 // is left over from a cancellation. Two products and a few sums fit float32's 24 bits.
 const Names kExactOps{"Abs",     "Add",     "Ceil",  "Clip",      "Concat",    "CumSum",
@@ -19,9 +22,9 @@ const Names kLastOps{"ArgMax", "Div", "Equal", "Less", "ReduceMean", "Softmax", 
 constexpr int kMostProducts = 2;
 constexpr int64_t kLargestLink = 512;
 
-const std::map<std::string, std::function<void(Draft&)>>& recipes() {
+const std::map<std::string, std::function<void(NodeBuilder&)>>& recipes() {
   static const auto table = [] {
-    std::map<std::string, std::function<void(Draft&)>> by_op;
+    std::map<std::string, std::function<void(NodeBuilder&)>> by_op;
     for (const auto family : {elementwise_recipes, reduction_recipes, shape_recipes, index_recipes,
                               window_recipes, layer_recipes}) {
       for (const Recipe& recipe : family()) {
@@ -33,9 +36,9 @@ const std::map<std::string, std::function<void(Draft&)>>& recipes() {
   return table;
 }
 
-DrawnNode draw_node(Draft draft, const std::string& op) {
-  recipes().at(op)(draft);
-  return draft.finish();
+DrawnNode draw_node(NodeBuilder builder, const std::string& op) {
+  recipes().at(op)(builder);
+  return builder.finish();
 }
 
 // An operand may be an earlier value, so that the graph branches and joins.
@@ -68,7 +71,7 @@ Drawn draw_chain(Random& random) {
     const Names& others = left == 1 && random.chance() ? kLastOps : kExactOps;
     const std::string op = random.pick(is_product ? kProducts : others);
     try {
-      const DrawnNode node = draw_node(Draft(random, op, opset, links.back()), op);
+      const DrawnNode node = draw_node(NodeBuilder(random, op, opset, links.back()), op);
       assembler.append(node, choose_sources(random, node, links));
     } catch (const Unfit&) {
       links.pop_back();
@@ -91,7 +94,7 @@ Drawn draw_case(Random& random, const std::string& subject) {
   if (subject == kChain) return draw_chain(random);
   const int opset = random.pick(opsets_of_op(subject));
   Assembler assembler(random, opset);
-  assembler.append(draw_node(Draft(random, subject, opset), subject));
+  assembler.append(draw_node(NodeBuilder(random, subject, opset), subject));
   return assembler.finish();
 }
 

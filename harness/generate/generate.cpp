@@ -4,31 +4,31 @@
 #include "cases/write_case.h"
 #include "files/json.h"
 #include "generate/draw.h"
-#include "generate/referee.h"
+#include "generate/oracles.h"
 
 namespace parity {
 namespace {
 
 constexpr int kIndexSchema = 1;
 constexpr const char* kDisputedFolder = "disputed";
-// An op that the references lack gives its place to another after this many draws.
+// An op that the oracles lack gives its place to another after this many draws.
 constexpr int kDrawsPerSubject = 8;
 constexpr int kDrawsPerCase = 12 * kDrawsPerSubject;
 constexpr size_t kOpsPerChain = 10;
 
 // The subjects, which the cases take in turn.
-std::vector<std::string> rota_for(const Generation& generation) {
-  std::vector<std::string> rota = subjects();
-  std::erase_if(rota, [&](const std::string& subject) {
+std::vector<std::string> subject_order(const Generation& generation) {
+  std::vector<std::string> order = subjects();
+  std::erase_if(order, [&](const std::string& subject) {
     const auto matches = [&](const std::string& glob) { return matches_glob(subject, glob); };
     return !generation.filters.empty() && std::ranges::none_of(generation.filters, matches);
   });
-  require<UsageError>(!rota.empty(), "--filter must match the name of an op, such as Add, or ",
+  require<UsageError>(!order.empty(), "--filter must match the name of an op, such as Add, or ",
                       kChain);
-  if (rota.back() == kChain) rota.insert(rota.end(), rota.size() / kOpsPerChain, kChain);
+  if (order.back() == kChain) order.insert(order.end(), order.size() / kOpsPerChain, kChain);
   std::vector<std::string> shuffled;
-  for (const int64_t i : Random(generation.seed, 0).sample(std::ssize(rota), std::ssize(rota)))
-    shuffled.push_back(rota[i]);
+  for (const int64_t i : Random(generation.seed, 0).sample(std::ssize(order), std::ssize(order)))
+    shuffled.push_back(order[i]);
   return shuffled;
 }
 
@@ -42,14 +42,14 @@ void write_agreed(const fs::path& folder, const Drawn& drawn,
   if (has_float64) write_float64_tolerance(folder, kFloat64Relative);
 }
 
-// Draws until the references agree, and writes that case. Returns what became of each draw.
-Json make_case(const Generation& generation, const std::vector<std::string>& rota, int64_t number,
-               Referee& referee) {
+// Draws until the oracles agree, and writes that case. Returns what became of each draw.
+Json make_case(const Generation& generation, const std::vector<std::string>& order, int64_t number,
+               Oracles& oracles) {
   Random random(generation.seed, number + 1);
   Json record{{"disputed", Json::object()}, {"dropped", Json::array()}};
-  std::string subject = rota[number % rota.size()];
+  std::string subject = order[number % order.size()];
   for (int draw = 0; draw < kDrawsPerCase; ++draw) {
-    if (draw > 0 && draw % kDrawsPerSubject == 0) subject = random.pick(rota);
+    if (draw > 0 && draw % kDrawsPerSubject == 0) subject = random.pick(order);
     Drawn drawn;
     try {
       drawn = draw_case(random, subject);
@@ -58,15 +58,15 @@ Json make_case(const Generation& generation, const std::vector<std::string>& rot
       continue;
     }
     const std::string name = str(subject, "_", number);
-    const Ruling ruling = referee.rule_on(drawn);
-    if (ruling.kind == Ruling::Kind::Dropped) {
-      record["dropped"].push_back(ruling.reason);
-    } else if (ruling.kind == Ruling::Kind::Disputed) {
+    const OracleAnswer answer = oracles.ask(drawn);
+    if (answer.kind == OracleAnswer::Kind::Dropped) {
+      record["dropped"].push_back(answer.reason);
+    } else if (answer.kind == OracleAnswer::Kind::Disputed) {
       const std::string file = str(name, "_", draw, ".onnx");
       write_file(generation.out / kDisputedFolder / file, self_contained(drawn));
-      record["disputed"][file] = ruling.reason;
+      record["disputed"][file] = answer.reason;
     } else {
-      write_agreed(generation.out / name, drawn, ruling.outputs);
+      write_agreed(generation.out / name, drawn, answer.outputs);
       record["case"] = name;
       record["subject"] = subject;
       break;
@@ -76,17 +76,17 @@ Json make_case(const Generation& generation, const std::vector<std::string>& rot
 }
 
 // A worker says that it is ready, or why it is not, and then sends all its records at once.
-void work(const Generation& generation, const std::vector<std::string>& rota, int worker,
+void work(const Generation& generation, const std::vector<std::string>& order, int worker,
           const Channel& channel) {
   try {
-    Referee referee(generation.references, generation.timeout);
+    Oracles oracles(generation.oracles, generation.timeout);
     const int64_t shards = generation.shard.count;
     channel.send("{}");
     channel.receive();
     Json records = Json::array();
     for (int64_t number = generation.shard.index - 1 + worker * shards; number < generation.count;
          number += generation.jobs * shards) {
-      records.push_back(make_case(generation, rota, number, referee));
+      records.push_back(make_case(generation, order, number, oracles));
     }
     channel.send(to_text({{"records", std::move(records)}}));
   } catch (const std::exception& error) {
@@ -105,14 +105,14 @@ Json await_reply(ChildProcess& worker) {
   }
 }
 
-void add_record(const Json& record, Harvest& harvest) {
-  for (const Json& reason : record["dropped"]) ++harvest.dropped[reason];
-  for (const auto& [file, reason] : record["disputed"].items()) harvest.disputed[file] = reason;
+void add_record(const Json& record, GenerationSummary& summary) {
+  for (const Json& reason : record["dropped"]) ++summary.dropped[reason];
+  for (const auto& [file, reason] : record["disputed"].items()) summary.disputed[file] = reason;
   if (record.contains("case")) {
-    harvest.cases.push_back(record["case"]);
-    ++harvest.cases_by_subject[record["subject"]];
+    summary.cases.push_back(record["case"]);
+    ++summary.cases_by_subject[record["subject"]];
   } else {
-    ++harvest.missing;
+    ++summary.missing;
   }
 }
 
@@ -131,45 +131,45 @@ void remove_earlier(const fs::path& index) {
   });
 }
 
-void write_index(const Generation& generation, const Harvest& harvest) {
-  Json references = Json::array();
-  for (const BackendSpec& reference : generation.references) references.push_back(reference.name);
+void write_index(const Generation& generation, const GenerationSummary& summary) {
+  Json oracles = Json::array();
+  for (const BackendSpec& oracle : generation.oracles) oracles.push_back(oracle.name);
   Json disputed = Json::array();
-  for (const auto& [file, reason] : harvest.disputed)
+  for (const auto& [file, reason] : summary.disputed)
     disputed.push_back({{"model", file}, {"reason", reason}});
   const Json index{{"schema", kIndexSchema},
                    {"seed", generation.seed},
-                   {"references", references},
-                   {"dropped", harvest.dropped},
-                   {"cases_by_op", harvest.cases_by_subject},
+                   {"references", oracles},
+                   {"dropped", summary.dropped},
+                   {"cases_by_op", summary.cases_by_subject},
                    {"disputed", disputed},
-                   {"cases", harvest.cases}};
-  write_file(harvest.index, to_text(index, 2) + "\n");
+                   {"cases", summary.cases}};
+  write_file(summary.index, to_text(index, 2) + "\n");
 }
 
 }  // namespace
 
-Harvest generate(const Generation& generation) {
-  const std::vector<std::string> rota = rota_for(generation);
+GenerationSummary generate(const Generation& generation) {
+  const std::vector<std::string> order = subject_order(generation);
   const Shard shard = generation.shard;
-  Harvest harvest;
-  harvest.index = generation.out /
+  GenerationSummary summary;
+  summary.index = generation.out /
                   (shard.count == 1 ? "generated.json" : str("generated-", shard.index, ".json"));
   std::vector<std::unique_ptr<ChildProcess>> workers;
   for (int worker = 0; worker < std::min<int64_t>(generation.jobs, generation.count); ++worker) {
     workers.push_back(std::make_unique<ChildProcess>(
-        [&](const Channel& channel) { work(generation, rota, worker, channel); }));
+        [&](const Channel& channel) { work(generation, order, worker, channel); }));
   }
   for (const auto& worker : workers) await_reply(*worker);
-  remove_earlier(harvest.index);
+  remove_earlier(summary.index);
   for (const auto& worker : workers) worker->channel().send("start");
   for (const auto& worker : workers) {
     const Json reply = await_reply(*worker);
-    for (const Json& record : reply.at("records")) add_record(record, harvest);
+    for (const Json& record : reply.at("records")) add_record(record, summary);
   }
-  std::ranges::sort(harvest.cases);
-  write_index(generation, harvest);
-  return harvest;
+  std::ranges::sort(summary.cases);
+  write_index(generation, summary);
+  return summary;
 }
 
 }  // namespace parity

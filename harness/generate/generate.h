@@ -14,14 +14,14 @@ struct Generation {
   uint64_t seed = 0;
   int64_t count = 0;
   std::vector<std::string> filters;  // Globs on the names of ops.
-  std::vector<BackendSpec> references;
+  std::vector<BackendSpec> oracles;
   fs::path out;
   Shard shard;
   int jobs = 1;
   Seconds timeout{60};
 };
 
-struct Harvest {
+struct GenerationSummary {
   std::vector<std::string> cases;
   std::map<std::string, int64_t> cases_by_subject;
   std::map<std::string, std::string> disputed;  // Why, by the name of its model.
@@ -32,6 +32,6 @@ struct Harvest {
 
 // Writes the cases, in place of those that an earlier call wrote there. What it writes does not
 // depend on `jobs`. Throws UsageError.
-Harvest generate(const Generation& generation);
+GenerationSummary generate(const Generation& generation);
 
 }  // namespace parity

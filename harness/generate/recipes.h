@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "generate/draft.h"
+#include "generate/node_builder.h"
 
 // A recipe says what an op's schema cannot: how the shapes of its inputs relate, and which values
 // the spec gives a meaning to.
@@ -10,7 +10,7 @@ namespace parity {
 
 struct Recipe {
   std::vector<std::string> ops;
-  std::function<void(Draft&)> draw;
+  std::function<void(NodeBuilder&)> draw;
 };
 using Recipes = std::vector<Recipe>;
 

@@ -1,3 +1,4 @@
+#include "core/linear.h"
 #include "cpu/cpu.h"
 #include "generate/faults_test.h"
 #include "plugin/forwarding.h"
@@ -10,15 +11,26 @@ class SpoiltPrimitives final : public ForwardingPrimitives {
  public:
   using Sound = ForwardingPrimitives;
 
-  SpoiltPrimitives(Kernel kernel, std::function<void(Step&)> spoil)
-      : Sound(make_cpu_primitives()), kernel_(kernel), spoil_(std::move(spoil)) {}
+  SpoiltPrimitives(Kernel kernel, std::function<void(Step&)> spoil,
+                   std::function<void(Window&)> misread)
+      : Sound(make_cpu_primitives()),
+        kernel_(kernel),
+        spoil_(std::move(spoil)),
+        misread_(std::move(misread)) {}
 
+  Array iota(int64_t count) override {
+    const Array y = Sound::iota(count);
+    return after(Kernel::Iota, {}, {y}, y);
+  }
   Array assemble(const Shape& shape, const std::vector<Piece>& pieces) override {
     const Array y = Sound::assemble(shape, pieces);
     return pieces.size() == 1 ? after(Kernel::Assemble, {}, {pieces[0].source}, y) : y;
   }
   Array cast(const Array& x, DType storage) override {
     return after(Kernel::Cast, {}, {x}, Sound::cast(x, storage));
+  }
+  Array bit_cast(const Array& x, DType storage) override {
+    return after(Kernel::BitCast, {}, {x}, Sound::bit_cast(x, storage));
   }
   Array round_to(const Array& x, DType type, Rounding rounding) override {
     return after(Kernel::RoundTo, {type}, {x}, Sound::round_to(x, type, rounding));
@@ -62,12 +74,32 @@ class SpoiltPrimitives final : public ForwardingPrimitives {
     return after(Kernel::Matmul, {}, {a, b}, Sound::matmul(a, b));
   }
   Array unfold(const Array& x, const Window& window, Scalar padding) override {
-    Array y = Sound::unfold(x, window, padding);
+    Array y = Sound::unfold(x, as_read_by(Kernel::Unfold, window), padding);
     if (kernel_ != Kernel::Unfold) return y;
     return after(Kernel::Unfold, {}, {Sound::unfold(x, window, 0)}, y);
   }
+  Array fold(const Array& columns, const Window& window) override {
+    return after(Kernel::Fold, {}, {columns},
+                 Sound::fold(columns, as_read_by(Kernel::Fold, window)));
+  }
+  // `cpu` declines most convolutions. This takes them all, as a backend with a kernel for it would.
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override {
+    if (kernel_ != Kernel::Convolve) return Sound::convolve(x, filters, window);
+    const std::unique_ptr<Primitives> sound = make_cpu_primitives();
+    Workspace workspace(*sound);
+    const Tensor y =
+        parity::convolve({workspace, x.storage, x}, {workspace, x.storage, filters},
+                         as_read_by(Kernel::Convolve, window), x.shape()[1] / filters.shape()[1]);
+    return after(Kernel::Convolve, {}, {x, filters}, y.array());
+  }
 
  private:
+  Window as_read_by(Kernel kernel, Window window) const {
+    if (kernel == kernel_) misread_(window);
+    return window;
+  }
+
   // A copy, which may be written to.
   HostTensor on_host(const Array& x) {
     return Sound::download(Sound::assemble(x.shape(), {{x, whole_region(x.shape())}}));
@@ -96,7 +128,17 @@ class SpoiltPrimitives final : public ForwardingPrimitives {
 
   Kernel kernel_;
   std::function<void(Step&)> spoil_;
+  std::function<void(Window&)> misread_;
 };
+
+Fault in_primitives(std::string name, Kernel kernel, const std::function<void(Step&)>& spoil,
+                    const std::function<void(Window&)>& misread) {
+  const auto start = [=] {
+    return std::make_unique<InterpretedBackend>(
+        std::make_unique<SpoiltPrimitives>(kernel, spoil, misread), make_cpu_primitives());
+  };
+  return {std::move(name), start, kernel};
+}
 
 class SpoiltSession final : public Session {
  public:
@@ -132,11 +174,12 @@ class SpoiltBackend final : public Backend {
 
 }  // namespace
 
-Fault in_kernel(std::string name, Kernel kernel, std::function<void(Step&)> spoil) {
-  return {std::move(name), [kernel, spoil = std::move(spoil)] {
-            return std::make_unique<InterpretedBackend>(
-                std::make_unique<SpoiltPrimitives>(kernel, spoil), make_cpu_primitives());
-          }};
+Fault in_kernel(std::string name, Kernel kernel, const std::function<void(Step&)>& spoil) {
+  return in_primitives(std::move(name), kernel, spoil, [](Window&) {});
+}
+
+Fault in_window(std::string name, Kernel kernel, const std::function<void(Window&)>& misread) {
+  return in_primitives(std::move(name), kernel, [](Step&) {}, misread);
 }
 
 Fault in_outputs(std::string name, SpoilOutputs spoil) {

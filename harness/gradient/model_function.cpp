@@ -97,7 +97,7 @@ Vector ModelFunction::outputs_at(const Variable& variable, const Vector& floats)
 
 std::vector<Vector> ModelFunction::gradients(const std::vector<Variable>& variables,
                                              const Vector& weights) {
-  Device& device = interpreter_->device();
+  Workspace& workspace = interpreter_->workspace();
   Watcher watcher(variables);
   const Value outputs = Value::of_sequence(interpreter_->evaluate(feeds_, &watcher));
   narrow_epsilon_ = watcher.narrow_epsilon;
@@ -105,13 +105,13 @@ std::vector<Vector> ModelFunction::gradients(const std::vector<Variable>& variab
   Cutter cutter(weights);
   std::vector<Cotangent> seeds;
   outputs.for_each_tensor([&](const Tensor& y) {
-    if (has_floats(y)) seeds.push_back({y.array(), device.upload(cutter.like(y))});
+    if (has_floats(y)) seeds.push_back({y.array(), workspace.upload(cutter.like(y))});
   });
   std::vector<Array> watched;
   for (const Variable& variable : variables) {
     for (const Tensor& x : watcher.tensors_of(variable)) watched.push_back(x.array());
   }
-  const std::vector<Array> found = device.primitives().tape()->gradients(seeds, watched);
+  const std::vector<Array> found = workspace.primitives().tape()->gradients(seeds, watched);
 
   std::vector<Vector> result;
   auto next = found.begin();

@@ -11,12 +11,12 @@ namespace parity {
 namespace {
 
 // One backend of the merged report.
-struct Column {
+struct MergedBackend {
   BackendReport backend;  // It always has an origin.
   std::map<std::string, Result> results;
 
   // Runs of one backend on one device, over different cases, make one column.
-  bool continues_in(const Column& other) const {
+  bool continues_in(const MergedBackend& other) const {
     const BackendReport& next = other.backend;
     return backend.spec == next.spec && backend.info.device.name == next.info.device.name &&
            backend.info.device.driver == next.info.device.driver &&
@@ -47,7 +47,7 @@ void require_compatible(const std::vector<ReportFile>& runs) {
   }
 }
 
-void add_columns(Report run, std::vector<Column>& columns) {
+void add_columns(Report run, std::vector<MergedBackend>& columns) {
   std::map<std::string, std::map<std::string, Result>> by_backend;
   for (Result& result : run.results) {
     Result& slot = by_backend[result.backend][result.case_id];
@@ -55,9 +55,9 @@ void add_columns(Report run, std::vector<Column>& columns) {
   }
   for (BackendReport& backend : run.backends) {
     if (!backend.origin) backend.origin = {backend.spec.name, run.flags};
-    Column column{backend, std::move(by_backend[backend.spec.name])};
-    const auto earlier =
-        std::ranges::find_if(columns, [&](const Column& c) { return c.continues_in(column); });
+    MergedBackend column{backend, std::move(by_backend[backend.spec.name])};
+    const auto earlier = std::ranges::find_if(
+        columns, [&](const MergedBackend& c) { return c.continues_in(column); });
     if (earlier == columns.end()) {
       columns.push_back(std::move(column));
     } else {
@@ -67,18 +67,18 @@ void add_columns(Report run, std::vector<Column>& columns) {
 }
 
 // Backends of one name become NAME@DEVICE, or NAME#1 and NAME#2 where the device is the same too.
-void make_names_distinct(std::vector<Column>& columns) {
+void make_names_distinct(std::vector<MergedBackend>& columns) {
   std::map<std::string, std::set<std::string>> devices;
-  for (const Column& column : columns) {
+  for (const MergedBackend& column : columns) {
     devices[column.backend.spec.name].insert(column.backend.info.device.name);
   }
   std::map<std::string, int> uses;
-  for (Column& column : columns) {
+  for (MergedBackend& column : columns) {
     std::string& name = column.backend.spec.name;
     if (devices[name].size() > 1) name += "@" + column.backend.info.device.name;
     ++uses[name];
   }
-  for (Column& column : columns) {
+  for (MergedBackend& column : columns) {
     std::string& name = column.backend.spec.name;
     if (uses[name] == 1) continue;
     int number = 1;
@@ -101,7 +101,7 @@ Report merge_reports(const std::vector<ReportFile>& files) {
                 .reference = first.reference,
                 .flags = first.flags,
                 .onnx_ops = first.onnx_ops};
-  std::vector<Column> columns;
+  std::vector<MergedBackend> columns;
   for (ReportFile& run : runs) add_columns(std::move(run.report), columns);
   make_names_distinct(columns);
   for (auto& [backend, results] : columns) {

@@ -15,7 +15,7 @@ constexpr size_t kPrintedLines = 3;
 constexpr size_t kWarnings = 10;
 constexpr const char* kIndent = "      ";
 
-void print_totals(std::ostream& out, const Report& report) {
+void print_totals_table(std::ostream& out, const Report& report) {
   auto table = totals_table(report);
   std::vector<size_t> widths(table.front().size());
   for (auto& row : table) {
@@ -100,7 +100,7 @@ std::string terminal_summary(const Report& report) {
   print_groups(out, report);
   print_notes(out, report);
   out << '\n';
-  print_totals(out, report);
+  print_totals_table(out, report);
   const auto expected = std::ranges::count_if(report.results, &Result::is_as_expected);
   out << '\n' << expected << " of " << counted(report.results.size(), "result") << " as expected.";
   for (const std::string& caveat : caveats(report)) out << ' ' << caveat;

@@ -30,20 +30,15 @@ bool all_finite(const Attempt::HostValues& values) {
 }
 
 bool matches_where_finite(const HostValue& got, const HostValue& want, const Accuracy& accuracy) {
-  if (!has_same_form(got, want)) return false;
-  if (want.is_sequence()) {
-    return std::ranges::equal(got.sequence(), want.sequence(), [&](const auto& a, const auto& b) {
-      return matches_where_finite(a, b, accuracy);
-    });
-  }
-  if (!want.is_tensor()) return true;
-  const HostTensor& wanted = want.tensor();
-  const std::vector<bool> wrong = wrong_elements(got.tensor(), wanted, accuracy);
-  for (int64_t i = 0; i < wanted.size(); ++i) {
-    if (wrong[i] && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
-      return false;
-  }
-  return true;
+  const auto matches = [&](const HostTensor& x, const HostTensor& wanted) {
+    const std::vector<bool> wrong = wrong_elements(x, wanted, accuracy);
+    for (int64_t i = 0; i < wanted.size(); ++i) {
+      if (wrong[i] && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
+        return false;
+    }
+    return true;
+  };
+  return has_same_form(got, want) && all_tensor_pairs(got, want, matches);
 }
 
 }  // namespace

@@ -16,15 +16,15 @@ Result blank_result(const CaseRef& ref, const std::string& backend) {
 
 Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
   set_cpu_threads(plan.threads_per_job);
-  for (const Entrant& entrant : plan.entrants) {
+  for (const BackendUnderTest& backend : plan.backends) {
     try {
-      backends_.push_back(plan.start(entrant.spec));
+      backends_.push_back(plan.start(backend.spec));
       const BackendInfo info = backends_.back()->info();
       require(!plan.require_gpu || !info.device.emulates_gpu, "--require-gpu is set, and ",
               info.device.name, " is a software device");
-      reports_.push_back({entrant.spec, info});
+      reports_.push_back({backend.spec, info});
     } catch (const std::exception& error) {
-      fail<UsageError>("backend ", entrant.spec.name, " cannot start: ", error.what());
+      fail<UsageError>("backend ", backend.spec.name, " cannot start: ", error.what());
     }
   }
 }
@@ -33,7 +33,7 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
                            const Attempt* reference) const {
   const BackendInfo& info = reports_[backend].info;
   Rules rules{test.outputs, test.accuracy, info.storage, plan_.strict_dtypes};
-  blank.tolerance = plan_.entrants[backend].expectations.tolerance(blank, info.device.name);
+  blank.tolerance = plan_.backends[backend].expectations.tolerance(blank, info.device.name);
   if (blank.tolerance) {
     rules.accuracy.custom = blank.tolerance->tolerance;
     rules.accuracy.float64_relative.reset();
@@ -48,8 +48,8 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
   Attempt attempt(test, std::move(blank), std::move(rules), reference);
   attempt.run(*backends_[backend], plan_.repeat);
   if (reference != nullptr) attempt.compare_with(*reference);
-  const BackendSpec& own = plan_.entrants[backend].spec;
-  const BackendSpec& judge = plan_.entrants[plan_.reference].spec;
+  const BackendSpec& own = plan_.backends[backend].spec;
+  const BackendSpec& judge = plan_.backends[plan_.reference].spec;
   if (test.is_bare() && attempt.result.verdict == Verdict::Pass && own.spec == judge.spec &&
       own.options == judge.options) {
     attempt.result.verdict = Verdict::Unverified;
@@ -63,7 +63,7 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, Result blank,
 std::vector<Cut> Evaluator::investigate(size_t backend, const Case& test, Attempt& attempt,
                                         const Attempt* reference) {
   // Diagnosis runs the model on cpu in this process, which a hang or a crash there would end.
-  const auto is_cpu = [&](size_t entrant) { return plan_.entrants[entrant].spec.spec == "cpu"; };
+  const auto is_cpu = [&](size_t index) { return plan_.backends[index].spec.spec == "cpu"; };
   const auto is_lost = [](const Attempt* run) {
     return run != nullptr &&
            (run->result.verdict == Verdict::Timeout || run->result.verdict == Verdict::Crash);
@@ -86,7 +86,7 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
   const CaseRef& ref = plan_.cases[job.case_index];
   Result common = blank_result(ref, "");
   const auto blank = [&](size_t backend) {
-    common.backend = plan_.entrants[backend].spec.name;
+    common.backend = plan_.backends[backend].spec.name;
     return common;
   };
   Case test;

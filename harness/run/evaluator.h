@@ -40,7 +40,7 @@ class Evaluator {
   explicit Evaluator(const Plan& plan);
 
   const std::vector<BackendReport>& backends() const { return reports_; }
-  Backend& backend(size_t entrant) const { return *backends_[entrant]; }
+  Backend& backend(size_t index) const { return *backends_[index]; }
   void evaluate(const Job& job, JobListener& listener);
 
  private:

@@ -11,7 +11,7 @@
 namespace parity {
 
 // A backend of a run, and what is expected of it.
-struct Entrant {
+struct BackendUnderTest {
   BackendSpec spec;
   Expectations expectations;
 };
@@ -22,7 +22,7 @@ struct Plan {
   InputChoices inputs;
   CaseList case_list;  // Before --shard took its part.
   // The first `reported` get results. The reference is one of those, or else comes after them.
-  std::vector<Entrant> entrants;
+  std::vector<BackendUnderTest> backends;
   size_t reported = 0;
   size_t reference = 0;
 

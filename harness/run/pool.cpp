@@ -150,7 +150,7 @@ class Pool {
 
   void deliver(Task& task, size_t backend, Result result) {
     if (std::erase(task.job.backends, backend) == 0) return;
-    result.backend = plan_.entrants[backend].spec.name;
+    result.backend = plan_.backends[backend].spec.name;
     if (task.job.skips_reference)
       result.warnings.emplace_back("the reference crashed or hung on this case");
     listener_.on_result(task.job.case_index, backend, std::move(result));

@@ -7,7 +7,7 @@
 namespace parity {
 
 struct PoolListener {
-  // Called once, before any result, with every entrant.
+  // Called once, before any result, with every backend of the plan.
   std::function<void(const std::vector<BackendReport>&)> on_ready;
   std::function<void(size_t case_index, size_t backend, Result)> on_result;
   std::function<bool()> should_stop = [] { return false; };

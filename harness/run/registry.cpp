@@ -17,10 +17,11 @@ constexpr std::string_view kVulkanDevicePrefix = "vulkan:";
 constexpr std::string_view kPluginPrefix = "plugin:";
 constexpr std::string_view kPythonPrefix = "python:";
 
-fs::path onnxruntime_plugin() {
-  return bundle_folder().parent_path().parent_path() / PARITY_LIBRARY_FOLDER /
-         "onnxruntime_plugin.so";
+fs::path library_folder() {
+  return bundle_folder().parent_path().parent_path() / PARITY_LIBRARY_FOLDER;
 }
+
+fs::path onnxruntime_plugin() { return library_folder() / "onnxruntime_plugin.so"; }
 
 int device_number(std::string_view text) {
   int number = -1;
@@ -60,7 +61,8 @@ std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions&
 
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
   if (spec.spec.starts_with(kPythonPrefix)) {
-    return start_python(spec.spec.substr(kPythonPrefix.size()), spec.options);
+    return start_python(spec.spec.substr(kPythonPrefix.size()), spec.options,
+                        library_folder() / "python");
   }
   BackendOptions::Pairs options = spec.options;
   // By itself it would take every core in each worker. The user's own option comes later, and wins.

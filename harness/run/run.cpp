@@ -22,16 +22,16 @@ std::vector<std::string> onnx_ops() {
 Report run_plan(Plan& plan, bool update_expected, const RunListener& listener) {
   // This also loads ONNX's schemas, so that workers inherit them.
   Report report{.version = ONNX_PARITY_VERSION,
-                .reference = plan.entrants[plan.reference].spec,
+                .reference = plan.backends[plan.reference].spec,
                 .case_list = plan.case_list,
                 .onnx_ops = onnx_ops()};
   std::map<std::pair<size_t, size_t>, Result> results;
-  const auto on_ready = [&](const std::vector<BackendReport>& entrants) {
-    report.backends.assign(entrants.begin(),
-                           entrants.begin() + static_cast<int64_t>(plan.reported));
+  const auto on_ready = [&](const std::vector<BackendReport>& backends) {
+    report.backends.assign(backends.begin(),
+                           backends.begin() + static_cast<int64_t>(plan.reported));
   };
   const auto on_result = [&](size_t case_index, size_t backend, Result result) {
-    Expectations& expectations = plan.entrants[backend].expectations;
+    Expectations& expectations = plan.backends[backend].expectations;
     const std::string& device = report.backends[backend].info.device.name;
     if (update_expected) expectations.update(result, device);
     expectations.judge(result, device);
@@ -40,7 +40,7 @@ Report run_plan(Plan& plan, bool update_expected, const RunListener& listener) {
   };
   run_in_workers(plan, {on_ready, on_result, listener.should_stop});
 
-  for (const Entrant& entrant : plan.entrants) entrant.expectations.save();
+  for (const BackendUnderTest& backend : plan.backends) backend.expectations.save();
   for (auto& [position, result] : results) report.results.push_back(std::move(result));
   report.is_complete = report.results.size() == plan.cases.size() * plan.reported;
   return report;

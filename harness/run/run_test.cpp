@@ -56,7 +56,7 @@ class Running : public testing::Test {
     plan.cases = discover_cases({"onnx/node/test_abs", "onnx/node/test_neg", "onnx/node/test_relu"},
                                 ONNX_PARITY_BUNDLE);
     for (const char* name : {"faulty", "cpu"})
-      plan.entrants.push_back({{name, name}, Expectations("none", name)});
+      plan.backends.push_back({{name, name}, Expectations("none", name)});
     plan.reported = 2;
     plan.reference = 1;
   }

@@ -78,9 +78,9 @@ Report run_triage(Plan& plan, const fs::path& repro) {
   }
 
   const BackendReport& backend = evaluator.backends().front();
-  plan.entrants.front().expectations.judge(result, backend.info.device.name);
+  plan.backends.front().expectations.judge(result, backend.info.device.name);
   return {
-      .backends = {backend}, .reference = plan.entrants[plan.reference].spec, .results = {result}};
+      .backends = {backend}, .reference = plan.backends[plan.reference].spec, .results = {result}};
 }
 
 }  // namespace parity

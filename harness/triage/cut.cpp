@@ -16,18 +16,21 @@ constexpr int64_t kLeastIrVersion = 4;
 
 // Without `has_sizes` only the rank is declared, which leaves a wrong shape for us to find.
 void declare(const HostValue& value, bool has_sizes, onnx::TypeProto& type) {
-  if (value.is_sequence()) {
-    require<Unsupported>(!value.sequence().empty(), "an empty sequence does not show its type");
-    return declare(value.sequence().front(), false,
-                   *type.mutable_sequence_type()->mutable_elem_type());
-  }
-  require<Unsupported>(value.is_tensor(), "an empty optional does not show its type");
-  auto& tensor = *type.mutable_tensor_type();
-  tensor.set_elem_type(static_cast<int>(value.tensor().type()));
-  auto& shape = *tensor.mutable_shape();
-  for (const int64_t size : value.tensor().shape()) {
-    auto& dim = *shape.add_dim();
-    if (has_sizes) dim.set_dim_value(size);
+  switch (value.which()) {
+    case ValueKind::Nothing:
+      fail<Unsupported>("an empty optional does not show its type");
+    case ValueKind::Sequence:
+      require<Unsupported>(!value.sequence().empty(), "an empty sequence does not show its type");
+      return declare(value.sequence().front(), false,
+                     *type.mutable_sequence_type()->mutable_elem_type());
+    case ValueKind::Tensor:
+      auto& tensor = *type.mutable_tensor_type();
+      tensor.set_elem_type(static_cast<int>(value.tensor().type()));
+      auto& shape = *tensor.mutable_shape();
+      for (const int64_t size : value.tensor().shape()) {
+        auto& dim = *shape.add_dim();
+        if (has_sizes) dim.set_dim_value(size);
+      }
   }
 }
 

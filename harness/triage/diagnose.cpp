@@ -18,14 +18,14 @@ std::string label(const NodeRef& node) { return str("node ", node.name, " (", no
 
 class Diagnosis {
  public:
-  Diagnosis(const Trial& trial, Depth depth, Result& result)
-      : trial_(trial), is_triage_(depth == Depth::Triage), result_(result) {}
+  Diagnosis(const RunToDiagnose& run, Depth depth, Result& result)
+      : run_(run), is_triage_(depth == Depth::Triage), result_(result) {}
 
   std::vector<Cut> run() && {
-    if (narrows_anything(trial_.rules.storage)) look_for_narrowing();
+    if (narrows_anything(run_.rules.storage)) look_for_narrowing();
     const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
     if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_)) look_at_nodes();
-    if (is_triage_ && !result_.ran_well() && trial_.want != nullptr) cuts_.push_back(prune(trial_));
+    if (is_triage_ && !result_.ran_well() && run_.want != nullptr) cuts_.push_back(prune(run_));
     return std::move(cuts_);
   }
 
@@ -36,14 +36,14 @@ class Diagnosis {
     if (!has_failed && !result_.ran_well()) return;
     std::unique_ptr<Interpreter> wide;
     try {
-      wide = trial_.cpu.interpret(trial_.model);
+      wide = run_.cpu.interpret(run_.model);
     } catch (const Error&) {
       return;
     }
     if (has_failed && result_.cause != Cause::StorageDtype && result_.cause != Cause::Dtype &&
-        trial_.want != nullptr) {
+        run_.want != nullptr) {
       if (const auto loss =
-              explain_by_narrowing(*wide, trial_.feeds, trial_.got, *trial_.want, trial_.rules)) {
+              explain_by_narrowing(*wide, run_.feeds, run_.got, *run_.want, run_.rules)) {
         result_.cause = Cause::Narrowing;
         result_.node = loss->node;
         is_node_settled_ = !loss->is_in_source;
@@ -51,13 +51,13 @@ class Diagnosis {
         return;
       }
     }
-    if (const auto loss = find_overflow(*wide, trial_.feeds, trial_.rules.storage)) {
+    if (const auto loss = find_overflow(*wide, run_.feeds, run_.rules.storage)) {
       result_.warnings.push_back("narrowing: " + loss->description);
     }
   }
 
   void look_at_nodes() {
-    Replay replay = replay_nodes(trial_, result_, !is_triage_);
+    Replay replay = replay_nodes(run_, result_, !is_triage_);
     if (is_triage_) result_.node_errors = replay.errors;
     if (replay.wrong) return blame(*replay.wrong);
     if (is_triage_ && replay.skipped > 0) {
@@ -71,29 +71,29 @@ class Diagnosis {
     if (result_.ran_well() || result_.cause == Cause::Narrowing) return;
     const bool has_wrong_values =
         result_.cause == Cause::Value || result_.cause == Cause::NonFinite;
-    if (has_wrong_values && trial_.want != nullptr && explain_values(replay)) return;
+    if (has_wrong_values && run_.want != nullptr && explain_values(replay)) return;
     if (is_triage_) look_for_combination();
   }
 
-  void blame(Suspect& suspect) {
-    cuts_.push_back(std::move(suspect.cut));
-    const std::string finding = str(label(suspect.node), " fails alone: ", suspect.result.message);
+  void blame(FailingPart& part) {
+    cuts_.push_back(std::move(part.cut));
+    const std::string finding = str(label(part.node), " fails alone: ", part.result.message);
     if (result_.ran_well()) return result_.warnings.push_back(finding);
-    const bool says_more = result_.cause != Cause::Narrowing && !sole_node(*trial_.model.proto);
+    const bool says_more = result_.cause != Cause::Narrowing && !sole_node(*run_.model.proto);
     if (says_more) result_.message += "; " + finding;
-    if (!is_node_settled_) result_.node = suspect.node;
+    if (!is_node_settled_) result_.node = part.node;
   }
 
   // With every node right alone. False if the fault must lie in how the backend combines them.
   bool explain_values(Replay& replay) {
-    const size_t output = first_wrong_output(*trial_.got, *trial_.want, trial_.rules).value();
-    const double gap = largest_gap(trial_.got->at(output), trial_.want->at(output));
-    const auto chained = replay.chained_outputs.find(trial_.rules.outputs[output].name);
+    const size_t output = first_wrong_output(*run_.got, *run_.want, run_.rules).value();
+    const double gap = largest_gap(run_.got->at(output), run_.want->at(output));
+    const auto chained = replay.chained_outputs.find(run_.rules.outputs[output].name);
     const bool builds_up =
         chained != replay.chained_outputs.end() &&
         largest_gap(chained->second, replay.reference_outputs[output]) >= kLeastShareOfGap * gap;
     const bool is_shared =
-        !compare_outputs(replay.reference_outputs, *trial_.want, trial_.rules).values_match();
+        !compare_outputs(replay.reference_outputs, *run_.want, run_.rules).values_match();
     if (result_.cause == Cause::NonFinite) {
       if (builds_up) name_first_drift(replay, INFINITY);
       if (!builds_up && is_shared && replay.first_non_finite)
@@ -101,8 +101,8 @@ class Diagnosis {
       return builds_up || is_shared;
     }
 
-    const auto rounding = check_rounding(trial_.cpu, trial_.model, trial_.feeds, *trial_.got,
-                                         *trial_.want, trial_.rules);
+    const auto rounding =
+        check_rounding(run_.cpu, run_.model, run_.feeds, *run_.got, *run_.want, run_.rules);
     if (!builds_up && !(rounding && rounding->explains)) {
       if (is_shared && is_triage_) {
         result_.warnings.emplace_back(
@@ -140,7 +140,7 @@ class Diagnosis {
   }
 
   void look_for_combination() {
-    std::optional<Suspect> smallest = shrink(trial_, result_);
+    std::optional<FailingPart> smallest = shrink(run_, result_);
     if (!smallest) return;
     result_.node = smallest->node;
     result_.message +=
@@ -149,7 +149,7 @@ class Diagnosis {
     cuts_.push_back(std::move(smallest->cut));
   }
 
-  const Trial& trial_;
+  const RunToDiagnose& run_;
   bool is_triage_;
   Result& result_;
   std::vector<Cut> cuts_;
@@ -158,10 +158,10 @@ class Diagnosis {
 
 }  // namespace
 
-std::vector<Cut> diagnose(const Trial& trial, Depth depth, Result& result) {
+std::vector<Cut> diagnose(const RunToDiagnose& run, Depth depth, Result& result) {
   if (depth == Depth::Verdict || result.verdict == Verdict::Invalid) return {};
   try {
-    return Diagnosis(trial, depth, result).run();
+    return Diagnosis(run, depth, result).run();
   } catch (const std::exception& error) {
     result.warnings.push_back(str("diagnosis stopped: ", error.what()));
     return {};

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "triage/cut.h"
-#include "triage/trial.h"
+#include "triage/run_to_diagnose.h"
 
 namespace parity {
 
@@ -15,6 +15,6 @@ enum class Depth : uint8_t {
 
 // Sharpens the result's cause, node and message, and warns of overflow that did no harm.
 // At Depth::Triage it returns parts of the model that may repeat the failure, the smallest first.
-std::vector<Cut> diagnose(const Trial& trial, Depth depth, Result& result);
+std::vector<Cut> diagnose(const RunToDiagnose& run, Depth depth, Result& result);
 
 }  // namespace parity

@@ -84,7 +84,7 @@ class Narrower final : public Observer {
           only_ == nullptr || (only_->origin == place.origin && only_->source == place.source);
       if (!upload_ || !is_chosen) return x;
       const bool saturates = x.host_copy() != nullptr && upload_ == OnUpload::Saturates;
-      return {x.device(), saturates ? wide.stored_as(storage) : wrapped_into(wide, storage)};
+      return {x.workspace(), saturates ? wide.stored_as(storage) : wrapped_into(wide, storage)};
     });
   }
 
@@ -108,9 +108,9 @@ class Narrower final : public Observer {
   std::vector<Finding> findings_;
 };
 
-using Outcome = std::optional<std::vector<HostValue>>;  // Empty after an error.
+using OutputsOrFailure = std::optional<std::vector<HostValue>>;  // Empty after an error.
 
-Outcome attempt(Interpreter& wide, const Feeds& feeds, Narrower& narrower) {
+OutputsOrFailure attempt(Interpreter& wide, const Feeds& feeds, Narrower& narrower) {
   try {
     return wide.run(feeds, &narrower).values;
   } catch (const Error&) {
@@ -123,22 +123,30 @@ bool covers(const HostValue& narrowed, const HostValue& got, const HostValue& wa
             const Accuracy& accuracy) {
   if (!has_same_form(narrowed, want)) return true;
   if (!has_same_form(got, want)) return false;
-  for (size_t i = 0; want.is_sequence() && i < want.sequence().size(); ++i) {
-    if (!covers(narrowed.sequence()[i], got.sequence()[i], want.sequence()[i], accuracy))
-      return false;
+  switch (want.which()) {
+    case ValueKind::Nothing:
+      return true;
+    case ValueKind::Tensor:
+      return std::ranges::equal(
+          wrong_elements(got.tensor(), want.tensor(), accuracy),
+          wrong_elements(narrowed.tensor(), want.tensor(), accuracy),
+          [](bool is_wrong, bool is_spoilt) { return is_spoilt || !is_wrong; });
+    case ValueKind::Sequence:
+      for (size_t i = 0; i < want.sequence().size(); ++i) {
+        if (!covers(narrowed.sequence()[i], got.sequence()[i], want.sequence()[i], accuracy))
+          return false;
+      }
+      return true;
   }
-  if (!want.is_tensor()) return true;
-  return std::ranges::equal(wrong_elements(got.tensor(), want.tensor(), accuracy),
-                            wrong_elements(narrowed.tensor(), want.tensor(), accuracy),
-                            [](bool is_wrong, bool is_spoilt) { return is_spoilt || !is_wrong; });
+  unknown_kind();
 }
 
-bool has_wrong_values(const Outcome& outcome, const std::vector<HostValue>& want,
+bool has_wrong_values(const OutputsOrFailure& outcome, const std::vector<HostValue>& want,
                       const Rules& rules) {
   return !outcome || !compare_outputs(*outcome, want, rules).values_match();
 }
 
-bool explains(const Outcome& narrowed, const std::vector<HostValue>* got,
+bool explains(const OutputsOrFailure& narrowed, const std::vector<HostValue>* got,
               const std::vector<HostValue>& want, const Rules& rules) {
   if (!narrowed || got == nullptr) return !narrowed;
   if (got->size() != want.size()) return false;

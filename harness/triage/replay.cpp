@@ -26,15 +26,15 @@ bool overflows(const HostValue& value, const StorageTypes& storage) {
 
 class Replayer final : public Observer {
  public:
-  Replayer(const Trial& trial, const Result& whole, bool stops_at_first, Replay& replay)
-      : trial_(trial),
+  Replayer(const RunToDiagnose& run, const Result& whole, bool stops_at_first, Replay& replay)
+      : run_(run),
         whole_(whole),
         stops_at_first_(stops_at_first),
         replay_(replay),
         has_reached_start_(whole.cause != Cause::Narrowing || !whole.node) {}
 
   void on_source(const std::string& name, Value& /*value*/) override {
-    if (std::ranges::count(trial_.feeds, name, &Feed::name) == 0) constants_.insert(name);
+    if (std::ranges::count(run_.feeds, name, &Feed::name) == 0) constants_.insert(name);
   }
 
   void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
@@ -51,8 +51,11 @@ class Replayer final : public Observer {
       }
     }
     for (const std::string& name : node.outputs) {
-      if (node.ref.op == "Constant") constants_.insert(name);
-      if (node.ref.op != "Constant") constants_.erase(name);
+      if (node.traits().is_constant) {
+        constants_.insert(name);
+      } else {
+        constants_.erase(name);
+      }
     }
     if (site.outer != nullptr) return;
     for (const std::string& name : node.last_uses) replay_.chained_outputs.erase(name);
@@ -69,8 +72,8 @@ class Replayer final : public Observer {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!node.outputs[i].empty()) results.push_back({node.outputs[i], snapshot(outputs[i])});
     }
-    Cut cut = make_cut(trial_.model, {node.proto}, inputs, results, trial_.rules);
-    if (trial_.reference != nullptr) adopt_reference(cut, node, outputs);
+    Cut cut = make_cut(run_.model, {node.proto}, inputs, results, run_.rules);
+    if (run_.reference != nullptr) adopt_reference(cut, node, outputs);
     if (whole_.cause == Cause::NonFinite && !replay_.first_non_finite &&
         std::ranges::all_of(inputs, is_finite, &CutInput::value) &&
         !std::ranges::all_of(cut.want, is_finite)) {
@@ -78,7 +81,7 @@ class Replayer final : public Observer {
     }
     // Alone, the node would be fed values that the whole model keeps on the host, or never needs.
     const auto is_too_wide = [&](const HostValue& value) {
-      return overflows(value, trial_.rules.storage);
+      return overflows(value, run_.rules.storage);
     };
     if (whole_.cause != Cause::Narrowing &&
         (std::ranges::any_of(inputs, is_too_wide, &CutInput::value) ||
@@ -86,9 +89,9 @@ class Replayer final : public Observer {
       return;
     }
 
-    const Outcome own = try_cut(trial_.backend, cut);
-    const bool is_suspect = has_symptom(own.result, whole_);
-    if (!is_suspect && own.result.verdict != Verdict::Pass) {
+    const Outcome own = try_cut(run_.backend, cut);
+    const bool fails_alike = has_symptom(own.result, whole_);
+    if (!fails_alike && own.result.verdict != Verdict::Pass) {
       ++replay_.skipped;
       return;
     }
@@ -96,12 +99,13 @@ class Replayer final : public Observer {
     if (site.outer == nullptr && whole_.verdict == Verdict::Mismatch)
       error.inherited = chain(cut, own);
     replay_.errors.push_back(std::move(error));
-    if (is_suspect && !replay_.wrong) accuse({node.ref, std::move(cut), own.result}, own.got);
+    if (fails_alike && !replay_.wrong)
+      record_failing_part({node.ref, std::move(cut), own.result}, own.got);
   }
 
   // Makes the reference's results the ones to match, and the ones that later nodes get.
   void adopt_reference(Cut& cut, const Node& node, Values& outputs) const {
-    std::vector<HostValue> values = trial_.reference->prepare(cut.model)->run(cut.feeds).values;
+    std::vector<HostValue> values = run_.reference->prepare(cut.model)->run(cut.feeds).values;
     require(values.size() == cut.want.size(), "the reference gave too few outputs");
     cut.want = std::move(values);
     auto next = cut.want.begin();
@@ -110,7 +114,7 @@ class Replayer final : public Observer {
       const HostValue& value = *next++;
       if (value.is_tensor() && outputs[i].is_tensor() &&
           value.tensor().type() == outputs[i].tensor().type()) {
-        outputs[i] = Tensor(outputs[i].tensor().device(), value.tensor());
+        outputs[i] = Tensor(outputs[i].tensor().workspace(), value.tensor());
       }
     }
   }
@@ -127,7 +131,7 @@ class Replayer final : public Observer {
       feed.value = in_own_types(earlier->second);
       has_drifted = true;
     }
-    const Outcome outcome = has_drifted ? try_cut(trial_.backend, fed) : own;
+    const Outcome outcome = has_drifted ? try_cut(run_.backend, fed) : own;
     if (outcome.got.size() != cut.want.size()) return std::nullopt;
     for (size_t i = 0; i < outcome.got.size(); ++i) {
       replay_.chained_outputs[cut.rules.outputs[i].name] = outcome.got[i];
@@ -135,22 +139,22 @@ class Replayer final : public Observer {
     return outcome.result.error_ratio;
   }
 
-  void accuse(Suspect suspect, const std::vector<HostValue>& got) {
-    const Cut& cut = suspect.cut;
-    if (suspect.result.cause == Cause::Value && whole_.cause != Cause::Narrowing) {
+  void record_failing_part(FailingPart part, const std::vector<HostValue>& got) {
+    const Cut& cut = part.cut;
+    if (part.result.cause == Cause::Value && whole_.cause != Cause::Narrowing) {
       const auto rounding =
-          check_rounding(trial_.cpu, cut.model, cut.feeds, got, cut.want, cut.rules);
+          check_rounding(run_.cpu, cut.model, cut.feeds, got, cut.want, cut.rules);
       if (rounding && rounding->explains) {
-        if (!replay_.ill_conditioned) replay_.ill_conditioned = std::move(suspect);
+        if (!replay_.ill_conditioned) replay_.ill_conditioned = std::move(part);
         return;
       }
     }
-    replay_.wrong = std::move(suspect);
+    replay_.wrong = std::move(part);
     // Each further crash or hang would cost a new process, or a whole timeout.
     if (stops_at_first_ || replay_.wrong->result.verdict != Verdict::Mismatch) throw Found();
   }
 
-  const Trial& trial_;
+  const RunToDiagnose& run_;
   const Result& whole_;
   bool stops_at_first_;
   Replay& replay_;
@@ -161,11 +165,11 @@ class Replayer final : public Observer {
 
 }  // namespace
 
-Replay replay_nodes(const Trial& trial, const Result& whole, bool stops_at_first) {
+Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at_first) {
   Replay replay;
-  Replayer replayer(trial, whole, stops_at_first, replay);
+  Replayer replayer(run, whole, stops_at_first, replay);
   try {
-    replay.reference_outputs = trial.cpu.interpret(trial.model)->run(trial.feeds, &replayer).values;
+    replay.reference_outputs = run.cpu.interpret(run.model)->run(run.feeds, &replayer).values;
   } catch (const Found&) {
     return replay;
   } catch (const Error& error) {

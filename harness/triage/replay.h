@@ -5,21 +5,21 @@
 #include <vector>
 
 #include "triage/cut.h"
-#include "triage/trial.h"
+#include "triage/run_to_diagnose.h"
 
 // Running each node alone on the reference's inputs, which parts a node's own error from the error
 // that it inherits. Only the live values are held.
 namespace parity {
 
-struct Suspect {
+struct FailingPart {
   NodeRef node;
   Cut cut;
   Result result;
 };
 
 struct Replay {
-  std::optional<Suspect> wrong;            // The first node that fails alone.
-  std::optional<Suspect> ill_conditioned;  // The first that does so only through rounding.
+  std::optional<FailingPart> wrong;            // The first node that fails alone.
+  std::optional<FailingPart> ill_conditioned;  // The first that does so only through rounding.
   std::vector<NodeError> errors;
   // The first node whose result on the reference is not finite, though its inputs are.
   std::optional<NodeRef> first_non_finite;
@@ -32,6 +32,6 @@ struct Replay {
 };
 
 // `whole` says what failure to look for. Nodes before its node are passed over after narrowing.
-Replay replay_nodes(const Trial& trial, const Result& whole, bool stops_at_first);
+Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at_first);
 
 }  // namespace parity

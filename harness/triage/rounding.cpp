@@ -65,7 +65,7 @@ class Jitter final : public Observer {
       const int steps = static_cast<int>(random_() % (2 * kJitterUlps + 1)) - kJitterUlps;
       value += steps * unit_in_last_place(value, x.type());
     }
-    return {x.device(), HostTensor::of(x.type(), x.shape(), values)};
+    return {x.workspace(), HostTensor::of(x.type(), x.shape(), values)};
   }
 
   std::mt19937_64 random_;

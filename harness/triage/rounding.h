@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "triage/trial.h"
+#include "triage/run_to_diagnose.h"
 
 namespace parity {
 

@@ -24,7 +24,7 @@ class Collector final : public Observer {
   void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
     has_run_a_node_ = true;
     for (size_t i = 0; site.outer == nullptr && i < outputs.size(); ++i) {
-      keep(site.node.outputs[i], outputs[i], site.node.ref.op == "Constant");
+      keep(site.node.outputs[i], outputs[i], site.node.traits().is_constant);
     }
   }
 
@@ -42,7 +42,7 @@ class Collector final : public Observer {
 
 // The nodes alone, fed with the reference's values. They return what none of them reads, and any
 // of the graph's outputs: returning more could stop a runtime from fusing them.
-Cut cut_out(const Trial& trial, Interpreter& observed, const Nodes& nodes) {
+Cut cut_out(const RunToDiagnose& run, Interpreter& observed, const Nodes& nodes) {
   std::set<std::string> reads;
   std::set<std::string> makes;
   for (const onnx::NodeProto* node : nodes) {
@@ -59,63 +59,61 @@ Cut cut_out(const Trial& trial, Interpreter& observed, const Nodes& nodes) {
 
   std::set<std::string> names = inputs;
   names.insert(makes.begin(), makes.end());
-  Collector collector(trial.feeds, names);
-  observed.run(trial.feeds, &collector);
+  Collector collector(run.feeds, names);
+  observed.run(run.feeds, &collector);
   std::vector<CutInput> fed;
   fed.reserve(inputs.size());
   for (const std::string& name : inputs) fed.push_back(collector.values.at(name));
   Feeds results;
   for (const std::string& name : makes) results.push_back({name, collector.values.at(name).value});
 
-  Cut cut = make_cut(trial.model, nodes, fed, results, trial.rules);
-  if (trial.reference != nullptr)
-    cut.want = trial.reference->prepare(cut.model)->run(cut.feeds).values;
+  Cut cut = make_cut(run.model, nodes, fed, results, run.rules);
+  if (run.reference != nullptr) cut.want = run.reference->prepare(cut.model)->run(cut.feeds).values;
   return cut;
 }
 
 }  // namespace
 
-Cut prune(const Trial& trial) {
-  const onnx::GraphProto& proto = trial.model.proto->graph();
-  const auto wrong = trial.got != nullptr ? first_wrong_output(*trial.got, *trial.want, trial.rules)
-                                          : std::nullopt;
+Cut prune(const RunToDiagnose& run) {
+  const onnx::GraphProto& proto = run.model.proto->graph();
+  const auto wrong =
+      run.got != nullptr ? first_wrong_output(*run.got, *run.want, run.rules) : std::nullopt;
   Feeds outputs;
   std::set<std::string> needed;
   for (int i = 0; i < proto.output_size(); ++i) {
     const std::string& name = proto.output(i).name();
     if (wrong.value_or(i) == i && needed.insert(name).second)
-      outputs.push_back({name, trial.want->at(i)});
+      outputs.push_back({name, run.want->at(i)});
   }
   const Nodes nodes = ancestors(proto, {}, needed);
 
   std::vector<CutInput> inputs;
-  for (const auto& [name, value] : trial.feeds) {
+  for (const auto& [name, value] : run.feeds) {
     if (needed.erase(name) > 0) inputs.push_back({name, value, false});
   }
-  for (const auto& [name, tensor] :
-       decode_initializers(proto, trial.model.folder, trial.model.proto)) {
+  for (const auto& [name, tensor] : decode_initializers(proto, run.model.folder, run.model.proto)) {
     if (needed.contains(name)) inputs.push_back({name, tensor, true});
   }
-  Cut cut = make_cut(trial.model, nodes, inputs, outputs, trial.rules);
-  cut.rules.accuracy = trial.rules.accuracy;
+  Cut cut = make_cut(run.model, nodes, inputs, outputs, run.rules);
+  cut.rules.accuracy = run.rules.accuracy;
   return cut;
 }
 
-std::optional<Suspect> shrink(const Trial& trial, const Result& whole) {
-  const std::unique_ptr<Interpreter> observed = trial.cpu.interpret(trial.model);
+std::optional<FailingPart> shrink(const RunToDiagnose& run, const Result& whole) {
+  const std::unique_ptr<Interpreter> observed = run.cpu.interpret(run.model);
   Nodes kept;
   std::map<const onnx::NodeProto*, NodeRef> refs;
   for (const Node& node : observed->graph().nodes) {
-    if (node.reaches_output && node.ref.op != "Constant") kept.push_back(node.proto);
+    if (node.reaches_output && !node.traits().is_constant) kept.push_back(node.proto);
     refs[node.proto] = node.ref;
   }
 
-  std::optional<Suspect> smallest;
+  std::optional<FailingPart> smallest;
   const auto fails = [&](const Nodes& nodes) {
     if (nodes.empty()) return false;
     try {
-      Cut cut = cut_out(trial, *observed, nodes);
-      Result result = try_cut(trial.backend, cut).result;
+      Cut cut = cut_out(run, *observed, nodes);
+      Result result = try_cut(run.backend, cut).result;
       if (!has_symptom(result, whole)) return false;
       smallest = {refs.at(nodes.back()), std::move(cut), std::move(result)};
       return true;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <set>
 
+#include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
 
 namespace parity {
@@ -116,9 +117,9 @@ class Shrinker {
   bool is_data(const HostTensor& tensor) const {
     const auto& inputs = cut_.model.proto->graph().node(0).input();
     if (is_float(tensor.type())) return true;
-    const bool has_indices =
-        std::ranges::any_of(cut_.model.proto->graph().node(),
-                            [](const auto& node) { return node.op_type().starts_with("Scatter"); });
+    const bool has_indices = std::ranges::any_of(
+        cut_.model.proto->graph().node(),
+        [](const auto& node) { return traits_of(node).needs_distinct_indices; });
     return !has_indices && !inputs.empty() && operands_.contains(inputs[0]) &&
            operands_.at(inputs[0]).type() == tensor.type();
   }

@@ -1,4 +1,4 @@
-#include "generate/referee.h"
+#include "generate/oracles.h"
 
 #include <onnx/onnx_pb.h>
 
@@ -12,7 +12,7 @@
 namespace parity {
 namespace {
 
-// Where two sound references use more of the tolerance than this, a third may well go past it.
+// Where two sound oracles use more of the tolerance than this, a third may well go past it.
 constexpr double kLargestShareOfTolerance = 0.5;
 
 std::unique_ptr<Backend> start_external(const BackendSpec& spec) {
@@ -23,7 +23,9 @@ std::unique_ptr<Backend> start_external(const BackendSpec& spec) {
   return backend;
 }
 
-Ruling dropped(std::string reason) { return {Ruling::Kind::Dropped, std::move(reason)}; }
+OracleAnswer dropped(std::string reason) {
+  return {OracleAnswer::Kind::Dropped, std::move(reason)};
+}
 
 bool fits_signature(const std::vector<HostValue>& outputs, const onnx::GraphProto& graph) {
   try {
@@ -37,8 +39,8 @@ bool fits_signature(const std::vector<HostValue>& outputs, const onnx::GraphProt
 
 }  // namespace
 
-Referee::Referee(const std::vector<BackendSpec>& references, Seconds timeout) : specs_(references) {
-  for (const BackendSpec& spec : references) {
+Oracles::Oracles(const std::vector<BackendSpec>& oracles, Seconds timeout) : specs_(oracles) {
+  for (const BackendSpec& spec : oracles) {
     try {
       backends_.push_back(make_remote_backend(
           [=](const Channel& channel) {
@@ -51,7 +53,7 @@ Referee::Referee(const std::vector<BackendSpec>& references, Seconds timeout) : 
   }
 }
 
-Ruling Referee::rule_on(const Drawn& drawn) {
+OracleAnswer Oracles::ask(const Drawn& drawn) {
   const Model model{drawn.model};
   const onnx::GraphProto& graph = drawn.model->graph();
   std::vector<std::vector<HostValue>> answers;
@@ -78,15 +80,15 @@ Ruling Referee::rule_on(const Drawn& drawn) {
   for (size_t i = 1; i < answers.size(); ++i) {
     const Comparison comparison = compare_outputs(answers[i], answers.front(), rules);
     if (!comparison.matches()) {
-      return {Ruling::Kind::Disputed, str(specs_[i].name, " against ", specs_.front().name, ": ",
-                                          comparison.differences.front().message)};
+      return {OracleAnswer::Kind::Disputed, str(specs_[i].name, " against ", specs_.front().name,
+                                                ": ", comparison.differences.front().message)};
     }
     worst_ratio = std::max(worst_ratio, comparison.worst_ratio);
   }
   if (worst_ratio > kLargestShareOfTolerance) return dropped("the references barely agree");
   if (!fits_signature(answers.front(), graph))
     return dropped("the outputs contradict ONNX's shape inference");
-  return {Ruling::Kind::Agreed, "", std::move(answers.front())};
+  return {OracleAnswer::Kind::Agreed, "", std::move(answers.front())};
 }
 
 void declare_shapes(onnx::ModelProto& model, const std::vector<HostValue>& outputs) {

@@ -1,8 +1,8 @@
-#include "core/device.h"
+#include "core/workspace.h"
 
 namespace parity {
 
-Device::Device(Primitives& primitives, Precision precision)
+Workspace::Workspace(Primitives& primitives, Precision precision)
     : primitives_(&primitives), precision_(precision) {
   require<Unsupported>(precision == Precision::Declared ||
                            primitives.storage_types().of(DType::Float64) == DType::Float64,
@@ -10,17 +10,17 @@ Device::Device(Primitives& primitives, Precision precision)
   intern("");
 }
 
-DType Device::storage(DType type) const {
+DType Workspace::storage(DType type) const {
   if (precision_ == Precision::Float64 && is_float(type)) return DType::Float64;
   return primitives_->storage_types().of(type == DType::String ? DType::Int64 : type);
 }
 
-bool Device::needs_rounding(DType type) const {
+bool Workspace::needs_rounding(DType type) const {
   if (is_float(type) && precision_ == Precision::Float64) return false;
   return (is_float(type) || is_integer(type)) && bit_width(type) < bit_width(storage(type));
 }
 
-Array Device::upload(const HostTensor& host) {
+Array Workspace::upload(const HostTensor& host) {
   if (host.size() == 0) return {nullptr, storage(host.type()), Layout::dense(host.shape())};
   if (host.type() != DType::String) {
     return primitives_->upload(host.stored_as(storage(host.type())));
@@ -30,7 +30,7 @@ Array Device::upload(const HostTensor& host) {
   return upload(HostTensor::of(DType::Int64, host.shape(), positions));
 }
 
-HostTensor Device::download(const Array& x, DType type) {
+HostTensor Workspace::download(const Array& x, DType type) {
   const HostTensor stored =
       x.buffer ? primitives_->download(x) : HostTensor(x.storage, x.storage, x.shape());
   if (type != DType::String) return stored.with_type(type);
@@ -39,7 +39,7 @@ HostTensor Device::download(const Array& x, DType type) {
   return HostTensor::of_strings(stored.shape(), std::move(texts));
 }
 
-int64_t Device::intern(const std::string& text) {
+int64_t Workspace::intern(const std::string& text) {
   const auto [entry, is_new] = string_positions_.try_emplace(text, std::ssize(strings_));
   if (is_new) strings_.push_back(text);
   return entry->second;

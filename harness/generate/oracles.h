@@ -13,21 +13,22 @@ namespace parity {
 // What generated cases ask of float64 outputs that are stored as f64.
 inline constexpr double kFloat64Relative = 1e-9;
 
-struct Ruling {
+struct OracleAnswer {
   enum class Kind : uint8_t { Agreed, Disputed, Dropped };
 
   Kind kind;
   std::string reason;              // Unless they agreed.
-  std::vector<HostValue> outputs;  // The first reference's, if they did.
+  std::vector<HostValue> outputs;  // the first oracle's, if they did.
 };
 
-// Asks the references what a model's outputs are. Each runs in a process of its own.
-class Referee {
+// The outside backends that `generate --reference` names. It asks them what a model's outputs are.
+// Each runs in a process of its own.
+class Oracles {
  public:
-  // Throws UsageError for a reference that cannot start, or that this project's ops run on.
-  Referee(const std::vector<BackendSpec>& references, Seconds timeout);
+  // Throws UsageError for an oracle that cannot start, or that this project's ops run on.
+  Oracles(const std::vector<BackendSpec>& oracles, Seconds timeout);
 
-  Ruling rule_on(const Drawn& drawn);
+  OracleAnswer ask(const Drawn& drawn);
 
  private:
   std::vector<BackendSpec> specs_;

@@ -1,4 +1,4 @@
-#include "generate/draft.h"
+#include "generate/node_builder.h"
 
 #include <onnx/defs/schema.h>
 
@@ -84,7 +84,7 @@ std::vector<int> opsets_of_op(const std::string& op) {
   return opsets;
 }
 
-Draft::Draft(Random& random, const std::string& op, int opset, std::optional<Link> link)
+NodeBuilder::NodeBuilder(Random& random, const std::string& op, int opset, std::optional<Link> link)
     : random(random),
       schema_(onnx::OpSchemaRegistry::Schema(op, opset)),
       opset_(opset),
@@ -94,19 +94,19 @@ Draft::Draft(Random& random, const std::string& op, int opset, std::optional<Lin
   if (link_) fix_type(0, link_->type);
 }
 
-int Draft::version() const { return schema_->since_version(); }
+int NodeBuilder::version() const { return schema_->since_version(); }
 
-bool Draft::has_attribute(const std::string& name) const {
+bool NodeBuilder::has_attribute(const std::string& name) const {
   return schema_->attributes().contains(name);
 }
 
-bool Draft::takes_more() const { return next_input() < schema_->max_input(); }
+bool NodeBuilder::takes_more() const { return next_input() < schema_->max_input(); }
 
-const std::string& Draft::constraint_of(int input) const {
+const std::string& NodeBuilder::constraint_of(int input) const {
   return schema_->inputs()[std::min<size_t>(input, schema_->inputs().size() - 1)].GetTypeStr();
 }
 
-DType Draft::type_for(const std::string& constraint) {
+DType NodeBuilder::type_for(const std::string& constraint) {
   if (!types_.contains(constraint)) {
     std::vector<DType> weighted;
     for (const DType type : allowed_types(*schema_, constraint))
@@ -116,16 +116,16 @@ DType Draft::type_for(const std::string& constraint) {
   return types_[constraint];
 }
 
-DType Draft::type(int input) { return type_for(constraint_of(input)); }
-DType Draft::output_type() { return type_for(schema_->outputs().front().GetTypeStr()); }
+DType NodeBuilder::type(int input) { return type_for(constraint_of(input)); }
+DType NodeBuilder::output_type() { return type_for(schema_->outputs().front().GetTypeStr()); }
 
-void Draft::fix_type(int input, DType type) {
+void NodeBuilder::fix_type(int input, DType type) {
   require<Unfit>(std::ranges::count(allowed_types(*schema_, constraint_of(input)), type) > 0,
                  node_.op, " does not take ", type);
   types_[constraint_of(input)] = type;
 }
 
-Shape Draft::subject(const ShapeRule& shape, const ValueRule& values) {
+Shape NodeBuilder::subject(const ShapeRule& shape, const ValueRule& values) {
   if (link_) {
     require<Unfit>(shape.allows(link_->shape), node_.op, " does not take ", link_->shape);
     skip();
@@ -136,7 +136,7 @@ Shape Draft::subject(const ShapeRule& shape, const ValueRule& values) {
   return drawn;
 }
 
-void Draft::add(const Shape& shape, const ValueRule& values) {
+void NodeBuilder::add(const Shape& shape, const ValueRule& values) {
   if (!takes_more()) return;
   // What a chain computes stays exact and finite only if all that flows into it is small.
   const ValueRule small = kSmall.with(values.extras & ValueRule::kNonZero);
@@ -144,7 +144,7 @@ void Draft::add(const Shape& shape, const ValueRule& values) {
   node_.inputs.push_back({draw_tensor(random, type(next_input()), shape, rule)});
 }
 
-bool Draft::maybe_add(const Shape& shape, const ValueRule& values) {
+bool NodeBuilder::maybe_add(const Shape& shape, const ValueRule& values) {
   if (!takes_more()) return false;
   if (next_input() >= schema_->min_input() && random.chance()) {
     skip();
@@ -154,63 +154,63 @@ bool Draft::maybe_add(const Shape& shape, const ValueRule& values) {
   return true;
 }
 
-void Draft::add_sequence(const std::vector<Shape>& shapes) {
+void NodeBuilder::add_sequence(const std::vector<Shape>& shapes) {
   HostValue::Sequence items;
   for (const Shape& shape : shapes)
     items.emplace_back(draw_tensor(random, type(next_input()), shape, kSmall));
   node_.inputs.push_back({HostValue::of_sequence(std::move(items))});
 }
 
-void Draft::parameter(const Shape& shape, const Ints& values) {
+void NodeBuilder::parameter(const Shape& shape, const Ints& values) {
   if (!takes_more()) return;
   const DType own = type(next_input());
   node_.inputs.push_back({HostTensor::of(own, shape, values).stored_as(own), true});
 }
 
-void Draft::parameter(const Shape& shape, const Floats& values) {
+void NodeBuilder::parameter(const Shape& shape, const Floats& values) {
   if (!takes_more()) return;
   const DType own = type(next_input());
   node_.inputs.push_back({HostTensor::of(own, shape, values).stored_as(own), true});
 }
 
-void Draft::list(const std::string& name, const Ints& values) {
+void NodeBuilder::list(const std::string& name, const Ints& values) {
   if (!has_attribute(name)) return parameter({std::ssize(values)}, values);
   require<Unfit>(!values.empty(), "the spec does not say what an empty ", name, " means");
   set(name, values);
 }
 
-void Draft::set(const std::string& name, Setting value) {
+void NodeBuilder::set(const std::string& name, Setting value) {
   if (has_attribute(name)) node_.attributes.insert_or_assign(name, std::move(value));
 }
 
-bool Draft::maybe_set(const std::string& name, Setting value) {
+bool NodeBuilder::maybe_set(const std::string& name, Setting value) {
   if (!has_attribute(name) || random.chance(0.4)) return false;
   set(name, std::move(value));
   return true;
 }
 
-bool Draft::flag(const std::string& name) {
+bool NodeBuilder::flag(const std::string& name) {
   const int64_t value = random.chance(0.7) ? 1 : 0;
   return maybe_set(name, value) && value == 1;
 }
 
-int64_t Draft::spell_axis(int64_t axis, int64_t rank) {
+int64_t NodeBuilder::spell_axis(int64_t axis, int64_t rank) {
   return opset_ >= kNegativeAxesOpset && axis < rank && random.chance(0.4) ? axis - rank : axis;
 }
 
-int64_t Draft::axis(const Shape& shape) {
+int64_t NodeBuilder::axis(const Shape& shape) {
   const int64_t chosen = random.between(0, std::ssize(shape) - 1);
   set("axis", spell_axis(chosen, std::ssize(shape)));
   return chosen;
 }
 
-Axes Draft::some_axes(int64_t rank, int64_t at_least) {
+Axes NodeBuilder::some_axes(int64_t rank, int64_t at_least) {
   Axes axes = random.sample(rank, random.between(std::min(at_least, rank), rank));
   for (int64_t& axis : axes) axis = spell_axis(axis, rank);
   return axes;
 }
 
-DrawnNode Draft::finish() {
+DrawnNode NodeBuilder::finish() {
   for (const auto& [name, choices] : free_attributes()) {
     if (has_attribute(name) && !node_.attributes.contains(name))
       maybe_set(name, random.pick(choices));

@@ -48,10 +48,11 @@ std::vector<int> opsets_of_op(const std::string& op);
 
 // One node as it is being drawn. The op's schema decides the types, and which inputs, attributes
 // and outputs exist, so one recipe serves every version: what a version lacks is left out.
-class Draft {
+class NodeBuilder {
  public:
   // With a `link`, that is the first input.
-  Draft(Random& random, const std::string& op, int opset, std::optional<Link> link = std::nullopt);
+  NodeBuilder(Random& random, const std::string& op, int opset,
+              std::optional<Link> link = std::nullopt);
 
   Random& random;
 

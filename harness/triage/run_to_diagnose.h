@@ -8,7 +8,7 @@
 namespace parity {
 
 // One run of a model on a backend, and all that is needed to look into it.
-struct Trial {
+struct RunToDiagnose {
   const Model& model;
   const Feeds& feeds;
   const std::vector<HostValue>* got;   // Null when the run failed.

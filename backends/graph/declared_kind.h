@@ -1,0 +1,34 @@
+#pragma once
+
+#include <onnx/onnx_pb.h>
+
+#include "core/value.h"
+
+namespace parity {
+
+// What a model says that an input or an output is. As with ValueKind, switch on it with no default.
+enum class DeclaredKind : uint8_t {
+  Undeclared,
+  Tensor,
+  Sequence,
+  Optional,
+  Unsupported,  // No ValueKind can hold it.
+};
+
+inline DeclaredKind declared_kind(const onnx::TypeProto& type) {
+  switch (type.value_case()) {
+    case onnx::TypeProto::kTensorType:
+      return DeclaredKind::Tensor;
+    case onnx::TypeProto::kSequenceType:
+      return DeclaredKind::Sequence;
+    case onnx::TypeProto::kOptionalType:
+      return DeclaredKind::Optional;
+    case onnx::TypeProto::kMapType:
+    case onnx::TypeProto::kSparseTensorType:
+      return DeclaredKind::Unsupported;
+    default:
+      return DeclaredKind::Undeclared;
+  }
+}
+
+}  // namespace parity

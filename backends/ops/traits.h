@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ops/signature.h"
+
+namespace parity {
+
+// How an op's outputs come from its inputs. Each level implies all that those before it promise.
+enum class DataFlow : uint8_t {
+  Computed,
+  // No float is the result of arithmetic, unless the node sets a `reduction`. A model of such ops
+  // alone is compared exactly.
+  Moved,
+  // The output holds values of the first input, so it needs whatever range its readers need.
+  PassedOn,
+  // It holds all of them, in order, and only the shape may differ.
+  Relabelled,
+  Unchanged,
+};
+
+// What a model and its given inputs say about a node before it runs.
+struct NodeFacts {
+  enum class Input : uint8_t { Omitted, Zero, Unknown };
+
+  int opset = 0;
+  std::map<std::string, double> attributes;  // Those that are set. What is no number counts as 0.
+  std::vector<Input> inputs;
+
+  Input input(size_t index) const { return index < inputs.size() ? inputs[index] : Input::Omitted; }
+  double attribute(const std::string& name, double fallback) const {
+    return attributes.contains(name) ? attributes.at(name) : fallback;
+  }
+};
+
+inline bool always_random(const NodeFacts& /*node*/) { return true; }
+
+// Some of an op's inputs, by position.
+class InputSet {
+ public:
+  constexpr InputSet(std::initializer_list<int> positions = {}) {
+    for (const int position : positions) bits_ |= uint64_t{1} << position;
+  }
+  constexpr bool contains(int position) const {
+    return position < 64 && (bits_ >> position & 1) != 0;
+  }
+
+ private:
+  uint64_t bits_ = 0;
+};
+
+// All that the interpreter and the harness know about an op without running it. The defaults suit
+// an op that computes floats from floats of any value.
+struct OpTraits {
+  DataFlow data = DataFlow::Computed;
+  // Whether the node may draw numbers that ONNX does not fix. Null for an op that never does.
+  bool (*is_random)(const NodeFacts&) = nullptr;
+  // Its output is part of the model, as an initializer is.
+  bool is_constant = false;
+
+  // It runs on the host, in 64 bits, when its inputs are shapes. It must not be able to make a
+  // large result from small inputs.
+  bool does_shape_arithmetic = false;
+  // It never looks at its input's elements.
+  bool reads_shape_alone = false;
+
+  // Their values decide the shape of an output.
+  InputSet shaping_inputs;
+  // Values that are made up for these must be above zero.
+  InputSet positive_inputs;
+  // These hold positions in the first input, along the node's `axis`.
+  InputSet index_inputs;
+  // The output takes the element type of this one.
+  InputSet type_inputs;
+  // The result is undefined when an index repeats.
+  bool needs_distinct_indices = false;
+
+  // Used where libonnx has no schema for the op, as in another domain. It is a function so that
+  // the rows stay plain data, which costs nothing to compile or to start.
+  OpSignature (*signature)() = nullptr;
+};
+
+}  // namespace parity
