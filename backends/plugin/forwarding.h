@@ -62,6 +62,11 @@ class ForwardingPrimitives : public Primitives {
   Array fold(const Array& columns, const Window& window) override {
     return inner_->fold(columns, window);
   }
+  // Override this to give nothing if every convolution should use your unfold and matmul.
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override {
+    return inner_->convolve(x, filters, window);
+  }
 
  private:
   std::unique_ptr<Primitives> inner_;

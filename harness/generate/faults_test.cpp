@@ -188,6 +188,9 @@ std::vector<Fault> kernel_faults() {
       in_kernel("a binary tail of one element is skipped", Kernel::Binary, skips_end_of_tail),
       stops_at("a dispatch covers 65,535 elements", Kernel::Binary, 65535),
       stops_at("Gather runs one workgroup", Kernel::Gather, 256),
+      stops_at("counting runs one workgroup", Kernel::Iota, 256),
+      in_kernel("a bit cast converts the value", Kernel::BitCast,
+                [](Step& step) { step.y = step.x[0]; }),
       in_kernel("a cast to an integer rounds", Kernel::Cast, cast_rounds),
       in_kernel("Where blends its branches", Kernel::Select, select_blends),
       in_kernel("a copy handles four axes", Kernel::Assemble, copies_four_axes),
@@ -201,6 +204,25 @@ std::vector<Fault> kernel_faults() {
       in_kernel("a scatter that adds overwrites", Kernel::Scatter,
                 [](Step& step) { step.y = step.is(ScatterOp::Add) ? step.x[1] : step.y; }),
       in_kernel("MaxPool pads with zero", Kernel::Unfold, [](Step& step) { step.y = step.x[0]; }),
+  };
+}
+
+void ignores_dilation(Window& window) { std::ranges::fill(window.dilations, 1); }
+void has_one_stride(Window& window) {
+  std::ranges::fill(window.strides, int64_t{window.strides[0]});
+}
+void reverses_pads(Window& window) { std::ranges::reverse(window.pads); }
+
+std::vector<Fault> window_faults() {
+  return {
+      in_window("a convolution ignores dilation", Kernel::Convolve, ignores_dilation),
+      in_window("a convolution has one stride for all axes", Kernel::Convolve, has_one_stride),
+      in_window("a convolution reads its pads in reverse", Kernel::Convolve, reverses_pads),
+      stops_at("a convolution runs one workgroup", Kernel::Convolve, 256),
+      in_window("a fold ignores dilation", Kernel::Fold, ignores_dilation),
+      in_window("a fold has one stride for all axes", Kernel::Fold, has_one_stride),
+      in_window("a fold reads its pads in reverse", Kernel::Fold, reverses_pads),
+      stops_at("a fold runs one workgroup", Kernel::Fold, 256),
   };
 }
 
@@ -223,7 +245,7 @@ std::vector<Fault> all_faults() {
       reshapes("an empty tensor loses its shape",
                [](const Shape& s) { return element_count(s) == 0 ? Shape{0} : s; }),
   };
-  for (const auto& family : {arithmetic_faults(), kernel_faults()})
+  for (const auto& family : {arithmetic_faults(), kernel_faults(), window_faults()})
     faults.insert(faults.end(), family.begin(), family.end());
   return faults;
 }

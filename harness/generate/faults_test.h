@@ -12,8 +12,10 @@
 namespace parity {
 
 enum class Kernel : uint8_t {
+  Iota,
   Assemble,
   Cast,
+  BitCast,
   RoundTo,
   Unary,
   Binary,
@@ -27,7 +29,10 @@ enum class Kernel : uint8_t {
   Scatter,
   Matmul,
   Unfold,
+  Fold,
+  Convolve,
 };
+inline constexpr int kKernelCount = static_cast<int>(Kernel::Convolve) + 1;
 
 // One finished call of a primitive. A fault edits `y`.
 struct Step {
@@ -48,10 +53,14 @@ struct Step {
 struct Fault {
   std::string name;
   std::function<std::unique_ptr<Backend>()> start;
+  std::optional<Kernel> kernel;
 };
 
 // `cpu`, with one kernel's results spoilt.
-Fault in_kernel(std::string name, Kernel kernel, std::function<void(Step&)> spoil);
+Fault in_kernel(std::string name, Kernel kernel, const std::function<void(Step&)>& spoil);
+
+// `cpu`, with one kernel that misreads its window.
+Fault in_window(std::string name, Kernel kernel, const std::function<void(Window&)>& misread);
 
 // `cpu`, with each run's outputs spoilt. `earlier` are those of the session's last run, if any.
 using SpoilOutputs =

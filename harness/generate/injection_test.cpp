@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <iostream>
+#include <set>
 
 #include "core/math.h"
 #include "cpu/cpu.h"
@@ -38,13 +39,17 @@ Suite load_suite(const std::string& name, const fs::path& folder) {
   return suite;
 }
 
+BackendSpec oracle() {
+#ifdef ONNX_PARITY_ONNXRUNTIME
+  return {"onnxruntime", "plugin:" ONNX_PARITY_ONNXRUNTIME};
+#else
+  fail("this build has no ONNX Runtime to generate cases with, so the faults cannot be tested");
+#endif
+}
+
 Suite generated_suite(int64_t count) {
   const fs::path folder = fs::path(testing::TempDir()) / str("injection-", getpid());
-  generate({.seed = 1,
-            .count = count,
-            .references = {{"onnxruntime", "plugin:" ONNX_PARITY_ONNXRUNTIME}},
-            .out = folder,
-            .jobs = 2});
+  generate({.seed = 1, .count = count, .oracles = {oracle()}, .out = folder, .jobs = 2});
   Suite suite = load_suite("generated", folder);
   fs::remove_all(folder);
   return suite;
@@ -86,10 +91,18 @@ TEST(Injection, EveryFaultIsCaught) {
   }
 }
 
+TEST(Injection, EveryKernelHasAFault) {
+  std::set<Kernel> spoilt;
+  for (const Fault& fault : all_faults()) {
+    if (fault.kernel) spoilt.insert(*fault.kernel);
+  }
+  EXPECT_EQ(spoilt.size(), kKernelCount);
+}
+
 // Otherwise the wrappers themselves might be what is caught.
 TEST(Injection, AWrapperThatChangesNothingIsNotCaught) {
   const Suite suite = generated_suite(500);
-  for (int kernel = 0; kernel <= static_cast<int>(Kernel::Unfold); ++kernel) {
+  for (int kernel = 0; kernel < kKernelCount; ++kernel) {
     EXPECT_EQ(first_to_catch(in_kernel("none", static_cast<Kernel>(kernel), [](Step&) {}), suite),
               "");
   }
@@ -100,7 +113,7 @@ TEST(Injection, AFaultInTheSharedOpsFailsTheVerdictThoughParityAgrees) {
   Plan plan{.cases = discover_cases({"models/round_half_to_even"}, ONNX_PARITY_BUNDLE),
             .reported = 2};
   for (const char* name : {"cpu", "vulkan"})
-    plan.entrants.push_back({{name, name}, Expectations("none", name)});
+    plan.backends.push_back({{name, name}, Expectations("none", name)});
   ASSERT_TRUE(run_plan(plan).is_as_expected());
 
   Op& round = const_cast<Op&>(*find_op("Round"));
