@@ -1,7 +1,7 @@
 """Serves a module with ONNX's backend interface to onnx-parity, which embeds this file.
 
-Arguments: the socket's descriptor, the module, and its options as KEY=VALUE.
-remote.h has the protocol.
+Arguments: the socket's descriptor, the folder of bundled modules, the module, and its options as
+KEY=VALUE. remote.h has the protocol.
 """
 
 from __future__ import annotations
@@ -238,8 +238,10 @@ def answer(server: Server, channel: Channel) -> None:
 
 
 def main() -> None:
-    descriptor, spec, *options = sys.argv[1:]
+    descriptor, bundled_modules, spec, *options = sys.argv[1:]
     del sys.argv[1:]
+    sys.path.append(bundled_modules)
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     channel = Channel(int(descriptor))
     try:
         server = Server(spec, options)

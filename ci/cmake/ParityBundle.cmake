@@ -15,6 +15,15 @@ file(CREATE_LINK "${ONNX_PARITY_OFFICIAL_SUITE}" "${bundle}/onnx" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)
 
+# `python:MODULE` finds these from any folder.
+set(python_backends backends/examples/reference_backend.py)
+set(python_folder "${PROJECT_BINARY_DIR}/${PARITY_LIBRARY_FOLDER}/python")
+file(MAKE_DIRECTORY "${python_folder}")
+foreach(module IN LISTS python_backends)
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${module}" "${python_folder}/${name}" SYMBOLIC)
+endforeach()
+
 if(PROJECT_IS_TOP_LEVEL)
   include(ParityInstall)
 endif()

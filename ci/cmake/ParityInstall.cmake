@@ -64,7 +64,8 @@ install(FILES ci/cmake/OnnxParityConfig.cmake ci/cmake/OnnxParityTests.cmake
   DESTINATION lib/cmake/OnnxParity)
 
 install(DIRECTORY "${ONNX_PARITY_OFFICIAL_SUITE}/" DESTINATION share/onnx-parity/onnx MESSAGE_NEVER)
-install(DIRECTORY models expected DESTINATION share/onnx-parity MESSAGE_NEVER)
+install(DIRECTORY models expected DESTINATION share/onnx-parity MESSAGE_NEVER PATTERN oracle EXCLUDE)
+install(FILES ${python_backends} DESTINATION ${PARITY_LIBRARY_FOLDER}/python)
 install(DIRECTORY docs DESTINATION share/doc/onnx-parity)
 install(DIRECTORY backends/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
 file(GLOB notices README.md LICENSE*)

@@ -1,7 +1,6 @@
 """Generated cases: what is written, and a seeded slice on the built-in backends."""
 
 import json
-import os
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +15,7 @@ BOTH = ["--reference", "onnxruntime", "--reference", EVALUATOR]
 
 
 def environment(fault=""):
-    folders = [ROOT / "backends" / "examples", Path(__file__).parent]
-    return {"PYTHONPATH": os.pathsep.join(map(str, folders)), "FAULT": fault}
+    return {"PYTHONPATH": str(Path(__file__).parent), "FAULT": fault}
 
 
 def generate(parity, out, count, *options, seed=1, fault=""):

@@ -103,6 +103,12 @@ def test_the_archive_runs_the_suite_with_no_environment(prefix, tmp_path):
         call(prefix / "bin/onnx-parity", "backends", "--backend", "onnxruntime", env={})
 
 
+def test_the_archive_finds_the_evaluator_from_any_folder(prefix, tmp_path):
+    words = ["run", "models/relu", "--backend", "cpu", "--reference", "python:reference_backend"]
+    call(prefix / "bin/onnx-parity", *words, "--out", tmp_path, env=ENV, cwd=tmp_path)
+    assert [result["parity"] for result in results(tmp_path)] == ["agree"]
+
+
 def test_a_project_finds_the_install_and_its_ctest_runs_the_suite(examples):
     check_ctest(examples)
 

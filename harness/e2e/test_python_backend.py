@@ -19,7 +19,7 @@ ENV = {
     "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
-REFERENCE = f"python:{ROOT}/backends/examples/reference_backend.py"
+REFERENCE = "python:reference_backend"
 
 # It returns its inputs, unless FAULT has other ideas about an `x` that starts with 13 or 7.
 MODULE = """
@@ -180,3 +180,14 @@ def test_real_modules_run_the_official_suite(parity, spec, passes):
     verdicts = [r["verdict"] for r in parity("run", "onnx", "--backend", spec, env=ENV).results]
     assert len(verdicts) == 1905
     assert verdicts.count("pass") >= passes
+
+
+def test_a_module_of_the_users_own_wins_over_a_bundled_one(parity, tmp_path):
+    (tmp_path / "reference_backend.py").write_text(MODULE.replace("FAULT", "raise KeyError"))
+    run = parity("run", three_cases(tmp_path), "--backend", REFERENCE, env=ENV)
+    assert middle_result(run)["verdict"] == "error"
+
+
+def test_a_module_can_be_named_by_its_file(parity):
+    spec = f"python:{ROOT}/backends/examples/reference_backend.py"
+    assert parity("run", "models/relu", "--backend", spec, env=ENV).result["verdict"] == "pass"
