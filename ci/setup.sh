@@ -22,7 +22,8 @@ create_environment() {
 use_environment() {
   local compilers=("$deps"/bin/*-conda-linux-gnu-g++)
   export PATH="$deps/bin:$PATH" CMAKE_PREFIX_PATH="$deps" CXX="${compilers[0]}"
-  export CMAKE_CXX_COMPILER_LAUNCHER=ccache
+  export CC=${CXX%g++}gcc
+  export CMAKE_CXX_COMPILER_LAUNCHER=ccache ORT_DISABLE_TELEMETRY=1
 }
 
 # build [TARGETS [PRESET]]: everything goes to stderr, so that stdout is the program's alone.
@@ -31,7 +32,7 @@ build() (
   local preset=${2:-default} folder=build${2:+-$2} targets
   read -ra targets <<<"${1:-all}"
   if ! cmp -s environment.yml "$deps/environment.yml"; then
-    rm -f build/CMakeCache.txt build-sanitize/CMakeCache.txt
+    rm -f build/CMakeCache.txt build-*/CMakeCache.txt
     create_environment || exit
   fi
   use_environment

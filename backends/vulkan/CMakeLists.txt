@@ -46,11 +46,14 @@ file(CONFIGURE OUTPUT shader_table.inc
      CONTENT "${arrays}constexpr Shader kShaders[] = {\n${rows}};\n")
 
 parity_library(vulkan)
-target_sources(parity_vulkan PRIVATE ${compiled_shaders})
+add_custom_target(parity_shaders DEPENDS ${compiled_shaders})
+add_dependencies(parity_vulkan parity_shaders)
+# It defines the allocator's code, which needs to be the first to include that header.
+set_source_files_properties(vma.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(parity_vulkan PUBLIC parity_core PRIVATE Vulkan::Vulkan)
 target_include_directories(parity_vulkan PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(parity_vulkan SYSTEM PRIVATE "${VMA_INCLUDE_DIR}")
-set_property(SOURCE context.cpp PROPERTY COMPILE_DEFINITIONS
-             PARITY_LAVAPIPE_MANIFEST="${LAVAPIPE_MANIFEST}"
-             PARITY_VALIDATION_LAYER_DIR="${VALIDATION_LAYER_DIR}")
+target_compile_definitions(parity_vulkan PRIVATE
+  PARITY_LAVAPIPE_MANIFEST="${LAVAPIPE_MANIFEST}"
+  PARITY_VALIDATION_LAYER_DIR="${VALIDATION_LAYER_DIR}")
 parity_tests(vulkan parity_vulkan parity_primitive_suite Vulkan::Vulkan)

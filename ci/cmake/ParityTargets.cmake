@@ -1,8 +1,21 @@
 # Each folder of code is one library. Its *_test.cpp files are one test program.
 
-# Fused multiply-add would make results depend on the compiler's choices.
-set(PARITY_COMPILE_OPTIONS -Wall -Wextra -Wno-sign-compare -Wno-missing-field-initializers
+# Parsing headers is most of the build's time, so each folder is compiled as one unit. The files of
+# a folder therefore cannot reuse each other's private names. The lint preset turns this off.
+option(ONNX_PARITY_UNITY_BUILD "Compile each folder of onnx-parity as one unit" ON)
+set(CMAKE_UNITY_BUILD ${ONNX_PARITY_UNITY_BUILD})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+# Fused multiply-add would make results depend on the compiler's choices. A switch that leaves out a
+# kind of value must not compile.
+set(PARITY_COMPILE_OPTIONS -Wall -Wextra -Werror=switch -Wno-sign-compare
+    -Wno-missing-field-initializers
     -ffp-contract=off -fno-semantic-interposition)
+
+# With its defaults, GCC spends a seventh of its time on such a unit collecting garbage.
+if(ONNX_PARITY_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  list(APPEND PARITY_COMPILE_OPTIONS --param=ggc-min-expand=200 --param=ggc-min-heapsize=1048576)
+endif()
 
 # For shared libraries, in the build tree and once installed. It is ours alone, so that the copies
 # of other projects' libraries there cannot shadow the system's.
@@ -21,7 +34,9 @@ endfunction()
 
 # Highway compiles a file once for each instruction set. These gain too little over their neighbours.
 find_package(hwy CONFIG REQUIRED)
+# parity_use_highway(NAME FILE...): such a file includes itself, so it must be a unit of its own.
 function(parity_use_highway name)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(parity_${name} PRIVATE hwy::hwy)
   target_compile_definitions(parity_${name} PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2)")

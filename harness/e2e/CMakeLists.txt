@@ -16,12 +16,22 @@ endforeach()
 
 # End-to-end tests of the program: one entry for each file.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py ../report/browser/test_*.py
+     "${PROJECT_SOURCE_DIR}/expected/oracle/test_*.py")
 foreach(test_file IN LISTS test_files)
   string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${test_file}")
   add_test(NAME e2e.${name} COMMAND Python3::Interpreter -m pytest -q -rs -p no:cacheprovider "${test_file}")
-  set_tests_properties(e2e.${name} PROPERTIES ENVIRONMENT "ONNX_PARITY_BUILD=${PROJECT_BINARY_DIR}")
+  set_tests_properties(e2e.${name} PROPERTIES
+    ENVIRONMENT "ONNX_PARITY_BUILD=${PROJECT_BINARY_DIR};ORT_DISABLE_TELEMETRY=1")
 endforeach()
 # It removes a folder that the other tests share.
 set_tests_properties(e2e.first_run PROPERTIES RUN_SERIAL ON)
 set_tests_properties(e2e.browser PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED .* No Chromium")
+
+# The tests build these themselves, as users would. This gives clang-tidy their compile commands.
+if(CMAKE_EXPORT_COMPILE_COMMANDS)
+  enable_language(C)
+  file(GLOB plugins CONFIGURE_DEPENDS *.c ../../backends/examples/*.c ../../backends/examples/*.cpp)
+  add_library(parity_outside_plugins OBJECT EXCLUDE_FROM_ALL ${plugins})
+  target_link_libraries(parity_outside_plugins PRIVATE OnnxParity::primitives)
+endif()

@@ -13,13 +13,14 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ONNX_PARITY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "onnx-parity"
 
+NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 SUB = "g (float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }"
 
 
 def environment(**more):
     """No conda environment is activated in it."""
     kept = ("PATH", "HOME", "ASAN_OPTIONS", "LSAN_OPTIONS", "UBSAN_OPTIONS")
-    return {name: os.environ[name] for name in kept if name in os.environ} | more
+    return {name: os.environ[name] for name in kept if name in os.environ} | NO_TELEMETRY | more
 
 
 class Run:
