@@ -5,8 +5,6 @@
 namespace parity::suite {
 namespace {
 
-using enum ScatterOp;
-
 // `count` indices along `axis` of an array of `shape`.
 struct Lookup {
   Shape shape;
@@ -25,10 +23,10 @@ const std::vector<Lookup>& lookups() {
 }
 
 Number combined(ScatterOp op, Number old, Number update) {
-  if (op == Set) return update;
-  if (op == Add) return old + update;
-  if (op == Mul) return old * update;
-  return op == Min ? std::min(old, update) : std::max(old, update);
+  if (op == ScatterOp::Set) return update;
+  if (op == ScatterOp::Add) return old + update;
+  if (op == ScatterOp::Mul) return old * update;
+  return op == ScatterOp::Min ? std::min(old, update) : std::max(old, update);
 }
 
 Table scattered(ScatterOp op, Table x, const Table& indices, const Table& updates, int64_t axis) {
@@ -56,11 +54,11 @@ TEST_P(PrimitiveSuite, GatherReadsAlongOneAxis) {
 }
 
 TEST_P(PrimitiveSuite, ScatterCombinesRepeatedIndices) {
-  const std::vector<std::pair<ScatterOp, Numbers>> cases{{Set, {1, 2, 3, 4}},
-                                                         {Add, {3, 2, 13, 4}},
-                                                         {Mul, {2, 2, 90, 4}},
-                                                         {Min, {1, 2, 2, 4}},
-                                                         {Max, {2, 2, 5, 4}}};
+  const std::vector<std::pair<ScatterOp, Numbers>> cases{{ScatterOp::Set, {1, 2, 3, 4}},
+                                                         {ScatterOp::Add, {3, 2, 13, 4}},
+                                                         {ScatterOp::Mul, {2, 2, 90, 4}},
+                                                         {ScatterOp::Min, {1, 2, 2, 4}},
+                                                         {ScatterOp::Max, {2, 2, 5, 4}}};
   for_each(number_storages(), [&](DType storage) {
     const Array x = put(storage, Numbers{2, 2, 3, 4});
     const Array indices = put(index_storage(), Numbers{2, 0, 2, 2});
@@ -80,7 +78,7 @@ TEST_P(PrimitiveSuite, ScatterOperandsMayHaveAnyLayout) {
       const Sample updates = sample(storage, lookup.index_shape(), Arrangement::Transposed);
       const Sample indices =
           sample(index_storage(), lookup.index_shape(), arrangement, lookup.index_range());
-      for (const ScatterOp op : {Set, Add, Max}) {
+      for (const ScatterOp op : {ScatterOp::Set, ScatterOp::Add, ScatterOp::Max}) {
         EXPECT_TRUE(holds(backend().scatter(op, x.array, indices.array, updates.array, lookup.axis),
                           storage,
                           scattered(op, x.table, indices.table, updates.table, lookup.axis)));
@@ -97,7 +95,7 @@ TEST_P(PrimitiveSuite, ScatterTakesManyUpdatesPerTarget) {
       const Sample updates = sample(storage, {count, 2}, Arrangement::Dense, {-999, 999});
       const Sample indices =
           sample(index_storage(), {count, 2}, Arrangement::Dense, {0, targets - 1});
-      for (const ScatterOp op : {Set, Add, Min}) {
+      for (const ScatterOp op : {ScatterOp::Set, ScatterOp::Add, ScatterOp::Min}) {
         EXPECT_TRUE(holds(backend().scatter(op, x.array, indices.array, updates.array, 0), storage,
                           scattered(op, x.table, indices.table, updates.table, 0)));
       }
@@ -107,7 +105,7 @@ TEST_P(PrimitiveSuite, ScatterTakesManyUpdatesPerTarget) {
 
 TEST_P(PrimitiveSuite, ScatterMinAndMaxKeepNan) {
   for_each(float_storages(), [&](DType storage) {
-    for (const ScatterOp op : {Min, Max}) {
+    for (const ScatterOp op : {ScatterOp::Min, ScatterOp::Max}) {
       const Array result = backend().scatter(op, put(storage, Numbers{kNan, 1, 2}),
                                              put(index_storage(), Numbers{0, 1, 1}),
                                              put(storage, Numbers{5, kNan, 5}), 0);
