@@ -7,11 +7,13 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+from onnx.reference import ReferenceEvaluator
 from support import ROOT, Parity, write_case
 
 EVALUATOR = "python:reference_backend"
 FAULTY = "python:faulty_backend"
 BOTH = ["--reference", "onnxruntime", "--reference", EVALUATOR]
+NARROWED = {"int64": np.int32, "uint64": np.uint32, "float64": np.float32}
 
 
 def environment(fault=""):
@@ -60,11 +62,48 @@ def test_values_and_shapes_reach_the_edges(parity, tmp_path):
     assert {0, 63, 64, 65, 257} <= {size for x in inputs for size in x.shape}
 
 
-def test_the_slice_passes_but_for_what_vulkan_cannot_store(parity, cases):
+def read_inputs(case):
+    paths = sorted(case.glob("*/input_*.pb"), key=lambda path: (len(path.name), path.name))
+    return [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+def evaluate(model, inputs, **options):
+    feeds = {port.name: x for port, x in zip(model.graph.input, inputs, strict=False)}
+    with np.errstate(all="ignore"):
+        return ReferenceEvaluator(model).run(None, feeds, **options)
+
+
+def fits_32_bits(x):
+    narrow = NARROWED.get(getattr(x, "dtype", np.dtype(bool)).name)
+    return narrow is None or np.array_equal(x.astype(narrow), x, equal_nan=True)
+
+
+def with_room(x):
+    """Integers become so small that their products and shifts fit too."""
+    if x.dtype.name not in NARROWED:
+        return x
+    return x.astype(np.float32).astype(x.dtype) if x.dtype.kind == "f" else np.clip(x, -15, 15)
+
+
+def test_the_slice_passes_but_for_what_vulkan_cannot_store(parity, cases, tmp_path):
     results = parity("run", cases, "--backend", "cpu", "--backend", "vulkan").results
     assert len(results) == 2000
     failures = [result for result in results if result["verdict"] != "pass"]
-    assert [r for r in failures if (r["backend"], r["cause"]) != ("vulkan", "narrowing")] == []
+    assert {(r["backend"], r["cause"]) for r in failures} == {("vulkan", "narrowing")}
+
+    # The cause is the program's own claim. NumPy must find the value that does not fit, and the
+    # same model must pass once there is none.
+    for case in (Path(result["path"]) for result in failures):
+        model, inputs = onnx.load(case / "model.onnx"), read_inputs(case)
+        values = evaluate(model, inputs, intermediate=True)
+        assert not all(map(fits_32_bits, values.values())), case.name
+        for weight in model.graph.initializer:
+            smaller = with_room(numpy_helper.to_array(weight))
+            weight.CopyFrom(numpy_helper.from_array(smaller, weight.name))
+        inputs = [with_room(x) for x in inputs]
+        write_case(tmp_path / "fitted" / case.name, model, inputs, evaluate(model, inputs))
+    again = parity("run", "fitted", "--backend", "vulkan").results
+    assert [result["verdict"] for result in again] == ["pass"] * len(failures)
 
 
 def test_a_seed_gives_the_same_bytes_however_the_work_is_shared(parity, tmp_path):
