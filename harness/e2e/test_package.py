@@ -155,7 +155,7 @@ def test_a_project_fetches_the_sources_and_its_ctest_runs_the_suite(tmp_path):
     launcher = tmp_path / "launcher"
     launcher.write_text(
         f'#!/bin/bash\nset -- "${{@//"{fetched}-src"/"{ROOT}"}}"\n'
-        f'exec ccache "${{@//"-I{fetched}-build"/"-I{BUILD}"}}"\n'
+        f'exec ccache "${{@//"{fetched}-build"/"{BUILD}"}}"\n'
     )
     launcher.chmod(0o755)
     settings = [
