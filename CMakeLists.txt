@@ -35,6 +35,7 @@ add_subdirectory(backends/external)
 
 add_subdirectory(harness/files)
 add_subdirectory(harness/compare)
+add_subdirectory(harness/bounds)
 add_subdirectory(harness/cases)
 add_subdirectory(harness/report)
 add_subdirectory(harness/gradient)

@@ -104,7 +104,7 @@ Tensor rotary_embedding_op(Call& call) {
 }
 
 const OpFamily kAttention{
-    {"Attention", attention_op},
+    {"Attention", attention_op, {.error_scale = ErrorScale::Steps}},
     {"RotaryEmbedding", rotary_embedding_op},
 };
 

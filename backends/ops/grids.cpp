@@ -60,7 +60,7 @@ Tensor affine_grid_op(Call& call) {
 }
 
 const OpFamily kGrids{
-    {"GridSample", grid_sample_op},
+    {"GridSample", grid_sample_op, {.error_scale = ErrorScale::Largest}},
     {"AffineGrid", affine_grid_op, {.shaping_inputs = {1}}},
 };
 

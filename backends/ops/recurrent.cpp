@@ -208,9 +208,9 @@ Values lstm_op(Call& call) {
 }
 
 const OpFamily kRecurrent{
-    {"RNN", rnn_op},
-    {"GRU", gru_op},
-    {"LSTM", lstm_op},
+    {"RNN", rnn_op, {.error_scale = ErrorScale::One}},
+    {"GRU", gru_op, {.error_scale = ErrorScale::One}},
+    {"LSTM", lstm_op, {.error_scale = ErrorScale::One}},
 };
 
 }  // namespace

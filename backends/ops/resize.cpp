@@ -275,8 +275,8 @@ Tensor resize_op(Call& call) {
 }
 
 const OpFamily kResize{
-    {"Resize", resize_op, {.shaping_inputs = {2, 3}}},
-    {"Upsample", upsample_op, {.shaping_inputs = {1}}},
+    {"Resize", resize_op, {.shaping_inputs = {2, 3}, .error_scale = ErrorScale::Position}},
+    {"Upsample", upsample_op, {.shaping_inputs = {1}, .error_scale = ErrorScale::Position}},
 };
 
 }  // namespace

@@ -126,11 +126,11 @@ Tensor mel_weight_matrix_op(Call& call) {
 }
 
 const OpFamily kSignal{
-    {"DFT", dft_op, {.shaping_inputs = {1, 2}}},
-    {"STFT", stft_op},
-    {"HannWindow", hann_window_op, {.shaping_inputs = {0}}},
-    {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}}},
-    {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}}},
+    {"DFT", dft_op, {.shaping_inputs = {1, 2}, .error_scale = ErrorScale::Largest}},
+    {"STFT", stft_op, {.error_scale = ErrorScale::Largest}},
+    {"HannWindow", hann_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
+    {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
+    {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
     {"MelWeightMatrix", mel_weight_matrix_op},
 };
 

@@ -21,6 +21,15 @@ enum class DataFlow : uint8_t {
   Unchanged,
 };
 
+// What the rounding error of an op's usual implementations follows, where ours would understate it.
+enum class ErrorScale : uint8_t {
+  Result,
+  One,       // They add or subtract numbers near 1, however small the result.
+  Largest,   // They mix all the elements, as an FFT does.
+  Position,  // They round coordinates, so the error also grows with the length of an axis.
+  Steps,     // They round each step to the output's own type, which matters for a 16-bit one.
+};
+
 // What a model and its given inputs say about a node before it runs.
 struct NodeFacts {
   enum class Input : uint8_t { Omitted, Zero, Unknown };
@@ -76,6 +85,7 @@ struct OpTraits {
   InputSet type_inputs;
   // The result is undefined when an index repeats.
   bool needs_distinct_indices = false;
+  ErrorScale error_scale = ErrorScale::Result;
 
   // Used where libonnx has no schema for the op, as in another domain. It is a function so that
   // the rows stay plain data, which costs nothing to compile or to start.

@@ -11,7 +11,8 @@
 #include "core/primitives.h"
 #include "primitive_suite/table.h"
 
-// Runs the whole primitive suite on a backend. Link parity_primitive_suite, and write at file scope:
+// Runs the whole primitive suite on a backend. Link parity_primitive_suite, and write at file
+// scope:
 //
 //   PARITY_PRIMITIVE_SUITE(Mine, [] { return make_my_primitives(); });
 #define PARITY_PRIMITIVE_SUITE(name, ...)                                                       \

@@ -8,6 +8,8 @@
 namespace parity {
 namespace {
 
+constexpr double kNotableWidth = 0.05;
+
 std::string type_and_storage(const HostTensor& tensor) {
   if (tensor.storage() == tensor.type()) return str(tensor.type());
   return str(tensor.type(), ", stored as ", short_name_of(tensor.storage()));
@@ -19,18 +21,60 @@ std::string describe(const std::string& name, const HostTensor& got, const Eleme
                          ", want ", worst.want, " (", type_and_storage(got), "); ", errors.wrong,
                          " of ", errors.count, " wrong");
   if (is_float(got.type()) && std::isfinite(worst.absolute_error)) {
-    text += str(std::setprecision(3), "; error ", worst.absolute_error, ", relative ",
-                worst.relative_error, ", ", worst.ulp_error, " ULP");
+    text += str(std::setprecision(3), "; error ", worst.absolute_error);
+    // Against a zero, the other two measures say nothing.
+    if (std::isfinite(worst.relative_error))
+      text += str(std::setprecision(3), ", relative ", worst.relative_error, ", ", worst.ulp_error,
+                  " ULP");
   }
   return text;
 }
 
+// Hands out an output's bounds, one tensor at a time.
+class BoundsReader {
+ public:
+  BoundsReader(const OutputRule& output, const Accuracy& accuracy)
+      : output_(output), accuracy_(accuracy) {
+    if (!output.bounds) return;
+    output.bounds->for_each_tensor([&](const TensorBounds& own) { bounds_.push_back(&own); });
+  }
+
+  bool has_unstable_shape() const {
+    return std::ranges::any_of(bounds_, &TensorBounds::has_unstable_shape);
+  }
+
+  // Where `cpu` gave another shape than `want` has, its runs say nothing about it.
+  ElementRule next(const HostTensor& want) {
+    ElementRule rule(accuracy_);
+    if (next_ < bounds_.size() && bounds_[next_]->shape == want.shape())
+      rule.bounds = bounds_[next_];
+    ++next_;
+    const std::vector<bool>* random = output_.random_elements.get();
+    if (random != nullptr && std::ssize(*random) == want.size()) rule.ignored = random;
+    return rule;
+  }
+
+ private:
+  const OutputRule& output_;
+  const Accuracy& accuracy_;
+  std::vector<const TensorBounds*> bounds_;
+  size_t next_ = 0;
+};
+
+// Compares one output.
 class Comparer {
  public:
-  Comparer(const Rules& rules, Comparison& result) : rules_(rules), result_(result) {}
+  Comparer(const Rules& rules, const OutputRule& output, Comparison& result)
+      : rules_(rules),
+        bounds_(output, rules.accuracy),
+        knowable_(output.knowable),
+        result_(result) {
+    if (!bounds_.has_unstable_shape() || knowable_ != Knowable::Everything) return;
+    knowable_ = Knowable::Type;
+    result_.unverifiable.push_back(str(output.name, ": rounding alone can change its shape"));
+  }
 
-  void compare(const std::string& name, const HostValue& got, const HostValue& want,
-               Knowable knowable) {
+  void compare(const std::string& name, const HostValue& got, const HostValue& want) {
     if (got.which() != want.which()) {
       return add(Cause::Dtype, name, str("got ", got.kind(), ", want ", want.kind()));
     }
@@ -38,20 +82,20 @@ class Comparer {
       case ValueKind::Nothing:
         return;
       case ValueKind::Tensor:
-        return compare_tensors(name, got.tensor(), want.tensor(), knowable);
+        return compare_tensors(name, got.tensor(), want.tensor());
       case ValueKind::Sequence:
-        return compare_sequences(name, got.sequence(), want.sequence(), knowable);
+        return compare_sequences(name, got.sequence(), want.sequence());
     }
   }
 
  private:
   void compare_sequences(const std::string& name, const HostValue::Sequence& gots,
-                         const HostValue::Sequence& wants, Knowable knowable) {
-    if (gots.size() != wants.size() && knowable != Knowable::Type) {
+                         const HostValue::Sequence& wants) {
+    if (gots.size() != wants.size() && knowable_ != Knowable::Type) {
       return add(Cause::Shape, name, str("got ", gots.size(), " items, want ", wants.size()));
     }
     for (size_t i = 0; i < std::min(gots.size(), wants.size()); ++i) {
-      compare(str(name, "[", i, "]"), gots[i], wants[i], knowable);
+      compare(str(name, "[", i, "]"), gots[i], wants[i]);
     }
   }
 
@@ -59,16 +103,18 @@ class Comparer {
     result_.differences.push_back({cause, name, str(name, ": ", text)});
   }
 
-  void compare_tensors(const std::string& name, const HostTensor& got, const HostTensor& want,
-                       Knowable knowable) {
+  void compare_tensors(const std::string& name, const HostTensor& got, const HostTensor& want) {
     const size_t before = result_.differences.size();
-    if (got.shape() != want.shape() && knowable != Knowable::Type) {
+    const ElementRule rule = bounds_.next(want);
+    const bool has_known_values = knowable_ == Knowable::Everything ||
+                                  (knowable_ == Knowable::ShapeAndType && rule.ignored != nullptr);
+    if (got.shape() != want.shape() && knowable_ != Knowable::Type) {
       add(Cause::Shape, name, str("got shape ", got.shape(), ", want ", want.shape()));
     } else if (got.type() != want.type()) {
       add(Cause::Dtype, name, str("got type ", got.type(), ", want ", want.type()));
     } else if ((got.storage() == DType::String) != (want.storage() == DType::String)) {
       add(Cause::Dtype, name, str(got.type(), " cannot be stored as ", got.storage()));
-    } else if (knowable != Knowable::Everything || values_match(name, got, want)) {
+    } else if (!has_known_values || values_match(name, got, want, rule)) {
       check_storage(name, got);
     }
     if (result_.differences.size() > before) {
@@ -77,15 +123,44 @@ class Comparer {
     }
   }
 
-  bool values_match(const std::string& name, const HostTensor& got, const HostTensor& want) {
-    const ElementErrors errors = compare_elements(got, want, rules_.accuracy);
+  bool values_match(const std::string& name, const HostTensor& got, const HostTensor& want,
+                    const ElementRule& rule) {
+    const ElementErrors errors = compare_elements(got, want, rule);
     result_.worst_ratio = std::max(result_.worst_ratio, errors.worst_ratio);
-    if (errors.wrong == 0) return true;
+    const auto bits = rule.ignored == nullptr ? correct_bits(got, want) : std::nullopt;
+    result_.bits = fewer(result_.bits, bits);
+    if (errors.wrong == 0) {
+      if (rule.bounds != nullptr) note_blind_spots(name, *rule.bounds, want);
+      return true;
+    }
+    std::string message = describe(name, got, errors);
+    if (rule.bounds != nullptr && std::isfinite(errors.worst_ratio) &&
+        std::isfinite(errors.worst.front().relative_error)) {
+      message += str(", ", std::setprecision(3), errors.worst_ratio, " times what rounding allows");
+    }
+    if (bits && errors.non_finite == 0) {
+      const std::string likeness = describe_bits(*bits, rules_.precision);
+      if (!likeness.empty()) message += "; " + likeness;
+    }
     result_.differences.push_back({.cause = errors.non_finite > 0 ? Cause::NonFinite : Cause::Value,
                                    .output = name,
-                                   .message = describe(name, got, errors),
+                                   .message = message,
                                    .elements = errors});
     return false;
+  }
+
+  void note_blind_spots(const std::string& name, const TensorBounds& bounds,
+                        const HostTensor& want) {
+    const BlindSpots blind = blind_spots(bounds, want);
+    if (!blind.spoil_output && blind.width > kNotableWidth) {
+      result_.partly_checked.push_back(str(name, ": rounding alone can move it by about ",
+                                           std::lround(100 * blind.width),
+                                           "% of its size, so smaller faults pass"));
+    }
+    if (blind.count == 0) return;
+    (blind.spoil_output ? result_.unverifiable : result_.partly_checked)
+        .push_back(str(name, ": the bound on rounding is as large as the signal at ", blind.count,
+                       " of ", want.size(), " elements"));
   }
 
   void check_storage(const std::string& name, const HostTensor& got) {
@@ -97,6 +172,8 @@ class Comparer {
   }
 
   const Rules& rules_;
+  BoundsReader bounds_;
+  Knowable knowable_;
   Comparison& result_;
 };
 
@@ -119,6 +196,18 @@ bool is_finite(const HostValue& value) {
   return result;
 }
 
+std::vector<bool> wrong_elements(const HostValue& got, const HostValue& want,
+                                 const OutputRule& output, const Accuracy& accuracy) {
+  std::vector<bool> flags;
+  BoundsReader bounds(output, accuracy);
+  all_tensor_pairs(got, want, [&](const HostTensor& x, const HostTensor& wanted) {
+    const std::vector<bool> own = wrong_elements(x, wanted, bounds.next(wanted));
+    flags.insert(flags.end(), own.begin(), own.end());
+    return true;
+  });
+  return flags;
+}
+
 Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
                            const Rules& rules) {
   Comparison result;
@@ -127,10 +216,9 @@ Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<
         {Cause::Shape, "", str("got ", got.size(), " outputs, want ", want.size())});
     return result;
   }
-  Comparer comparer(rules, result);
   for (size_t i = 0; i < want.size(); ++i) {
     const OutputRule& rule = rules.outputs.at(i);
-    comparer.compare(rule.name, got[i], want[i], rule.knowable);
+    Comparer(rules, rule, result).compare(rule.name, got[i], want[i]);
   }
   std::ranges::stable_sort(result.differences, {}, &Difference::cause);
   return result;

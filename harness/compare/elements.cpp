@@ -37,13 +37,35 @@ void for_each_unequal(const HostTensor& got, const HostTensor& want, int64_t sta
   }
 }
 
+// Both sides round their result once more than the bounds count, and either may flush it to zero.
+double computed_allowance(double reach, double want, DType type) {
+  const double last_place =
+      unit_in_last_place(std::min(std::abs(want), float_format(type).max), type);
+  const bool may_flush = type == DType::Float32 || type == DType::BFloat16;
+  return reach + std::max(last_place, may_flush ? std::numeric_limits<float>::min() : 0.0);
+}
+
+Deviation integer_deviation(int64_t position, WideInt got, WideInt want,
+                            const TensorBounds* bounds) {
+  const double error = std::abs(static_cast<double>(got - want));
+  if (bounds == nullptr) return {position, error, kInfinity};
+  if (bounds->can_flip(position, static_cast<double>(want), static_cast<double>(got)))
+    return {position, error, 1};
+  return {position, error, error / bounds->reach_at(position)};
+}
+
 // Reports each element that is not exactly right, but for the chunks whose tally `settles` them.
 template <class Settle, class Report>
-void for_each_deviation(const HostTensor& got, const HostTensor& want, const Accuracy& accuracy,
+void for_each_deviation(const HostTensor& got, const HostTensor& want, const ElementRule& rule,
                         const Settle& settles, const Report& report) {
+  const auto is_free = [&](int64_t position) {
+    return (rule.ignored != nullptr && (*rule.ignored)[position]) ||
+           (rule.bounds != nullptr && std::isinf(rule.bounds->reach_at(position)));
+  };
   if (want.type() == DType::String) {
     for (int64_t i = 0; i < want.size(); ++i) {
-      if (got.strings()[i] != want.strings()[i]) report(Deviation{i, kInfinity, kInfinity});
+      if (got.strings()[i] != want.strings()[i] && !is_free(i))
+        report(Deviation{i, kInfinity, kInfinity});
     }
     return;
   }
@@ -54,14 +76,16 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Acc
   if (!is_float(want.type())) {
     for (int64_t start = 0; start < want.size(); start += kChunkSize) {
       for_each_unequal<WideInt>(got, want, start, [&](int64_t position, WideInt a, WideInt b) {
-        report(Deviation{position, std::abs(static_cast<double>(a - b)), kInfinity});
+        if (!is_free(position)) report(integer_deviation(position, a, b, rule.bounds));
       });
     }
     return;
   }
-  const Allowance allowance(accuracy, want, got.storage());
+  const Allowance allowance(rule.accuracy, want, got.storage());
+  const double decimal = rule.bounds != nullptr && rule.accuracy.is_stored ? decimal_step(want) : 0;
   const bool can_tally = got.storage() == DType::Float32 && want.storage() == DType::Float32 &&
-                         allowance.is_tolerance_alone();
+                         allowance.is_tolerance_alone() && rule.bounds == nullptr &&
+                         rule.ignored == nullptr;
   for (int64_t start = 0; start < want.size(); start += kChunkSize) {
     if (can_tally && start + kChunkSize <= want.size()) {
       const auto tally = tally_chunk(&got.elements<float>()[start], &want.elements<float>()[start],
@@ -69,12 +93,17 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Acc
       if (tally && settles(*tally)) continue;
     }
     for_each_unequal<double>(got, want, start, [&](int64_t position, double a, double b) {
-      if (std::isnan(a) && std::isnan(b)) return;
+      if ((std::isnan(a) && std::isnan(b)) || is_free(position)) return;
       if (!std::isfinite(a) || !std::isfinite(b)) {
         return report(Deviation{position, kInfinity, kInfinity, false});
       }
+      const double reach = rule.bounds != nullptr ? rule.bounds->reach_at(position) : NAN;
+      const double allowed = std::isnan(reach)
+                                 ? allowance.at(b)
+                                 : computed_allowance(reach, b, want.type()) +
+                                       std::min(decimal, Tolerance().relative * std::abs(b));
       const double error = std::abs(a - b);
-      report(Deviation{position, error, error / allowance.at(b)});
+      report(Deviation{position, error, error / allowed});
     });
   }
 }
@@ -106,7 +135,7 @@ WrongElement describe(const Deviation& deviation, const HostTensor& got, const H
 }  // namespace
 
 ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
-                               const Accuracy& accuracy) {
+                               const ElementRule& rule) {
   ElementErrors errors{.count = want.size()};
   errors.histogram[0] = want.size();
   std::vector<Deviation> worst;
@@ -117,7 +146,7 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
     if (!may_be_among_worst) add_tally(tally, errors);
     return !may_be_among_worst;
   };
-  for_each_deviation(got, want, accuracy, settles, [&](const Deviation& deviation) {
+  for_each_deviation(got, want, rule, settles, [&](const Deviation& deviation) {
     errors.worst_ratio = std::max(errors.worst_ratio, deviation.ratio);
     --errors.histogram[0];
     ++errors.histogram[std::ranges::lower_bound(kHistogramEdges, deviation.ratio) -
@@ -135,10 +164,10 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
 }
 
 std::vector<bool> wrong_elements(const HostTensor& got, const HostTensor& want,
-                                 const Accuracy& accuracy) {
+                                 const ElementRule& rule) {
   std::vector<bool> flags(want.size());
   const auto settles = [](const Tally& tally) { return tally.worst_ratio <= 1; };
-  for_each_deviation(got, want, accuracy, settles, [&](const Deviation& deviation) {
+  for_each_deviation(got, want, rule, settles, [&](const Deviation& deviation) {
     flags[deviation.position] = deviation.is_wrong();
   });
   return flags;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "compare/bounds.h"
 #include "compare/tolerance.h"
 
 // Comparing two tensors of one type and shape, element by element.
@@ -32,11 +33,20 @@ struct ElementErrors {
   std::array<int64_t, kHistogramEdges.size() + 1> histogram{};
 };
 
+// How one tensor's elements are judged.
+struct ElementRule {
+  ElementRule(const Accuracy& fixed) : accuracy(fixed) {}
+
+  Accuracy accuracy;
+  const TensorBounds* bounds = nullptr;        // They replace the fixed rule.
+  const std::vector<bool>* ignored = nullptr;  // One flag for each element.
+};
+
 // `got` is widened, and `want` is never narrowed.
 ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
-                               const Accuracy& accuracy);
+                               const ElementRule& rule);
 // One flag for each element.
 std::vector<bool> wrong_elements(const HostTensor& got, const HostTensor& want,
-                                 const Accuracy& accuracy);
+                                 const ElementRule& rule);
 
 }  // namespace parity

@@ -72,8 +72,8 @@ RC_GTEST_PROP(CompareProperties, EveryWrongElementIsCounted, ()) {
   }
   const HostTensor got = vector_of(DType::Float64, gots);
   const HostTensor want = vector_of(DType::Float64, wants);
-  RC_ASSERT(wrong_elements(got, want, {}) == is_wrong);
-  RC_ASSERT(compare_elements(got, want, {}).wrong == std::ranges::count(is_wrong, true));
+  RC_ASSERT(wrong_elements(got, want, Accuracy()) == is_wrong);
+  RC_ASSERT(compare_elements(got, want, Accuracy()).wrong == std::ranges::count(is_wrong, true));
 }
 
 RC_GTEST_PROP(CompareProperties, IntegersMatchByValueAloneUnderAnyTolerance, ()) {

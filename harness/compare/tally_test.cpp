@@ -43,7 +43,7 @@ TEST(Tally, AgreesWithJudgingEachElement) {
       got[kChunkSize] = want[kChunkSize] = odd_one;
       got[3 * kChunkSize - 1] = odd_one;
       want[5 * kChunkSize + 2] = odd_one;
-      expect_same_as_singly(floats(got), floats(want), {});
+      expect_same_as_singly(floats(got), floats(want), Accuracy());
       expect_same_as_singly(floats(got), floats(want), {.is_exact = true});
     }
   }
@@ -54,7 +54,7 @@ TEST(Tally, FindsOneWrongElementAnywhere) {
   for (const int64_t position : {int64_t{0}, kChunkSize - 1, kChunkSize + 3, kCount - 1}) {
     std::vector<float> got(kCount, 1.0001F);
     got[position] = 1.002F;
-    const ElementErrors errors = compare_elements(floats(got), floats(want), {});
+    const ElementErrors errors = compare_elements(floats(got), floats(want), Accuracy());
     ASSERT_EQ(errors.wrong, 1);
     EXPECT_EQ(errors.worst.front().index, Ints{position});
   }

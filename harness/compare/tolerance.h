@@ -14,7 +14,8 @@ struct Tolerance {
   bool operator==(const Tolerance&) const = default;
 };
 
-// What a case asks of its float outputs. Every other type is always exact.
+// What a case asks of its outputs. The fixed rules here are for floats, and take every other type
+// as exact.
 struct Accuracy {
   // The case only casts or moves data.
   bool is_exact = false;
@@ -25,6 +26,10 @@ struct Accuracy {
   std::optional<double> float64_relative;
   // Replaces the first two.
   std::optional<Tolerance> custom;
+  // Computed bounds replace all of those, wherever they can be had.
+  bool is_computed = false;
+  // The expected values come from a file, and may have been cut to a few decimals on the way.
+  bool is_stored = false;
 };
 
 // The error allowed at each element of one float output.

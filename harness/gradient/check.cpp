@@ -58,7 +58,8 @@ std::optional<std::string> difference(const Variable& variable, Vector got, Vect
   const Tolerance tolerance{
       std::max(Tolerance().relative, narrow),
       std::max(kShareOfTypicalSize, narrow) * std::max(typical_size(wanted), least_size) + FLT_MIN};
-  const ElementErrors errors = compare_elements(tensor_of(got), wanted, {.custom = tolerance});
+  const ElementErrors errors =
+      compare_elements(tensor_of(got), wanted, Accuracy{.custom = tolerance});
   if (errors.wrong == 0) return std::nullopt;
   const WrongElement& worst = errors.worst.front();
   return str("element ", worst.index.front(), " of the gradient of \"", variable.name, "\" is ",

@@ -1,0 +1,214 @@
+#include "bounds/bounds.h"
+
+#include <map>
+#include <set>
+
+#include "bounds/noisy_primitives.h"
+#include "bounds/op_errors.h"
+#include "bounds/spread.h"
+#include "cpu/cpu.h"
+#include "graph/interpreter.h"
+
+namespace parity {
+namespace bounds {
+namespace {
+
+constexpr int kMeasuringRuns = 12;
+constexpr int kProbingRuns = 4;
+constexpr int kCheckingRuns = 2;
+
+size_t hash_of_integers(const Values& values) {
+  size_t hash = 0;
+  Value::of_sequence(values).for_each_tensor([&](const Tensor& x) {
+    if (is_float(x.type()) || x.type() == DType::String) return;
+    const HostTensor held = x.download();
+    hash ^= std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(held.bytes().data()), held.bytes().size()});
+  });
+  return hash;
+}
+
+// Runs one model on one set of inputs, with any level of noise. The first run is silent.
+class NoisyModel final : private Observer {
+ public:
+  NoisyModel(const Model& model, const Feeds& feeds, const Arithmetic& arithmetic)
+      : feeds_(feeds), primitives_(arithmetic), interpreter_(model, primitives_, *host_) {}
+
+  const NoisyPrimitives& primitives() const { return primitives_; }
+  const std::optional<NodeRef>& first_flip() const { return first_flip_; }
+  bool has_float64() const { return has_float64_; }
+
+  std::vector<HostValue> run(const NoiseLevel& level) {
+    level_ = level;
+    primitives_.start_run(level);
+    unrounded_outputs_.clear();
+    roundings_ = 0;
+    const Values values = interpreter_.evaluate(feeds_, this);
+    std::vector<HostValue> outputs;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const auto unrounded = unrounded_outputs_.find(interpreter_.graph().outputs[i].name);
+      const Value& value = unrounded != unrounded_outputs_.end() ? unrounded->second : values[i];
+      outputs.push_back(value.map([](const Tensor& x) { return x.download(); }));
+    }
+    return outputs;
+  }
+
+ private:
+  bool is_silent() const { return level_.amplitude == 0; }
+
+  void on_source(const std::string& name, Value& value) override {
+    value = value.map([&](const Tensor& x) {
+      if (!is_float(x.type()) || x.size() == 0) return x;
+      has_float64_ |= x.type() == DType::Float64;
+      if (is_silent() && primitives_.may_change(x.array())) changing_sources_.insert(name);
+      return changing_sources_.contains(name) ? x.holding(primitives_.as_held(x.array())) : x;
+    });
+  }
+
+  void after_node(const Site& site, const Values& inputs, Values& outputs) override {
+    const Node& node = site.node;
+    if (node.traits().is_constant) return on_source(node.outputs[0], outputs[0]);
+    add_error_of_op(node.traits().error_scale, inputs, outputs);
+    for (const Value& output : outputs)
+      output.for_each_tensor([&](const Tensor& x) { has_float64_ |= x.type() == DType::Float64; });
+    if (site.outer != nullptr) return;
+    for (size_t i = 0; i < outputs.size(); ++i) keep_unrounded(node.outputs[i], outputs[i]);
+    if (is_silent()) {
+      hashes_[&node] = hash_of_integers(outputs);
+    } else if (!first_flip_ && hashes_.at(&node) != hash_of_integers(outputs)) {
+      first_flip_ = node.ref;
+    }
+  }
+
+  void add_error_of_op(ErrorScale scale, const Values& inputs, Values& outputs) {
+    const bool has_rounded = roundings_ != primitives_.roundings();
+    roundings_ = primitives_.roundings();
+    if (is_silent() || scale == ErrorScale::Result) return;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      // Attention's other outputs are its caches, which are only moved.
+      if (!outputs[i].is_tensor() || (scale == ErrorScale::Steps && i > 0)) continue;
+      const Tensor y = outputs[i].tensor();
+      if (!is_float(y.type()) || y.size() == 0) continue;
+      if (const auto error = op_error(scale, inputs[0].tensor(), y, has_rounded))
+        outputs[i] = y.holding(primitives_.with_error(y.array(), error->places, error->size));
+    }
+    roundings_ = primitives_.roundings();
+  }
+
+  // An output's last rounding is within half a last place, which the comparison allows for. As
+  // noise it would count eight times.
+  void keep_unrounded(const std::string& name, const Value& value) {
+    if (!value.is_tensor() || !is_narrow_float(value.tensor().type()) ||
+        std::ranges::count(interpreter_.graph().outputs, name, &Port::name) == 0) {
+      return;
+    }
+    if (const auto unrounded = primitives_.before_rounding(value.tensor().array()))
+      unrounded_outputs_[name] = value.tensor().holding(*unrounded);
+  }
+
+  const Feeds& feeds_;
+  NoisyPrimitives primitives_;
+  std::unique_ptr<Primitives> host_ = make_cpu_primitives();
+  Interpreter interpreter_;
+  NoiseLevel level_;
+  uint64_t roundings_ = 0;  // Before the running node.
+  std::set<std::string> changing_sources_;
+  std::map<std::string, Value> unrounded_outputs_;
+  std::map<const Node*, size_t> hashes_;
+  std::optional<NodeRef> first_flip_;
+  bool has_float64_ = false;
+};
+
+std::vector<HostTensor> tensors_in(const HostValue& value) {
+  std::vector<HostTensor> tensors;
+  value.for_each_tensor([&](const HostTensor& x) { tensors.push_back(x); });
+  return tensors;
+}
+
+// One output's tensors over all the runs.
+class OutputSpread {
+ public:
+  explicit OutputSpread(const HostValue& silent) : silent_(silent) {
+    for (const HostTensor& x : tensors_in(silent)) spreads_.emplace_back(x);
+  }
+
+  void add(const HostValue* sample, Purpose purpose) {
+    const auto tensors = sample != nullptr ? tensors_in(*sample) : std::vector<HostTensor>();
+    for (size_t i = 0; i < spreads_.size(); ++i)
+      spreads_[i].add(tensors.size() == spreads_.size() ? &tensors[i] : nullptr, purpose);
+  }
+  bool needs_probe() const { return std::ranges::any_of(spreads_, &Spread::needs_probe); }
+  ValueBounds bounds(const Arithmetic& arithmetic) const {
+    auto next = spreads_.begin();
+    return silent_.map([&](const HostTensor& x) {
+      TensorBounds own = next++->bounds();
+      if (is_float(x.type()))
+        own.least_normal = Grid<double>(arithmetic.work_format(x.storage())).least_normal();
+      return own;
+    });
+  }
+
+ private:
+  HostValue silent_;
+  std::vector<Spread> spreads_;
+};
+
+// The first `mirrored` runs come in pairs.
+NoiseLevel level_of(Purpose purpose, int run, int mirrored) {
+  const bool is_mirror = run < mirrored && run % 2 == 1;
+  const uint64_t seed = static_cast<int>(purpose) * kMeasuringRuns + run - (is_mirror ? 1 : 0);
+  return {amplitude_of(purpose) * (is_mirror ? -1 : 1), seed, run % 2 == 0};
+}
+
+}  // namespace
+}  // namespace bounds
+
+ModelBounds compute_bounds(const Model& model, const Feeds& feeds,
+                           const bounds::Arithmetic& arithmetic,
+                           const std::function<void()>& on_run) {
+  using bounds::Purpose;
+  if (on_run) on_run();
+  bounds::NoisyModel noisy(model, feeds, arithmetic);
+  std::vector<bounds::OutputSpread> spreads;
+  for (const HostValue& output : noisy.run({})) spreads.emplace_back(output);
+
+  const auto sample = [&](Purpose purpose, int runs, int mirrored) {
+    for (int run = 0; run < runs; ++run) {
+      if (on_run) on_run();
+      std::vector<HostValue> outputs;
+      try {
+        outputs = noisy.run(bounds::level_of(purpose, run, mirrored));
+      } catch (const Error&) {
+        outputs.clear();  // As when noise turns an index into one that is out of range.
+      }
+      for (size_t i = 0; i < spreads.size(); ++i)
+        spreads[i].add(outputs.empty() ? nullptr : &outputs[i], purpose);
+    }
+  };
+  sample(Purpose::Measure, bounds::kMeasuringRuns, 2);
+  ModelBounds result{.first_flip = noisy.first_flip(), .has_float64 = noisy.has_float64()};
+  if (noisy.primitives().has_met_kink() &&
+      std::ranges::any_of(spreads, &bounds::OutputSpread::needs_probe)) {
+    sample(Purpose::Probe, bounds::kProbingRuns, bounds::kProbingRuns);
+  }
+  if (noisy.primitives().has_met_step()) sample(Purpose::Check, bounds::kCheckingRuns, 0);
+  for (const bounds::OutputSpread& spread : spreads)
+    result.outputs.push_back(std::make_shared<const ValueBounds>(spread.bounds(arithmetic)));
+  return result;
+}
+
+bounds::Arithmetic arithmetic_of(const Rules& rules) {
+  return {std::max(rules.precision, rules.reference_precision),
+          rules.storage.narrows(DType::Float64) || rules.reference_storage.narrows(DType::Float64)};
+}
+
+bool needs_bounds(const Rules& rules) {
+  return !rules.accuracy.is_exact || arithmetic_of(rules).precision >= WorkingPrecision::F16;
+}
+
+Rules with_bounds(Rules rules, const ModelBounds& bounds) {
+  for (size_t i = 0; i < rules.outputs.size(); ++i) rules.outputs[i].bounds = bounds.outputs.at(i);
+  return rules;
+}
+
+}  // namespace parity

@@ -1,0 +1,254 @@
+#include "bounds/bounds.h"
+
+#include <gmock/gmock.h>
+#include <onnx/defs/parser.h>
+
+#include <numeric>
+#include <random>
+
+#include "bounds/random_elements.h"
+#include "cpu/cpu.h"
+
+namespace parity {
+namespace {
+
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Gt;
+using ::testing::IsEmpty;
+using ::testing::UnorderedElementsAre;
+
+Model model_of(const std::string& graph) {
+  auto proto = std::make_shared<onnx::ModelProto>();
+  const std::string text = R"(<ir_version: 9, opset_import: ["": 20]>)" + graph;
+  const auto status = onnx::OnnxParser::Parse(*proto, text.c_str());
+  require(status.IsOK(), status.ErrorMessage());
+  return {proto};
+}
+
+HostTensor floats(const std::vector<float>& values, const Shape& shape = {}) {
+  return HostTensor::of(DType::Float32, shape.empty() ? Shape{std::ssize(values)} : shape, values);
+}
+
+std::vector<float> drawn(int64_t count, float low, float high) {
+  std::mt19937 random(count);
+  std::vector<float> values(count);
+  for (float& value : values) value = low + (high - low) * static_cast<float>(random() * 0x1p-32);
+  return values;
+}
+
+TensorBounds bounds_of(const std::string& graph, const Feeds& feeds,
+                       WorkingPrecision precision = WorkingPrecision::F32) {
+  return compute_bounds(model_of(graph), feeds, {precision}).outputs[0]->tensor();
+}
+
+Comparison held_against(const HostTensor& got, const HostTensor& want, const TensorBounds& bounds) {
+  const OutputRule rule{.name = "y", .bounds = std::make_shared<ValueBounds>(bounds)};
+  return compare_outputs({got}, {want}, {.outputs = {rule}});
+}
+
+TEST(Bounds, AreZeroWhereEveryOrderIsExact) {
+  const Feeds feeds{{"x", floats({1, -2, 0.5, 40}, {2, 2})}};
+  for (const char* nodes : {"y = MatMul (x, x)", "y = ReduceSum (x)", "y = Mul (x, x)",
+                            "s = Add (x, x) y = Relu (s)", "y = ReduceProd (x)"}) {
+    EXPECT_THAT(bounds_of(str("g (float[2,2] x) => (float[?,?] y) {", nodes, "}"), feeds).reach,
+                IsEmpty())
+        << nodes;
+  }
+}
+
+TEST(Bounds, AreAFewLastPlacesForOneRounding) {
+  const TensorBounds bounds =
+      bounds_of("g (float[1] x) => (float[1] y) { y = Mul (x, x) }", {{"x", floats({1.1F})}});
+  EXPECT_GE(bounds.reach[0], 0x1p-23);
+  EXPECT_LE(bounds.reach[0], 4 * 0x1p-23);
+}
+
+TEST(Bounds, HoldTheWorstOrderOfALongSumAndNoScaleError) {
+  constexpr int64_t kCount = 30000;
+  std::vector<float> tiny_terms = drawn(kCount, 0, 5e-8);
+  tiny_terms[0] = 1;
+  struct Sum {
+    std::vector<float> terms;
+    double caught_scale;
+  };
+  for (const auto& [terms, caught_scale] :
+       {Sum{drawn(kCount, 0, 1), 1e-4}, Sum{drawn(kCount, -1, 1), 1e-3}, Sum{tiny_terms, 1e-2},
+        Sum{std::vector<float>(kCount, 0.1F), 1e-2}}) {
+    const TensorBounds bounds =
+        bounds_of("g (float[N] x) => (float[1] y) { y = ReduceSum (x) }", {{"x", floats(terms)}});
+    const double exact = std::accumulate(terms.begin(), terms.end(), 0.0);
+    EXPECT_LT(std::abs(std::accumulate(terms.begin(), terms.end(), 0.0F) - exact), bounds.reach[0]);
+    EXPECT_GT(std::abs(exact) * caught_scale, bounds.reach[0]);
+  }
+}
+
+TEST(Bounds, HoldAProductWhoseAccumulatorStartsAtALargeBias) {
+  constexpr int64_t kTerms = 2000;
+  constexpr int64_t kRows = 64;
+  const std::vector<float> x = drawn(kRows * kTerms, -0.01, 0.01);
+  const std::vector<float> w = drawn(kTerms, -1, 1);
+  const TensorBounds bounds = bounds_of(
+      "g (float[M,K] x, float[K,1] w) => (float[M,1] y) <float[1] b = {300.7}> { y = Gemm (x, w, "
+      "b) }",
+      {{"x", floats(x, {kRows, kTerms})}, {"w", floats(w, {kTerms, 1})}});
+  for (int64_t row = 0; row < kRows; ++row) {
+    const auto terms = x.begin() + row * kTerms;
+    const float rounded = std::inner_product(w.begin(), w.end(), terms, 300.7F);
+    const double exact = std::inner_product(w.begin(), w.end(), terms, double{300.7F});
+    EXPECT_LT(std::abs(rounded - exact), bounds.reach[row]);
+  }
+}
+
+TEST(Bounds, HoldAProductWhoseLargeTermsCancelLate) {
+  constexpr int64_t kTerms = 4000;
+  constexpr int64_t kRows = 64;
+  std::vector<float> x = drawn(kRows * kTerms, -1, 1);
+  std::vector<float> w = drawn(kTerms, -1, 1);
+  w.front() = 1000;
+  w.back() = -1000;
+  for (int64_t row = 0; row < kRows; ++row) x[row * kTerms] = x[(row + 1) * kTerms - 1] = 9;
+  const TensorBounds bounds =
+      bounds_of("g (float[M,K] x, float[K,1] w) => (float[M,1] y) { y = MatMul (x, w) }",
+                {{"x", floats(x, {kRows, kTerms})}, {"w", floats(w, {kTerms, 1})}});
+  for (int64_t row = 0; row < kRows; ++row) {
+    const auto terms = x.begin() + row * kTerms;
+    EXPECT_LT(std::abs(std::inner_product(w.begin(), w.end(), terms, 0.0F) -
+                       std::inner_product(w.begin(), w.end(), terms, 0.0)),
+              bounds.reach[row]);
+  }
+}
+
+TEST(Bounds, HoldANormalisationThatIsFoldedIntoAScaleAndAShift) {
+  std::vector<float> x = drawn(100000, 7, 8);
+  x[0] = 7.5;
+  const TensorBounds bounds = bounds_of(R"(g (float[N,1] x) => (float[N,1] y)
+      <float[1] g = {0.3}, float[1] b = {0.01}, float[1] m = {7.5}, float[1] v = {4}> {
+      y = BatchNormalization <epsilon = 0.0> (x, g, b, m, v) })",
+                                        {{"x", floats(x, {100000, 1})}});
+  const float scale = 0.3F / 2;
+  for (size_t i = 0; i < x.size(); ++i) {
+    const float folded = x[i] * scale + (0.01F - 7.5F * scale);
+    ASSERT_LT(std::abs(folded - ((x[i] - 7.5) * scale + 0.01F)), bounds.reach[i]) << x[i];
+  }
+}
+
+TEST(Bounds, OfSmallElementsOweNothingToLargeNeighbours) {
+  const TensorBounds bounds = bounds_of("g (float[4] x) => (float[4] y) { y = Mul (x, x) }",
+                                        {{"x", floats({600.1F, 0.3F, 599.7F, 0.7F})}});
+  EXPECT_GT(bounds.reach[0], 0.01);
+  EXPECT_LT(bounds.reach[1], 1e-7);
+}
+
+TEST(Bounds, GrowWithTheClaimedPrecision) {
+  const Feeds feeds{{"x", floats(drawn(64 * 64, -1, 1), {64, 64})}};
+  const auto width = [&](const char* op, WorkingPrecision precision) {
+    const std::string graph = str("g (float[N,N] x) => (float[N,N] y) { y = ", op, " (x, x) }");
+    const std::vector<double> reach = bounds_of(graph, feeds, precision).reach;
+    return std::accumulate(reach.begin(), reach.end(), 0.0);
+  };
+  using enum WorkingPrecision;
+  EXPECT_GT(width("MatMul", TF32), 500 * width("MatMul", F32));
+  EXPECT_EQ(width("Mul", TF32), width("Mul", F32));
+  EXPECT_GT(width("Mul", F16), 4000 * width("Mul", F32));
+  EXPECT_NEAR(width("Mul", BF16) / width("Mul", F16), 8, 1);
+}
+
+TEST(Bounds, LetAnIndexFlipOnlyBetweenItsNearTies) {
+  const TensorBounds bounds =
+      bounds_of("g (float[2,4] x) => (int64[2,1] y) { e = Exp (x) y = ArgMax <axis = 1> (e) }",
+                {{"x", floats({0.7F, 0.1F, 0.2F, 0.70000005F, 0.7F, 0.1F, 0.2F, 0.701F}, {2, 4})}});
+  ASSERT_EQ(bounds.choices.size(), 1);
+  EXPECT_THAT(bounds.choices.at(0), UnorderedElementsAre(0, 3));
+  const auto indices = [](const Ints& values) {
+    return HostTensor::of(DType::Int64, {2, 1}, values);
+  };
+  EXPECT_TRUE(held_against(indices({0, 3}), indices({3, 3}), bounds).matches());
+  EXPECT_FALSE(held_against(indices({2, 3}), indices({3, 3}), bounds).matches());
+  EXPECT_FALSE(held_against(indices({3, 0}), indices({3, 3}), bounds).matches());
+}
+
+TEST(Bounds, LeaveATieOfExactInputsNoChoice) {
+  const TensorBounds bounds =
+      bounds_of("g (float[2] x) => (int64[1] y) { y = ArgMax (x) }", {{"x", floats({0.7F, 0.7F})}});
+  EXPECT_THAT(bounds.choices, IsEmpty());
+}
+
+TEST(Bounds, LetAFloorJumpOnlyNearAWholeNumber) {
+  const TensorBounds bounds =
+      bounds_of("g (float[3] x) => (float[3] y) <float k = {10}> { p = Mul (x, k) y = Floor (p) }",
+                {{"x", floats({0.7F, 0.75F, 0.7001F})}});
+  EXPECT_THAT(bounds.reach, ElementsAre(Gt(0.99), 0, 0));
+}
+
+TEST(Bounds, AsLargeAsTheSignalVerifyNothing) {
+  const HostTensor x = floats(drawn(100, -1, 1));
+  const TensorBounds bounds = bounds_of(
+      "g (float[N] x) => (float[N] y) <float big = {1e8}> { s = Add (x, big) y = Sub (s, big) }",
+      {{"x", x}});
+  EXPECT_THAT(bounds.reach, Each(Gt(1)));
+  EXPECT_THAT(
+      held_against(x, x, bounds).unverifiable,
+      ElementsAre("y: the bound on rounding is as large as the signal at 100 of 100 elements"));
+}
+
+TEST(Bounds, SayWhenOnlyAFusedKernelEscapesOverflow) {
+  const HostTensor x = floats({300, 2}).stored_as(DType::Float16).with_type(DType::Float16);
+  const TensorBounds bounds =
+      bounds_of("g (float16[2] x) => (float16[2] y) { s = Mul (x, x) y = Sqrt (s) }", {{"x", x}});
+  EXPECT_THAT(bounds.reach, ElementsAre(INFINITY, 0));
+}
+
+TEST(Bounds, SayWhenRoundingDecidesAShape) {
+  const std::string graph = R"(g (float[2] x) => (int64[1,?] y) <float k = {10}, float t = {7}> {
+      p = Mul (x, k) above = Greater (p, t) y = NonZero (above) })";
+  EXPECT_TRUE(bounds_of(graph, {{"x", floats({0.7F, 0.9F})}}).has_unstable_shape);
+  EXPECT_FALSE(bounds_of(graph, {{"x", floats({0.6F, 0.9F})}}).has_unstable_shape);
+}
+
+TEST(Bounds, DoNotDependOnTheNumberOfThreads) {
+  const auto reach = [](int threads) {
+    set_cpu_threads(threads);
+    return bounds_of("g (float[N,N] x) => (float[N,N] y) { p = MatMul (x, x) y = Tanh (p) }",
+                     {{"x", floats(drawn(256 * 256, -0.2, 0.2), {256, 256})}})
+        .reach;
+  };
+  EXPECT_EQ(reach(3), reach(1));
+}
+
+TEST(StoredOutputs, AreTakenForAPrintoutOnlyOnGoodEvidence) {
+  EXPECT_DOUBLE_EQ(decimal_step(floats({0.1511F, -0.0404F, 0.3172F})), 1e-4);
+  EXPECT_EQ(decimal_step(floats({0.1511F})), 0);
+  EXPECT_EQ(decimal_step(floats({0.1F, 0.2F, 0.3F})), 0);
+  EXPECT_EQ(decimal_step(floats({0.125F, 0.375F, 0.0625F})), 0);
+  EXPECT_EQ(decimal_step(floats(drawn(50, 0, 1))), 0);
+}
+
+OutputRule rule_after(const std::string& nodes) {
+  std::vector<OutputRule> rules{{"y", Knowable::ShapeAndType}};
+  const Model model =
+      model_of(str("g (float[2] x) => (float[?] y) <float[2] zeros = {0, 0}, ",
+                   "float[2] half = {0, 1}> { r = RandomNormalLike (x) ", nodes, "}"));
+  find_certain_elements(model, {{"x", floats({1, 2})}}, rules);
+  return rules[0];
+}
+
+TEST(RandomElements, AreOnlyThoseThatADrawCanChange) {
+  EXPECT_EQ(rule_after("n = Mul (r, zeros) y = Add (x, n)").knowable, Knowable::Everything);
+  EXPECT_THAT(*rule_after("n = Mul (r, half) y = Add (x, n)").random_elements,
+              ElementsAre(false, true));
+  EXPECT_THAT(*rule_after("y = Concat <axis = 0> (r, x)").random_elements,
+              ElementsAre(true, true, false, false));
+}
+
+TEST(RandomElements, AreAllOnceADrawDecidesSomething) {
+  for (const char* nodes : {"y = Add (x, r)", "c = Less (r, x) y = Where (c, x, zeros)",
+                            "i = Cast <to = 7> (r) y = Cast <to = 1> (i)", "y = Hardmax (r)"}) {
+    const OutputRule rule = rule_after(nodes);
+    EXPECT_EQ(rule.knowable, Knowable::ShapeAndType) << nodes;
+    EXPECT_EQ(rule.random_elements, nullptr) << nodes;
+  }
+}
+
+}  // namespace
+}  // namespace parity

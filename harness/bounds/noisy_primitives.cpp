@@ -1,0 +1,363 @@
+#include "bounds/noisy_primitives.h"
+
+#include "bounds/extent.h"
+#include "bounds/function_errors.h"
+#include "cpu/cpu.h"
+
+namespace parity::bounds {
+namespace {
+
+// Deviations past this many elements are worked out again in each run.
+constexpr int64_t kMostKeptElements = int64_t{1} << 27;
+constexpr int kTf32MantissaBits = 10;
+// Tensor cores may cut their operands short, which shrinks each by this share on average.
+constexpr double kTf32Shrinkage = 0.72 * 0x1p-11;
+
+std::unique_ptr<Primitives> unpoisoned_cpu() { return make_cpu_primitives({.poison = false}); }
+
+template <class T>
+bool is_exact_product(T a, T b, T product) {
+  if constexpr (sizeof(T) == 4) {
+    return static_cast<double>(a) * b == product;
+  } else {
+    return std::fma(a, b, -product) == 0;
+  }
+}
+
+// Numbers so short that they were most likely chosen, and not computed.
+template <class T>
+Grid<T> short_numbers() {
+  return Grid<T>(15, std::numeric_limits<float>::min_exponent - 1);
+}
+
+bool holds_short_numbers(const Extent& x) {
+  return visit_float(x.line().storage, [&]<class T>(T) {
+    const Grid<T> chosen = short_numbers<T>();
+    return std::ranges::all_of(std::span(cpu::data<T>(x.line()), x.line().shape()[0]),
+                               [&](T value) { return chosen.holds(value) || std::isnan(value); });
+  });
+}
+
+bool is_broadcast(const Array& x) {
+  for (size_t axis = 0; axis < x.shape().size(); ++axis) {
+    if (x.shape()[axis] > 1 && x.layout.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+bool is_two(const Array& x) {
+  const Layout line = collapse({x.layout}).front();
+  return is_float(x.storage) && line.shape.size() == 1 && line.strides[0] == 0 &&
+         visit_float(x.storage, [&]<class T>(T) { return *cpu::data<T>(x) == 2; });
+}
+
+}  // namespace
+
+NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
+    : ForwardingPrimitives(unpoisoned_cpu()),
+      arithmetic_(arithmetic),
+      noise_(arithmetic, {}),
+      plain_(unpoisoned_cpu()),
+      deviations_(*plain_, arithmetic) {}
+
+void NoisyPrimitives::start_run(const NoiseLevel& level) {
+  noise_ = Noise(arithmetic_, level);
+  next_sum_ = 0;
+}
+
+bool NoisyPrimitives::may_change(const Array& source) {
+  const Extent extent(*plain_, source);
+  return visit_float(source.storage, [&]<class T>(T) {
+    const Grid<T> kept(arithmetic_.kept_format(source.storage));
+    return extent.largest<T>([=](T value) { return kept.holds(value) ? T{0} : T{1}; }) > 0;
+  });
+}
+
+Array NoisyPrimitives::as_held(const Array& source) {
+  if (noise_.is_silent()) return source;
+  const Extent extent(*plain_, source);
+  const Array held = extent.copy();
+  visit_float(held.storage, [&]<class T>(T) {
+    const Grid<T> kept(arithmetic_.kept_format(held.storage));
+    noise_.add<T>(held, held, held, [=](T y, T, T) { return kept.rounding_unless_held(y); });
+  });
+  return extent.shaped(held);
+}
+
+Array NoisyPrimitives::with_error(const Array& y, double places, std::optional<double> size) {
+  const Extent extent(*plain_, y);
+  const Array noisy = extent.copy();
+  visit_float(y.storage, [&]<class T>(T) {
+    const T largest = size ? static_cast<T>(*size) : extent.largest<T>(kFiniteSize<T>);
+    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const T deviation = largest > 0 ? static_cast<T>(places) * work.last_place(largest) : 0;
+    noise_.add<T>(noisy, noisy, noisy, [=](T, T, T) { return deviation; });
+  });
+  return extent.shaped(noisy);
+}
+
+std::optional<Array> NoisyPrimitives::before_rounding(const Array& y) const {
+  const bool is_last = last_unrounded_ && y.buffer == last_rounded_.lock() &&
+                       y.shape() == last_unrounded_->shape() &&
+                       y.layout.strides == last_unrounded_->layout.strides;
+  return is_last ? last_unrounded_ : std::nullopt;
+}
+
+Array NoisyPrimitives::cast(const Array& x, DType storage) {
+  const Array y = plain_->cast(x, storage);
+  has_met_step_ |= is_float(x.storage) && !is_float(storage);
+  if (!is_float(storage)) return y;
+  visit_float(storage, [&]<class T>(T) {
+    const Grid<T> kept(arithmetic_.kept_format(storage));
+    const Grid<T> chosen = short_numbers<T>();
+    const bool narrows = x.storage == DType::Float64 && storage == DType::Float32;
+    noise_.add<T>(y, y, y, [=](T value, T, T) {
+      const bool is_exact = kept.holds(value) & (!narrows | chosen.holds(value));
+      return is_exact ? 0 : kept.rounding(value);
+    });
+  });
+  return y;
+}
+
+Array NoisyPrimitives::bit_cast(const Array& x, DType storage) {
+  has_met_step_ = true;
+  return plain_->bit_cast(x, storage);
+}
+
+Array NoisyPrimitives::round_to(const Array& x, DType type, Rounding rounding) {
+  if (type != DType::Float16 && type != DType::BFloat16) {
+    has_met_step_ |= is_float(type);
+    return plain_->round_to(x, type, rounding);
+  }
+  const Extent extent(*plain_, x);
+  const Array y = extent.copy();
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> grid(type);
+    noise_.add<T>(y, y, y, [=](T value, T, T) { return grid.rounding_unless_held(value); });
+    // Some runs overflow where the type does, and the rest go on as a fused kernel would.
+    if (noise_.bias_amplitude() <= 0) return;
+    const auto largest = static_cast<T>(float_format(type).max);
+    const T limit = largest + grid.last_place(largest) / 2;
+    cpu::map<T, T>(y, y, [=](T value) {
+      return std::abs(value) >= limit ? value * std::numeric_limits<T>::infinity() : value;
+    });
+  });
+  last_rounded_ = y.buffer;
+  last_unrounded_ = x;
+  return extent.shaped(y);
+}
+
+Array NoisyPrimitives::unary(UnaryOp op, const Array& x) {
+  const Array y = plain_->unary(op, x);
+  if (!is_float(x.storage)) return y;
+  has_met_step_ |= op >= UnaryOp::Sign && op <= UnaryOp::Round;
+  const std::optional<FunctionError> error = function_error(op);
+  if (!error) return y;
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> kept(arithmetic_.kept_format(y.storage));
+    if (op == UnaryOp::Sqrt) {
+      return noise_.add<T>(y, x, x, [=](T root, T square, T) {
+        const bool is_exact = is_exact_product(root, root, square) & kept.holds(root);
+        return is_exact ? 0 : kept.rounding(root);
+      });
+    }
+    const auto of_result = static_cast<T>(error->of_result);
+    const auto of_argument = static_cast<T>(error->of_argument);
+    const auto per_unit = static_cast<T>(error->per_unit_of_argument);
+    const T floor = static_cast<T>(error->of_one) * kept.last_place(1);
+    const auto deviation = [=](T result, T argument, T) {
+      const T size = std::abs(argument);
+      const T relative = (of_result + per_unit * std::min(size, T{100})) * work.last_place(result);
+      const T total = std::min(relative, std::abs(result) / 4) + floor +
+                      of_argument * work.last_place(std::min(size, T{1}));
+      const bool is_exact = (size == 0) | (size == std::numeric_limits<T>::infinity());
+      return is_exact ? 0 : std::max(total, kept.rounding(result));
+    };
+    noise_.add<T>(y, x, x, deviation, error->range);
+  });
+  return y;
+}
+
+void NoisyPrimitives::add_addition_noise(const Array& y, BinaryOp op, const Array& a,
+                                         const Array& b) {
+  if (noise_.is_silent()) return;
+  const bool are_short = holds_short_numbers({*plain_, a}) && holds_short_numbers({*plain_, b});
+  // An element that equals a shared term, such as a mean, does so by chance.
+  const bool are_alike = !is_broadcast(a) && !is_broadcast(b);
+  const std::shared_ptr<Buffer> product = a.buffer != b.buffer ? last_product_.lock() : nullptr;
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> kept(arithmetic_.kept_format(y.storage));
+    // Among other numbers, only these are too short to be so by chance.
+    const Grid<T> plain(6, float_format(DType::Float32).min_exponent());
+    const T sign = op == BinaryOp::Add ? 1 : -1;
+    // As numbers, since the loop is vectorised only if all that it reads has one width.
+    const T of_short = are_short ? 1 : 0;
+    const T of_alike = are_alike ? 1 : 0;
+    // A bias may be where a product's accumulator starts, and is then part of every partial sum.
+    const T of_bias =
+        static_cast<T>(kRelativeDeviation * std::sqrt(last_product_terms_)) * work.unit_roundoff();
+    const T of_a = b.buffer == product ? of_bias : 0;
+    const T of_b = a.buffer == product ? of_bias : 0;
+    noise_.add<T>(y, a, b, [=](T sum, T p, T signed_q) {
+      const T q = sign * signed_q;
+      const bool is_exact = (sum - p == q) & (sum - q == p) & kept.holds(sum);
+      const bool is_plain = (of_short != 0) | (plain.holds(p) & plain.holds(q)) | (p == 0) |
+                            (q == 0) | ((sum == 0) & (of_alike != 0));
+      // A sum may be multiplied out, as (x - m) s into x s - m s. Each of those products is then
+      // rounded, however much they cancel.
+      const T regrouped = 3 * work.rounding(std::max(std::abs(p), std::abs(q)));
+      const T own = std::max(kept.rounding(sum), regrouped);
+      const T as_bias = of_a * std::abs(p) + of_b * std::abs(q);
+      return std::max((is_exact & is_plain) ? 0 : own, as_bias);
+    });
+  });
+}
+
+Array NoisyPrimitives::binary(BinaryOp op, const Array& a, const Array& b) {
+  if (op == BinaryOp::Pow && is_two(b)) return binary(BinaryOp::Mul, a, a);
+  const Array y = plain_->binary(op, a, b);
+  if (!is_float(y.storage)) return y;
+  has_met_step_ |= op == BinaryOp::Rem;
+  has_met_kink_ |= op == BinaryOp::Min || op == BinaryOp::Max;
+  if (op == BinaryOp::Add || op == BinaryOp::Sub) add_addition_noise(y, op, a, b);
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> kept(arithmetic_.kept_format(y.storage));
+    if (op == BinaryOp::Mul) {
+      noise_.add<T>(y, a, b, [=](T product, T p, T q) {
+        return (is_exact_product(p, q, product) & kept.holds(product)) ? 0 : kept.rounding(product);
+      });
+    } else if (op == BinaryOp::Div) {
+      noise_.add<T>(y, a, b, [=](T ratio, T p, T q) {
+        return (is_exact_product(ratio, q, p) & kept.holds(ratio)) ? 0 : kept.rounding(ratio);
+      });
+    } else if (op == BinaryOp::Pow) {
+      // As exp(q log p), whose argument is rounded.
+      noise_.add<T>(y, a, b, [=](T power, T p, T q) {
+        const bool is_whole =
+            p == std::trunc(p) && power == std::trunc(power) && work.last_place(power) <= 1;
+        if ((is_whole && kept.holds(power)) || q == 0 || q == 1 || power == 0 ||
+            !std::isfinite(power))
+          return T{0};
+        const T places = 1 + std::abs(std::log(std::abs(power))) / 5;
+        return std::max(std::min(places * work.last_place(power), std::abs(power) / 4),
+                        kept.rounding(power));
+      });
+    }
+  });
+  return y;
+}
+
+Array NoisyPrimitives::compare(CompareOp op, const Array& a, const Array& b) {
+  has_met_step_ |= is_float(a.storage);
+  return plain_->compare(op, a, b);
+}
+
+Array NoisyPrimitives::arg_reduce(ReduceOp op, const Array& x, int64_t axis) {
+  has_met_step_ |= is_float(x.storage);
+  return plain_->arg_reduce(op, x, axis);
+}
+
+Array NoisyPrimitives::argsort(const Array& x, int64_t axis, bool descending) {
+  has_met_step_ |= is_float(x.storage);
+  return plain_->argsort(x, axis, descending);
+}
+
+bool NoisyPrimitives::add_sum_noise(const Array& y, const Measure& measure) {
+  if (!is_float(y.storage)) return false;
+  if (noise_.is_silent()) {
+    kept_elements_ += element_count(y.shape());
+    kept_sums_.push_back(kept_elements_ <= kMostKeptElements ? KeptSum{y.shape(), measure()}
+                                                             : KeptSum{});
+    return false;
+  }
+  // Noise may have sent this run down another branch.
+  const size_t index = next_sum_++;
+  const KeptSum* kept_sum = index < kept_sums_.size() ? &kept_sums_[index] : nullptr;
+  const bool is_kept = kept_sum != nullptr && kept_sum->shape == y.shape() &&
+                       (!kept_sum->deviations || kept_sum->deviations->storage == y.storage);
+  const std::optional<Array> deviations = is_kept ? kept_sum->deviations : measure();
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> kept(arithmetic_.kept_format(y.storage));
+    const T share = deviations ? 1 : 0;
+    noise_.add<T>(y, deviations.value_or(y), y, [=](T sum, T deviation, T) {
+      return std::max(share * deviation, kept.rounding_unless_held(sum));
+    });
+  });
+  return deviations.has_value();
+}
+
+void NoisyPrimitives::add_product_noise(const Array& y, int64_t terms, const Measure& measure) {
+  last_product_terms_ = add_sum_noise(y, measure) ? terms : 0;
+  last_product_ = y.buffer;
+}
+
+Array NoisyPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
+  const Array y = plain_->reduce(op, x, axis);
+  if (op == ReduceOp::Min || op == ReduceOp::Max) {
+    has_met_kink_ |= is_float(x.storage);
+  } else {
+    add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y); });
+  }
+  return y;
+}
+
+Array NoisyPrimitives::scan(ReduceOp op, const Array& x, int64_t axis) {
+  const Array y = plain_->scan(op, x, axis);
+  add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y); });
+  return y;
+}
+
+Array NoisyPrimitives::scatter(ScatterOp op, const Array& x, const Array& indices,
+                               const Array& updates, int64_t axis) {
+  const Array y = plain_->scatter(op, x, indices, updates, axis);
+  has_met_kink_ |= op == ScatterOp::Min || op == ScatterOp::Max;
+  if (op == ScatterOp::Add || op == ScatterOp::Mul)
+    add_sum_noise(y, [&] { return deviations_.scatter(op, x, indices, updates, axis, y); });
+  return y;
+}
+
+Array NoisyPrimitives::as_factor(const Array& x) {
+  if (arithmetic_.precision != WorkingPrecision::TF32 || !is_float(x.storage) ||
+      arithmetic_.work_format(x.storage) != DType::Float32 || noise_.is_silent()) {
+    return x;
+  }
+  const Extent extent(*plain_, x);
+  const Array factor = new_array(x.storage, extent.line().shape());
+  visit_float(x.storage, [&]<class T>(T) {
+    const Grid<T> tf32(kTf32MantissaBits, float_format(DType::Float32).min_exponent());
+    const auto scale = static_cast<T>(1 + noise_.bias_amplitude() * kTf32Shrinkage / 4);
+    cpu::map<T, T>(factor, extent.line(),
+                   [=](T value) { return tf32.holds(value) ? value : value * scale; });
+    noise_.add<T>(factor, extent.line(), factor,
+                  [=](T, T value, T) { return tf32.rounding_unless_held(value); });
+  });
+  return extent.shaped(factor);
+}
+
+Array NoisyPrimitives::matmul(const Array& a, const Array& b) {
+  const Array left = as_factor(a);
+  const Array y = plain_->matmul(left, as_factor(b));
+  add_product_noise(y, a.shape().back(), [&] { return deviations_.matmul(a, b, y); });
+  return y;
+}
+
+Array NoisyPrimitives::fold(const Array& columns, const Window& window) {
+  const Array y = plain_->fold(columns, window);
+  add_sum_noise(y, [&] { return deviations_.fold(columns, window, y); });
+  return y;
+}
+
+std::optional<Array> NoisyPrimitives::convolve(const Array& x, const Array& filters,
+                                               const Window& window) {
+  const Array image = as_factor(x);
+  const std::optional<Array> y = plain_->convolve(image, as_factor(filters), window);
+  if (!y) return y;
+  add_product_noise(*y, element_count(sub_shape(filters.shape(), 1)),
+                    [&] { return deviations_.convolve(x, filters, window, *y); });
+  return y;
+}
+
+}  // namespace parity::bounds

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "bounds/noise.h"
+#include "bounds/sum_deviations.h"
+#include "plugin/forwarding.h"
+
+namespace parity::bounds {
+
+// `cpu`, with noise of the size of each rounding added to the result. What is exact gets none.
+// Results of type float16 and bfloat16 are left unrounded, and get noise in place of the rounding,
+// since a backend may keep more bits between nodes.
+class NoisyPrimitives final : public ForwardingPrimitives {
+ public:
+  explicit NoisyPrimitives(const Arithmetic& arithmetic);
+
+  // Call this before each run of the one model on the one set of inputs. The first is silent.
+  void start_run(const NoiseLevel& level);
+
+  // Whether a float has met something that can make an output jump, such as a comparison.
+  bool has_met_step() const { return has_met_step_; }
+  // The same, or something that can hold it still, such as a Relu.
+  bool has_met_kink() const { return has_met_step_ || has_met_kink_; }
+
+  // Whether the backend may change this input or weight just by holding it, and the result.
+  bool may_change(const Array& source);
+  Array as_held(const Array& source);
+  // How many times this run has rounded. Moving data does not count.
+  uint64_t roundings() const { return noise_.calls(); }
+  // `y` with more noise: this many last places of `size`, or of its own largest element.
+  Array with_error(const Array& y, double places, std::optional<double> size);
+  // What `y` was before it was rounded to a 16-bit type, if that was the last thing to happen.
+  std::optional<Array> before_rounding(const Array& y) const;
+
+  Array cast(const Array& x, DType storage) override;
+  Array bit_cast(const Array& x, DType storage) override;
+  Array round_to(const Array& x, DType type, Rounding rounding) override;
+  Array unary(UnaryOp op, const Array& x) override;
+  Array binary(BinaryOp op, const Array& a, const Array& b) override;
+  Array compare(CompareOp op, const Array& a, const Array& b) override;
+  Array reduce(ReduceOp op, const Array& x, int64_t axis) override;
+  Array arg_reduce(ReduceOp op, const Array& x, int64_t axis) override;
+  Array scan(ReduceOp op, const Array& x, int64_t axis) override;
+  Array argsort(const Array& x, int64_t axis, bool descending) override;
+  Array scatter(ScatterOp op, const Array& x, const Array& indices, const Array& updates,
+                int64_t axis) override;
+  Array matmul(const Array& a, const Array& b) override;
+  Array fold(const Array& columns, const Window& window) override;
+  std::optional<Array> convolve(const Array& x, const Array& filters,
+                                const Window& window) override;
+
+ private:
+  using Measure = std::function<std::optional<Array>()>;
+
+  // The deviations of one sum, as the silent run found them.
+  struct KeptSum {
+    std::optional<Shape> shape;  // Empty where there was no room to keep them.
+    std::optional<Array> deviations;
+  };
+
+  // False where the sum is exact.
+  bool add_sum_noise(const Array& y, const Measure& measure);
+  void add_product_noise(const Array& y, int64_t terms, const Measure& measure);
+  void add_addition_noise(const Array& y, BinaryOp op, const Array& a, const Array& b);
+  Array as_factor(const Array& x);
+
+  Arithmetic arithmetic_;
+  Noise noise_;
+  std::unique_ptr<Primitives> plain_;
+  SumDeviations deviations_;
+  std::vector<KeptSum> kept_sums_;
+  size_t next_sum_ = 0;
+  int64_t kept_elements_ = 0;
+
+  std::weak_ptr<Buffer> last_product_;
+  int64_t last_product_terms_ = 0;
+  std::weak_ptr<Buffer> last_rounded_;
+  std::optional<Array> last_unrounded_;
+  bool has_met_step_ = false;
+  bool has_met_kink_ = false;
+};
+
+}  // namespace parity::bounds
