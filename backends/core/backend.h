@@ -8,6 +8,7 @@
 
 #include "core/primitives.h"
 #include "core/value.h"
+#include "core/working_precision.h"
 
 namespace onnx {
 class ModelProto;
@@ -74,6 +75,8 @@ class Backend {
   virtual ~Backend() = default;
   virtual BackendInfo info() const = 0;
   virtual std::unique_ptr<Session> prepare(const Model& model) = 0;
+  // What it claims, unless the user says otherwise.
+  virtual WorkingPrecision precision() const { return WorkingPrecision::F32; }
 };
 
 }  // namespace parity

@@ -178,6 +178,7 @@ class Server:
             "device": self.device,
             "driver": f"Python {platform.python_version()}, onnx {onnx.__version__}",
             "storage": {name(logical): name(held) for logical, held in storage.items()},
+            "precision": str(getattr(self.backend, "working_precision", "f32")),
         }
 
     def prepare(self, request: dict[str, Any]) -> None:

@@ -68,7 +68,8 @@ install(DIRECTORY models expected DESTINATION share/onnx-parity MESSAGE_NEVER PA
 install(FILES ${python_backends} DESTINATION ${PARITY_LIBRARY_FOLDER}/python)
 install(DIRECTORY docs DESTINATION share/doc/onnx-parity)
 install(DIRECTORY backends/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
-file(GLOB notices README.md LICENSE*)
+install(FILES reports/matrix.md DESTINATION share/doc/onnx-parity/reports)
+file(GLOB notices README.md CONTRIBUTING.md LICENSE*)
 install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 
 # The packages whose code or data the install holds. Each has a folder in PREFIX/share/licenses.

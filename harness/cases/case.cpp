@@ -60,13 +60,17 @@ Case load_case(const CaseRef& ref, const InputChoices& choices) {
   loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   if (is_bare) {
     loaded.data_sets = seeded_data_sets(loaded.model, choices);
-    loaded.accuracy.share_of_size = share_of_size_for(*loaded.model.proto);
+    loaded.accuracy.is_computed = true;
   } else {
     load_data(ref.path, loaded);
     loaded.accuracy.custom =
         read_tolerance(ref.path, loaded.accuracy.is_exact ? Tolerance{0, 0} : Tolerance());
     if (const auto relative = read_float64_tolerance(ref.path))
       loaded.accuracy.float64_relative = relative;
+    loaded.accuracy.is_stored = true;
+    const bool is_from_numpy = std::ranges::any_of(loaded.data_sets, &DataSet::has_numpy_outputs);
+    loaded.accuracy.is_computed =
+        asks_for_computed_tolerance(ref.path).value_or(is_from_numpy && !loaded.accuracy.custom);
   }
   for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
   loaded.outputs = output_rules(loaded.model, loaded.data_sets);

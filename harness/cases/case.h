@@ -16,6 +16,8 @@ struct DataSet {
   Feeds inputs;
   // A bare model has none.
   std::optional<std::vector<HostValue>> expected;
+  // They were saved from NumPy, and so most likely come from another framework.
+  bool has_numpy_outputs = false;
 };
 
 // What the user says about a bare model's inputs.

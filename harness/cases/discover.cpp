@@ -6,7 +6,6 @@
 #include <array>
 #include <cstring>
 #include <map>
-#include <set>
 
 namespace parity {
 namespace {
@@ -52,7 +51,8 @@ bool is_data_set(const fs::directory_entry& entry) {
 
 // Beside a model, outputs under any other name must not go uncompared.
 bool holds_outputs(const fs::directory_entry& entry) {
-  return is_folder(entry) && fs::exists(entry.path() / "output_0.pb") &&
+  return is_folder(entry) &&
+         (fs::exists(entry.path() / "output_0.pb") || fs::exists(entry.path() / "output_0.npy")) &&
          model_files_in(entry.path()).empty();
 }
 
@@ -65,10 +65,19 @@ class Search {
  public:
   explicit Search(OnPassedOver on_passed_over) : on_passed_over_(std::move(on_passed_over)) {}
 
-  void add(const fs::path& path) {
-    // The set also stops a loop of links.
-    if (!visited_.insert(path).second) return;
-    if (!fs::is_directory(path)) return add_bare_model(path);
+  // Whether the path holds a case.
+  bool add(const fs::path& path) {
+    // The map also stops a loop of links.
+    const auto [entry, is_new] = holds_case_.try_emplace(path, false);
+    if (!is_new) return entry->second;
+    if (!fs::is_directory(path)) add_bare_model(path);
+    return entry->second = !fs::is_directory(path) || add_folder(path);
+  }
+
+  const std::vector<fs::path>& found() const { return found_; }
+
+ private:
+  bool add_folder(const fs::path& path) {
     std::vector<fs::path> folders;
     bool is_case = false;
     bool has_model = false;
@@ -84,12 +93,11 @@ class Search {
     if (has_model && !is_case) {
       on_passed_over_(path, "it has no data set, and a bare model needs its file as a PATH");
     }
-    for (const fs::path& folder : folders) add(folder);
+    bool holds_case = is_case;
+    for (const fs::path& folder : folders) holds_case |= add(folder);
+    return holds_case;
   }
 
-  const std::vector<fs::path>& found() const { return found_; }
-
- private:
   void add_bare_model(const fs::path& path) {
     found_.push_back(path);
     if (const fs::path data = path.parent_path() / "test_data_set_0"; fs::exists(data)) {
@@ -98,7 +106,7 @@ class Search {
   }
 
   OnPassedOver on_passed_over_;
-  std::set<fs::path> visited_;
+  std::map<fs::path, bool> holds_case_;
   std::vector<fs::path> found_;
 };
 
@@ -147,7 +155,8 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   for (const fs::path& path : paths) {
     const fs::path place = fs::exists(path) || path.empty() ? path : bundle / path;
     require<UsageError>(fs::exists(place), path, " is not a file, a folder or a bundled case");
-    search.add(fs::canonical(place));
+    require<UsageError>(search.add(fs::canonical(place)), "no case was found in ", path,
+                        ": a case is a folder with a model and a test_data_set_0 folder");
   }
   if (paths.empty()) {
     for (const auto& [name, root] : suites) {

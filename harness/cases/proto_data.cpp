@@ -9,6 +9,7 @@
 #include <set>
 
 #include "cases/model_file.h"
+#include "cases/npy.h"
 #include "cases/signature.h"
 #include "graph/declared_kind.h"
 #include "graph/tensor_proto.h"
@@ -97,6 +98,14 @@ std::string serialize_as(const Feed& value) {
 
 std::string file_name(const char* role, size_t position) { return str(role, "_", position, ".pb"); }
 
+bool is_npy(const fs::path& path) { return path.extension() == ".npy"; }
+
+fs::path find_file(const fs::path& folder, const char* role, size_t position) {
+  const fs::path proto = folder / file_name(role, position);
+  const fs::path npy = fs::path(proto).replace_extension(".npy");
+  return fs::exists(npy) && !fs::exists(proto) ? npy : proto;
+}
+
 Ports all_of(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& ports) {
   return {ports.pointer_begin(), ports.pointer_end()};
 }
@@ -108,8 +117,10 @@ const onnx::ValueInfoProto* port_named(const Ports& ports, const std::string& na
 
 size_t count_files(const fs::path& folder, const char* role) {
   return std::ranges::count_if(fs::directory_iterator(folder), [&](const auto& entry) {
-    return entry.path().filename().string().starts_with(str(role, "_")) &&
-           entry.path().extension() == ".pb";
+    fs::path path = entry.path();
+    if (!path.filename().string().starts_with(str(role, "_"))) return false;
+    // A .npy file beside a .pb file of the same name is a copy for people's own scripts.
+    return is_npy(path) ? !fs::exists(path.replace_extension(".pb")) : path.extension() == ".pb";
   });
 }
 
@@ -142,7 +153,7 @@ Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
   Feeds values;
   std::set<std::string> known_names;
   for (size_t i = 0; i < count; ++i) {
-    const fs::path file = folder / file_name(role, i);
+    const fs::path file = find_file(folder, role, i);
     values.push_back(naming_file(folder.filename() / file.filename(), [&] {
       return read_value(file, type_of_file(file, nameable, i < order.size() ? order[i] : nullptr));
     }));
@@ -164,6 +175,7 @@ Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
 }  // namespace
 
 Feed read_value(const fs::path& path, const onnx::TypeProto& type) {
+  if (is_npy(path)) return {"", parse_npy(read_file(path))};
   switch (declared_kind(type)) {
     case DeclaredKind::Undeclared:
     case DeclaredKind::Tensor:
@@ -197,6 +209,7 @@ DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
   const Ports ports = all_of(graph.output());
   const Feeds outputs = read_values(folder, "output", ports, ports);
   data.expected.emplace();
+  data.has_numpy_outputs = is_npy(find_file(folder, "output", 0));
   for (size_t i = 0; i < ports.size(); ++i) {
     // A graph may return one value twice, and then each file counts.
     const auto& name = ports[i]->name();

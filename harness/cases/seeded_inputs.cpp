@@ -7,7 +7,6 @@
 
 #include "cases/input_ranges.h"
 #include "cases/model_file.h"
-#include "cases/npy.h"
 #include "cases/proto_data.h"
 #include "cases/signature.h"
 #include "graph/declared_kind.h"
@@ -33,10 +32,11 @@ std::optional<Range> parse_range(const std::string& text) {
 }
 
 HostValue read_input(const fs::path& path, const onnx::TypeProto& type) {
-  if (path.extension() == ".pb") return read_value(path, type).value;
-  require(path.extension() == ".npy",
+  require(path.extension() == ".npy" || path.extension() == ".pb",
           "this is not a .npy file, a .pb file or a range such as 0..9");
-  return parse_npy(read_file(path));
+  // Protobuf would take it for an empty sequence or optional.
+  require(!fs::is_regular_file(path) || fs::file_size(path) > 0, "the file is empty");
+  return read_value(path, type).value;
 }
 
 // A file's shape fixes the dimensions that it shares with other inputs.

@@ -8,20 +8,27 @@
 namespace parity {
 namespace {
 
+// The declared shape, if the tensor does not have it. A dimension that is not fixed is -1.
+std::optional<Shape> contradicted_shape(const HostTensor& tensor,
+                                        const onnx::TypeProto::Tensor& type) {
+  if (!type.has_shape()) return std::nullopt;
+  Shape declared;
+  for (const auto& dim : type.shape().dim()) {
+    declared.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
+  }
+  const auto agrees = [](int64_t fixed, int64_t size) { return fixed < 0 || fixed == size; };
+  return std::ranges::equal(declared, tensor.shape(), agrees) ? std::nullopt
+                                                              : std::optional(declared);
+}
+
 void check_tensor_fits(const std::string& where, const HostTensor& tensor,
                        const onnx::TypeProto::Tensor& type) {
   require<Invalid>(type.elem_type() != 0, where, " has no type in the model");
   const DType declared_type = dtype_from_onnx(type.elem_type());
   require<Invalid>(tensor.type() == declared_type, where, " is ", tensor.type(),
                    ", and the model takes ", declared_type);
-  if (!type.has_shape()) return;
-  Shape declared;
-  for (const auto& dim : type.shape().dim()) {
-    declared.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
-  }
-  const auto agrees = [](int64_t fixed, int64_t size) { return fixed < 0 || fixed == size; };
-  require<Invalid>(std::ranges::equal(declared, tensor.shape(), agrees), where, " has shape ",
-                   tensor.shape(), ", and the model takes ", declared);
+  if (const auto declared = contradicted_shape(tensor, type))
+    fail<Invalid>(where, " has shape ", tensor.shape(), ", and the model takes ", *declared);
 }
 
 }  // namespace
@@ -81,6 +88,21 @@ void check_output_types(const Case& test) {
                        dtype_from_onnx(declared));
     }
   }
+}
+
+std::string contradiction_in(const std::vector<HostValue>& outputs, const Model& model) {
+  const auto& ports = model.proto->graph().output();
+  for (int i = 0; i < ports.size(); ++i) {
+    if (!outputs.at(i).is_tensor()) continue;
+    const HostTensor& tensor = outputs[i].tensor();
+    const onnx::TypeProto::Tensor& type = ports[i].type().tensor_type();
+    const std::string start = str("output \"", ports[i].name(), "\" ");
+    if (type.elem_type() != 0 && static_cast<int>(tensor.type()) != type.elem_type())
+      return str(start, "is ", tensor.type(), ", and the model declares another type");
+    if (const auto declared = contradicted_shape(tensor, type))
+      return str(start, "has shape ", tensor.shape(), ", and the model declares ", *declared);
+  }
+  return "";
 }
 
 }  // namespace parity

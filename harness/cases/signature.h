@@ -21,8 +21,11 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
 // Throws Invalid unless the data set feeds every required input with its declared type and shape.
 void check_inputs(const DataSet& data, const onnx::GraphProto& graph);
 
-// Throws Invalid where an expected tensor is not of the type that the model declares. Shapes go
-// unchecked, because exporters often declare stale ones.
+// Throws Invalid where an expected tensor is not of the type that the model declares.
 void check_output_types(const Case& test);
+
+// Names the first tensor whose shape or type is not what the model declares. Empty if there is
+// none.
+std::string contradiction_in(const std::vector<HostValue>& outputs, const Model& model);
 
 }  // namespace parity

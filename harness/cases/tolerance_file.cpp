@@ -23,9 +23,9 @@ Tolerance from_data_json(const fs::path& path, const Tolerance& usual) {
     static const RE2 mistyped("(?i)tol");
     for (const auto& item : json.items()) {
       const std::string& key = item.key();
-      require(key == "rtol" || key == "atol" || key == "float64_rtol" ||
+      require(key == "rtol" || key == "atol" || key == "float64_rtol" || key == "tolerance" ||
                   !RE2::PartialMatch(key, mistyped),
-              "key \"", key, "\" is not rtol, atol or float64_rtol");
+              "key \"", key, "\" is not rtol, atol, float64_rtol or tolerance");
     }
     return checked({json.value("rtol", usual.relative), json.value("atol", usual.absolute)});
   });
@@ -63,9 +63,22 @@ std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance&
   return tolerance == usual || tolerance == Tolerance() ? std::nullopt : std::optional(tolerance);
 }
 
-void write_tolerance(const fs::path& folder, const Tolerance& tolerance) {
-  write_file(folder / "data.json",
-             to_text({{"rtol", tolerance.relative}, {"atol", tolerance.absolute}}) + "\n");
+std::optional<bool> asks_for_computed_tolerance(const fs::path& folder) {
+  if (!fs::exists(folder / "data.json")) return std::nullopt;
+  return read_json_file<Invalid>(folder / "data.json", [](const Json& json) -> std::optional<bool> {
+    if (!json.contains("tolerance")) return std::nullopt;
+    const Json& rule = json["tolerance"];
+    require(rule == "computed" || rule == "onnx", R"("tolerance" must be "computed" or "onnx")");
+    return rule == "computed";
+  });
+}
+
+void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tolerance,
+                     bool is_computed) {
+  Json json = Json::object();
+  if (tolerance) json = {{"rtol", tolerance->relative}, {"atol", tolerance->absolute}};
+  if (is_computed) json["tolerance"] = "computed";
+  if (!json.empty()) write_file(folder / "data.json", to_text(json) + "\n");
 }
 
 std::optional<double> read_float64_tolerance(const fs::path& folder) {

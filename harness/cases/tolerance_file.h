@@ -11,7 +11,10 @@ namespace parity {
 // From ONNX's data.json, or ONNX Runtime's config.txt. `usual` has the terms that they leave out.
 // Throws Invalid.
 std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance& usual = {});
-void write_tolerance(const fs::path& folder, const Tolerance& tolerance);
+// From data.json's "tolerance". Empty where it does not say.
+std::optional<bool> asks_for_computed_tolerance(const fs::path& folder);
+void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tolerance,
+                     bool is_computed);
 
 // Accuracy::float64_relative, which is "float64_rtol" in data.json. Reading throws Invalid.
 std::optional<double> read_float64_tolerance(const fs::path& folder);

@@ -53,7 +53,7 @@ bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::Nod
 bool only_moves_data(const onnx::ModelProto& model) { return !holds_node(model, computes); }
 
 // A 16-bit input or weight that is only moved and widened rounds nothing.
-double share_of_size_for(const onnx::ModelProto& model) {
+double share_of_size_for(const onnx::ModelProto& model, WorkingPrecision precision) {
   const onnx::GraphProto& graph = model.graph();
   std::map<std::string, double> shares;
   for (const auto& input : graph.input())
@@ -61,7 +61,9 @@ double share_of_size_for(const onnx::ModelProto& model) {
   for (const auto& tensor : graph.initializer())
     shares[tensor.name()] = share_in(tensor.data_type());
 
-  double share = kShareOfTypicalSize;
+  const DType claimed = precision == WorkingPrecision::BF16 ? DType::BFloat16 : DType::Float16;
+  double share = precision == WorkingPrecision::F32 ? kShareOfTypicalSize
+                                                    : share_in(static_cast<int>(claimed));
   for (const auto& node : graph.node()) {
     double read = 0;
     for (const std::string& name : names_read_by(node)) read = std::max(read, shares[name]);

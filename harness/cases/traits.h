@@ -17,8 +17,9 @@ bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::Nod
 // Whether no float in the model is the result of arithmetic.
 bool only_moves_data(const onnx::ModelProto& model);
 
-// Accuracy::share_of_size for the model, which is larger where it works in a 16-bit float.
-double share_of_size_for(const onnx::ModelProto& model);
+// Accuracy::share_of_size for the model, which is larger where it works in a 16-bit float, or where
+// the backend does. It is a rough guess, for use where bounds cannot be computed.
+double share_of_size_for(const onnx::ModelProto& model, WorkingPrecision precision);
 
 // The main graph's ops that its outputs depend on, for a backend that cannot say what it ran.
 std::vector<OpUse> ops_sure_to_run(const onnx::ModelProto& model);

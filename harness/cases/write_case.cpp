@@ -31,13 +31,13 @@ std::string text_form(onnx::ModelProto model) {
 }  // namespace
 
 void write_case(const fs::path& folder, const onnx::ModelProto& model, const DataSet& data,
-                const std::optional<Tolerance>& tolerance) {
+                const std::optional<Tolerance>& tolerance, bool is_computed) {
   require(model.ByteSizeLong() <= INT32_MAX, "the model is past protobuf's limit of 2 GB");
   remove_case(folder);
   write_file(folder / "model.onnx", model.SerializeAsString());
   write_file(folder / "model.onnxtxt", text_form(model));
   write_data_set(folder / "test_data_set_0", data, model.graph());
-  if (tolerance) write_tolerance(folder, *tolerance);
+  write_tolerance(folder, tolerance, is_computed);
 }
 
 void remove_case(const fs::path& folder) {

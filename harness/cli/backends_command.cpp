@@ -7,10 +7,11 @@
 namespace parity {
 namespace {
 
-void describe(const BackendInfo& info) {
+void describe(const BackendInfo& info, WorkingPrecision precision) {
   std::cout << "  device   " << printable(info.device.name)
             << (info.device.emulates_gpu ? " (software)" : "") << "\n  driver   "
             << printable(info.device.driver) << '\n';
+  if (precision != WorkingPrecision::F32) std::cout << "  claims   " << name_of(precision) << '\n';
   std::map<DType, std::string> held;
   for (const DType type : all_dtypes()) {
     if (info.storage.of(type) == type) continue;
@@ -34,12 +35,13 @@ int backends_command(const BackendArguments& arguments) {
   for (size_t i = 0; i < chosen.backends.size(); ++i) {
     std::cout << (i > 0 ? "\n" : "") << printable(specs[i].name) << '\n';
     try {
-      const BackendInfo info = start_backend(specs[i])->info();
-      describe(info);
+      const std::unique_ptr<Backend> backend = start_backend(specs[i]);
+      const BackendInfo info = backend->info();
+      describe(info, backend->precision());
       if (arguments.require_gpu && info.device.emulates_gpu) status = kCannotRun;
     } catch (const Error& error) {
       std::cout << "  It cannot start: " << printable(error.what()) << '\n';
-      if (!arguments.backends.empty()) status = kCannotRun;
+      if (!arguments.backends.empty() || arguments.require_gpu) status = kCannotRun;
     }
   }
   return status;

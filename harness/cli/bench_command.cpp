@@ -2,6 +2,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "bounds/bounds.h"
 #include "cases/model_file.h"
 #include "cli/planning.h"
 #include "cpu/cpu.h"
@@ -43,6 +44,12 @@ Timings time_model(Backend& backend, const Case& test, int runs) {
   return timings;
 }
 
+void time_bounds(const Case& test) {
+  const double time =
+      milliseconds_of([&] { compute_bounds(test.model, test.data_sets.front().inputs, {}); });
+  std::cout << "\nComputing the bounds on one set of inputs takes " << time << " ms.\n";
+}
+
 }  // namespace
 
 int bench_command(const RunArguments& arguments) {
@@ -76,6 +83,7 @@ int bench_command(const RunArguments& arguments) {
       status = kUnexpected;
     }
   }
+  if (arguments.times_bounds) time_bounds(test);
   return status;
 }
 

@@ -12,9 +12,14 @@ int changes_command(const ChangesArguments& arguments) {
   const Changes changes = changes_between(old_report, new_report);
   std::cout << (arguments.format == "markdown" ? changes_markdown(changes) : changes_text(changes));
   // Exit status 0 would then vouch for results that nobody looked at.
-  require<UsageError>(changes.added < std::ssize(new_report.results) || old_report.results.empty(),
+  require<UsageError>(!old_report.results.empty() && !new_report.results.empty() &&
+                          changes.added < std::ssize(new_report.results),
                       "the reports have no case and backend in common");
-  return changes.regressions.empty() ? kAsExpected : kUnexpected;
+  require<UsageError>(old_report.is_complete && new_report.is_complete,
+                      new_report.is_complete ? arguments.old_report : arguments.new_report,
+                      " is incomplete: its run was stopped early");
+  const bool lacks_results = !changes.missing.empty() && !arguments.allows_missing;
+  return changes.regressions.empty() && !lacks_results ? kAsExpected : kUnexpected;
 }
 
 }  // namespace parity

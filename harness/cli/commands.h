@@ -32,8 +32,13 @@ struct RunArguments {
   double timeout = 120;
   std::string shard = "1/1";
   int repeat = 1;
+  std::optional<std::string> tolerance;
+  std::optional<double> rtol;
+  std::optional<double> atol;
+  std::vector<std::string> precisions;
   bool strict_dtypes = false;
   bool grad = false;
+  bool times_bounds = false;
   bool update_expected = false;
 };
 
@@ -53,6 +58,7 @@ struct ChangesArguments {
   fs::path old_report;
   fs::path new_report;
   std::string format = "text";
+  bool allows_missing = false;
 };
 
 struct MergeArguments {

@@ -23,7 +23,7 @@ int generate_command(const GenerateArguments& arguments) {
 
   std::cout << "Cases written to " << printable(arguments.out.string()) << ": "
             << summary.cases.size()
-            << "\nDraws that the references dispute: " << summary.disputed.size() << '\n';
+            << "\nDraws that the oracles dispute: " << summary.disputed.size() << '\n';
   for (const auto& [reason, count] : summary.dropped)
     std::cout << "Draws dropped because " << printable(reason) << ": " << count << '\n';
   if (summary.missing > 0)

@@ -44,6 +44,23 @@ void add_worker_options(CLI::App& command, auto& arguments) {
       ->type_name("I/N");
 }
 
+void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
+  CLI::Option* rule =
+      command
+          .add_option("--tolerance", arguments.tolerance,
+                      "Bounds computed from the model, or ONNX's fixed rule. Default: computed for "
+                      "bare models and NumPy outputs, and else onnx.")
+          ->check(CLI::IsMember({"computed", "onnx"}));
+  command.add_option("--rtol", arguments.rtol, "Sets a fixed rule with this relative term.")
+      ->type_name("NUMBER")
+      ->excludes(rule);
+  command.add_option("--atol", arguments.atol, "Sets a fixed rule with this absolute term.")
+      ->type_name("NUMBER")
+      ->excludes(rule);
+  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16",
+               "What a backend claims for float32 work. Repeats. Default: f32.");
+}
+
 void add_run_options(CLI::App& command, RunArguments& arguments) {
   command
       .add_option("--reference", arguments.backends.reference,
@@ -62,6 +79,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--repeat", arguments.repeat, "Run each prepared model N times.")
       ->type_name("N")
       ->check(at_least_one());
+  add_tolerance_options(command, arguments);
   command.add_flag("--strict-dtypes", arguments.strict_dtypes,
                    "Also reject declared storage differences.");
   command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
@@ -138,17 +156,20 @@ int dispatch(int argc, char** argv) {
       ->type_name("N")
       ->check(at_least_one())
       ->capture_default_str();
+  bench_parser.add_flag("--bounds", bench.times_bounds, "Also time computing the error bounds.");
   bench_parser.callback([&] { status = bench_command(bench); });
 
   ChangesArguments changes;
-  CLI::App& changes_parser =
-      *app.add_subcommand("changes", "List regressions and fixes. Exits 1 on a regression.");
+  CLI::App& changes_parser = *app.add_subcommand(
+      "changes", "List regressions and fixes. Exits 1 on a regression or a missing result.");
   changes_parser.add_option("OLD", changes.old_report, "The earlier report.json, or its folder.")
       ->required();
   changes_parser.add_option("NEW", changes.new_report, "The later one.")->required();
   changes_parser.add_option("--format", changes.format, "Markdown suits a pull request.")
       ->check(CLI::IsMember({"text", "markdown"}))
       ->capture_default_str();
+  changes_parser.add_flag("--allow-missing", changes.allows_missing,
+                          "Accept results that only OLD has, as after removing cases.");
   changes_parser.callback([&] { status = changes_command(changes); });
 
   MergeArguments merge;

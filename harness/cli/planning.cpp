@@ -29,24 +29,56 @@ void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
   owner->options.emplace_back(text.substr(key, equals - key), text.substr(equals + 1));
 }
 
-std::vector<CaseRef> select_cases(const RunArguments& arguments) {
-  std::vector<CaseRef> cases =
-      discover_cases(arguments.paths, bundle_folder(), [](const fs::path& path, const char* why) {
-        std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
-      });
-  require<UsageError>(
-      !cases.empty(),
-      "no case was found: a case is a folder with a model and a test_data_set_0 folder");
-  if (!arguments.filters.empty()) {
-    const std::string example = cases.front().id;
-    std::erase_if(cases, [&](const CaseRef& ref) {
-      return std::ranges::none_of(
-          arguments.filters, [&](const std::string& glob) { return matches_glob(ref.id, glob); });
-    });
-    require<UsageError>(!cases.empty(),
-                        "no case was found: --filter must match a whole id, such as ", example);
+std::vector<CaseRef> find_cases(const std::vector<fs::path>& paths) {
+  return discover_cases(paths, bundle_folder(), [](const fs::path& path, const char* why) {
+    std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
+  });
+}
+
+std::vector<CaseRef> filtered(std::vector<CaseRef> cases, const std::vector<std::string>& globs) {
+  for (const std::string& glob : globs) {
+    require<UsageError>(
+        std::ranges::any_of(cases, [&](const CaseRef& ref) { return matches_glob(ref.id, glob); }),
+        "no case was found for --filter \"", glob, "\": it must match a whole id, such as ",
+        cases.front().id);
   }
+  std::erase_if(cases, [&](const CaseRef& ref) {
+    return !globs.empty() && std::ranges::none_of(globs, [&](const std::string& glob) {
+      return matches_glob(ref.id, glob);
+    });
+  });
   return cases;
+}
+
+// With no NAME it is for every backend under test, but not for a reference that others are held to.
+// A name may hold '=', and a precision does not.
+void apply_precisions(std::vector<std::string> claims, Plan& plan) {
+  std::ranges::stable_partition(
+      claims, [](const std::string& text) { return text.find('=') == std::string::npos; });
+  for (const std::string& text : claims) {
+    const size_t equals = text.rfind('=');
+    const WorkingPrecision precision = working_precision_named(text.substr(equals + 1));
+    bool is_used = false;
+    for (size_t i = 0; i < plan.backends.size(); ++i) {
+      const bool is_meant = equals == std::string::npos
+                                ? i < plan.reported && (i != plan.reference || plan.reported == 1)
+                                : plan.backends[i].spec.name == text.substr(0, equals);
+      if (is_meant) plan.backends[i].precision = precision;
+      is_used |= is_meant;
+    }
+    require<UsageError>(is_used, "--precision \"", text, "\" names no backend of this run");
+  }
+}
+
+void apply_tolerance(const RunArguments& arguments, Plan& plan) {
+  if (arguments.tolerance) plan.computes_tolerance = arguments.tolerance == "computed";
+  if (!arguments.rtol && !arguments.atol) return;
+  const Tolerance fixed{arguments.rtol.value_or(Tolerance().relative),
+                        arguments.atol.value_or(Tolerance().absolute)};
+  for (const double term : {fixed.relative, fixed.absolute})
+    require<UsageError>(term >= 0 && std::isfinite(term),
+                        "--rtol and --atol must be finite, and not negative");
+  plan.fixed_tolerance = fixed;
 }
 
 std::pair<std::string, std::string> split_choice(const char* flag, const std::string& text) {
@@ -132,9 +164,13 @@ Plan make_plan(const RunArguments& arguments) {
             .checks_gradients = arguments.grad,
             .require_gpu = chosen.require_gpu};
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
-    plan.backends.push_back({spec, Expectations(expected, spec.name)});
+    plan.backends.push_back({spec, Expectations(expected, spec.name, family_name(spec))});
   }
-  const std::vector<CaseRef> cases = select_cases(arguments);
+  apply_precisions(arguments.precisions, plan);
+  apply_tolerance(arguments, plan);
+  const std::vector<CaseRef> found = find_cases(arguments.paths);
+  plan.case_index = CaseIndex(arguments.paths, found, bundle_folder());
+  const std::vector<CaseRef> cases = filtered(found, arguments.filters);
   plan.inputs = input_choices(arguments, cases);
   std::set<std::string> ids;
   for (const CaseRef& ref : cases) ids.insert(ref.id);
@@ -149,6 +185,10 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   std::vector<std::string> flags;
   if (arguments.strict_dtypes) flags.emplace_back("--strict-dtypes");
   if (arguments.grad) flags.emplace_back("--grad");
+  if (arguments.tolerance) flags.push_back("--tolerance=" + *arguments.tolerance);
+  if (arguments.rtol) flags.push_back("--rtol=" + Scalar(*arguments.rtol).to_string());
+  if (arguments.atol) flags.push_back("--atol=" + Scalar(*arguments.atol).to_string());
+  for (const std::string& claim : arguments.precisions) flags.push_back("--precision=" + claim);
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
   for (const std::string& dim : arguments.dims) flags.push_back("--dim=" + dim);
   for (const std::string& input : arguments.inputs) flags.push_back("--input=" + input);

@@ -3,6 +3,7 @@
 
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "run/run.h"
@@ -10,14 +11,42 @@
 namespace parity {
 namespace {
 
+constexpr size_t kMostIdsShown = 5;
+
 volatile std::sig_atomic_t stop_signal = 0;
 
 void note_stop(int signal) { stop_signal = signal; }
+
+// They may be for another run that shares the file, so they fail nothing.
+void mention_unused_entries(const Plan& plan) {
+  for (size_t i = 0; i < plan.reported; ++i) {
+    const Expectations& expectations = plan.backends[i].expectations;
+    std::vector<std::string> ids = expectations.listed(plan.case_index, Whereabouts::Elsewhere);
+    if (ids.empty()) continue;
+    const std::string more =
+        ids.size() > kMostIdsShown ? str(" and ", ids.size() - kMostIdsShown, " more") : "";
+    ids.resize(std::min(ids.size(), kMostIdsShown));
+    std::cerr << printable(str(expectations.path().filename().string(),
+                               " lists cases that this run did not find: ", joined(ids, ", "),
+                               more))
+              << ".\n";
+  }
+}
+
+// --grad on backends that have no tape would otherwise look like a check that passed.
+void mention_unchecked_gradients(const Report& report) {
+  const auto differentiates = [](const BackendReport& backend) {
+    return backend.spec.spec.starts_with("autodiff-");
+  };
+  if (std::ranges::none_of(report.backends, differentiates))
+    std::cerr << "--grad checked nothing: no backend of this run is an autodiff- one.\n";
+}
 
 }  // namespace
 
 int run_command(const RunArguments& arguments) {
   Plan plan = make_plan(arguments);
+  mention_unused_entries(plan);
   // A folder that cannot be made should not cost a whole run.
   fs::create_directories(arguments.out);
   std::signal(SIGINT, note_stop);
@@ -32,6 +61,7 @@ int run_command(const RunArguments& arguments) {
   }
   report.flags = result_flags(arguments);
   report.shard = parse_shard(arguments.shard);
+  if (arguments.grad) mention_unchecked_gradients(report);
   write_reports(report, arguments.out);
   std::cout << terminal_summary(report) << "Reports are in " << printable(arguments.out.string())
             << '\n'

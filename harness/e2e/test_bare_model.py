@@ -46,7 +46,7 @@ def test_default_ids_fit_their_table_and_masks_are_never_empty(run):
 )
 def test_saturated_outputs_verify_nothing(run, nodes, reason):
     finished = run(f"g (float[4] x) => (float[4] y) {{ {nodes} }}")
-    assert finished.status == 0
+    assert finished.status == 1
     assert finished.by("backend")["vulkan"]["verdict"] == "unverified"
     assert reason in finished.by("backend")["vulkan"]["message"]
 
@@ -102,17 +102,3 @@ def test_a_wrong_choice_exits_2(run, tmp_path, arguments, named):
 def test_the_reference_under_another_name_verifies_nothing(run):
     finished = run("g (float[3] x) => (float[3] y) { y = Tanh(x) }", "--backend", "twin=cpu")
     assert finished.by("backend")["twin"]["verdict"] == "unverified"
-
-
-@pytest.mark.parametrize(
-    ("nodes", "is_widened"),
-    [
-        ("t = Transpose(h)\n y = Cast<to = 1>(t)", False),
-        ("t = Neg(h)\n y = Cast<to = 1>(t)", True),
-        ("t = Cast<to = 10>(x)\n y = Cast<to = 1>(t)", True),
-    ],
-)
-def test_only_work_in_16_bits_widens_the_tolerance(run, nodes, is_widened):
-    model = f"g (float16[3] h, float[3] x) => (float[3] z) {{ {nodes}\n z = Mul(x, y) }}"
-    warnings = run(model).by("backend")["vulkan"].get("warnings", [])
-    assert any("1.5625% of an output's RMS" in warning for warning in warnings) == is_widened

@@ -111,10 +111,10 @@ def test_float64_rtol_holds_beside_another_term_and_yields_to_an_override(outcom
     assert outcome(case, "--expected", tmp_path).startswith("pass")
 
 
-@pytest.mark.parametrize("key", ["rtoll", "RTOL", "tolerance"])
+@pytest.mark.parametrize("key", ["rtoll", "RTOL", "tolerances"])
 def test_a_mistyped_tolerance_key(outcome, case, key):
     (case / "data.json").write_text(json.dumps({key: 1e-6}))
-    assert outcome(case).endswith(f'key "{key}" is not rtol, atol or float64_rtol')
+    assert outcome(case).endswith(f'key "{key}" is not rtol, atol, float64_rtol or tolerance')
 
 
 def test_an_output_of_another_type_than_declared_cannot_pass(outcome, tmp_path):

@@ -52,7 +52,8 @@ def test_missing_cases_storage_and_grown_errors_are_listed(changes):
         report["backends"][0]["storage"]["int64"] = "int32"
 
     run = changes({"error_ratio": 0.01}, {"error_ratio": 0.8}, edit=edit)
-    assert run.status == 0
+    assert run.status == 1
+    assert changes({}, {}, "--allow-missing", edit=edit).status == 0
     assert "onnx/node/test_neg  cpu  was pass" in run.stdout
     assert "int64 stored as i64 -> i32" in run.stdout
     assert "1% -> 80% of the tolerance" in run.stdout
@@ -70,3 +71,25 @@ def test_reports_with_nothing_in_common_exit_2(changes):
 def test_a_run_s_folder_stands_for_its_report(parity):
     folder = parity("run", "onnx/node/test_abs", "--backend", "cpu").out
     assert parity("changes", folder, folder).status == 0
+
+
+@pytest.mark.parametrize("side", ["old.json", "new.json"])
+def test_an_incomplete_report_exits_2(changes, parity, tmp_path, side):
+    assert changes({}, {}).status == 0
+    report = json.loads((tmp_path / side).read_text())
+    (tmp_path / side).write_text(json.dumps(report | {"complete": False}))
+    refused = parity("changes", "old.json", "new.json")
+    assert (refused.status, f'"{side}" is incomplete' in refused.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(("standing", "status"), [("unexpected", 1), ("known-failure", 0)])
+def test_a_new_case_that_fails_is_a_regression_unless_it_is_known(changes, standing, status):
+    def edit(report):
+        new = {"case": "new", "verdict": "error", "standing": standing}
+        report["results"].append(report["results"][0] | new)
+
+    assert changes({}, {}, edit=edit).status == status
+
+
+def test_a_gradient_that_is_no_longer_checked_is_missing(changes):
+    assert changes({"gradient": "pass"}, {}).status == 1

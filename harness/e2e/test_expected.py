@@ -1,9 +1,10 @@
 """Known failures and tolerance overrides."""
 
 import json
+import shutil
 
 import pytest
-from support import f32, write_case
+from support import f32, i64, write_case
 
 NEG = "g (float[1] x) => (float[1] y) { y = Neg(x) }"
 WRONG = {"case": "s/wrong", "verdict": "mismatch", "cause": "value", "reason": "A real limit."}
@@ -63,17 +64,18 @@ def test_unsupported_needs_an_entry_and_update_writes_its_reason(run, tmp_path):
 
 def test_update_leaves_other_reasons_to_a_person(run, tmp_path):
     assert run("s/wrong", "--update-expected").status == 1
-    assert entries(tmp_path)["s/wrong"] == WRONG | {"reason": ""}
+    assert entries(tmp_path)["s/wrong"] == WRONG | {"error": {"ratio": 9.9}, "reason": ""}
 
 
 def test_update_drops_passes_and_keeps_what_it_did_not_run(run, tmp_path):
-    absent = WRONG | {"case": "s/absent"}
+    absent = WRONG | {"case": "t/absent"}
     override = {"case": "s/other", "rtol": 0.5, "atol": 0.25, "reason": "Noise."}
     listed = [WRONG, absent, WRONG | {"case": "s/right"}]
     updated = run("s", "--update-expected", known_failures=listed, tolerances=[override])
     assert updated.status == 0
-    assert list(entries(tmp_path)) == ["s/absent", "s/novel", "s/wrong"]
-    assert entries(tmp_path)["s/absent"] == absent
+    assert list(entries(tmp_path)) == ["s/novel", "s/wrong", "t/absent"]
+    assert entries(tmp_path)["t/absent"] == absent
+    assert "cpu.json lists cases that this run did not find: t/absent." in updated.stderr
     assert json.loads((tmp_path / "cpu.json").read_text())["tolerances"] == [override]
 
 
@@ -115,3 +117,56 @@ def test_an_entry_under_a_lengthened_id_holds_when_its_case_runs_alone(run, tmp_
     listed = [{**WRONG, "case": "v1/s/neg"}]
     assert run("v1", known_failures=listed).status == 0
     assert run("v2", known_failures=listed).status == 1
+
+
+def test_an_entry_whose_case_is_gone_fails_the_run_until_it_is_removed(run, parity, tmp_path):
+    listed = [WRONG, WRONG | {"case": "s/gone"}]
+    assert run("s/wrong", known_failures=listed).status == 0
+    stale = run("s", "--filter", "s/wrong")
+    assert (stale.status, stale.result["standing"]) == (1, "known-failure")
+    assert stale.report["stale_entries"] == [{"file": "cpu.json", "case": "s/gone"}]
+    assert "cpu.json lists s/gone, which no longer exists" in stale.stdout
+    assert "<error" in (stale.out / "junit.xml").read_text()
+    assert parity("merge", stale.out).status == 1
+    assert run("s", "--filter", "s/wrong", "--update-expected").status == 0
+    assert list(entries(tmp_path)) == ["s/wrong"]
+
+
+def test_a_numbered_vulkan_device_has_the_known_failures_of_vulkan(parity):
+    run = parity("run", "onnx/node/test_dft_inverse", "onnx/simple", "--backend", "vulkan:0")
+    assert run.status == 0
+    assert "known-failure" in {result["standing"] for result in run.results}
+
+
+@pytest.mark.parametrize(
+    ("model", "x", "slightly", "more", "far"),
+    [
+        (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-2.5)),
+        (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-1.03)),
+        (NEG.replace("float", "int64"), i64(1), i64(-2), i64(-3), i64(500)),
+    ],
+)
+def test_a_known_failure_does_not_absorb_a_far_larger_error(
+    run, parity, tmp_path, model, x, slightly, more, far
+):
+    def run_against(want, *options):
+        shutil.rmtree(tmp_path / "s/wrong")
+        write_case(tmp_path / "s/wrong", model, [x], [want])
+        return run("s/wrong", *options)
+
+    run("s/wrong", known_failures=[WRONG])
+    before = run_against(slightly, "--update-expected")
+    assert (before.status, entries(tmp_path)["s/wrong"]["reason"]) == (0, WRONG["reason"])
+    assert run_against(more).status == 0
+    after = run_against(far)
+    assert (after.status, "far worse" in after.result["reason"]) == (1, True)
+    assert parity("changes", before.out, after.out).status == 1
+    assert run_against(far, "--update-expected").status == 1
+    assert entries(tmp_path)["s/wrong"]["reason"] == ""
+
+
+def test_an_entry_from_one_rule_says_nothing_about_a_pass_under_the_other(run, tmp_path):
+    write_case(tmp_path / "s" / "close", NEG, [f32(1)], [f32(-1.0001)])
+    listed = [WRONG | {"case": "s/close", "tolerance": "computed"}]
+    assert run("s/close", "--tolerance", "computed", known_failures=listed).status == 0
+    assert run("s/close").status == 0

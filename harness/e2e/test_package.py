@@ -133,6 +133,15 @@ def test_outside_primitives_get_autodiff(prefix, examples, tmp_path):
     assert (result["gradient"], result["placement"]) == ("pass", "device")
 
 
+def test_outside_primitives_are_no_oracle_and_no_check_on_themselves(examples, parity):
+    plugin = f"plugin:{examples}/libown_matmul.so"
+    refused = parity("generate", "--seed", 1, "--count", 1, "--reference", plugin)
+    assert (refused.status, "this project's own ops" in refused.stderr) == (2, True)
+    model = ROOT / "models/relu/model.onnxtxt"
+    run = parity("run", model, "--backend", f"autodiff-{plugin}", "--reference", plugin)
+    assert (run.status, run.result["doubt"]) == (1, "same-code")
+
+
 def test_a_wrong_kernel_fails_both_tests(prefix, tmp_path):
     build = build_examples(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     kernel = tmp_path / "source/own_matmul.cpp"

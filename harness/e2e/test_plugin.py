@@ -156,3 +156,11 @@ def test_a_library_that_is_not_such_a_plugin_exits_2(parity, tmp_path, flags, sp
     run = parity("run", "models/relu", "--backend", spec)
     assert run.status == 2
     assert cause in run.stderr
+
+
+def test_a_plugin_declares_its_precision(echo, tmp_path):
+    case = int64_case(tmp_path)
+    assert echo(case, "claims_tf32").report["backends"][0]["precision"] == "tf32"
+    assert echo(case, "claims_tf32", "--precision=f32").report["backends"][0]["precision"] == "f32"
+    refused = echo(case, "claims_half")
+    assert (refused.status, 'precision "half" is not' in refused.stderr) == (2, True)

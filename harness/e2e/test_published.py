@@ -41,11 +41,13 @@ def first_column(page, heading):
 
 
 def test_the_published_matrix_is_current(run):
-    def without_devices(path):
-        return path.read_text().split("## Devices")[0]
+    def without_what_depends_on_the_machine(path):
+        return path.read_text().split("## Accuracy")[0]
 
-    published = without_devices(ROOT / "reports" / "matrix.md")
-    assert without_devices(run.out / "matrix.md") == published, "run ci/publish-matrix"
+    published = without_what_depends_on_the_machine(ROOT / "reports" / "matrix.md")
+    assert without_what_depends_on_the_machine(run.out / "matrix.md") == published, (
+        "run ci/publish-matrix"
+    )
 
 
 def test_only_the_documented_ops_work_on_the_host(run, random_results):

@@ -1,4 +1,4 @@
-"""Writes the first inputs of a fuzz target: fuzz_seeds.py TARGET BUILD FOLDER."""
+"""Writes the first inputs of a fuzz target: seeds.py TARGET BUILD FOLDER."""
 
 import io
 import json

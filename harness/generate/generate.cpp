@@ -19,12 +19,15 @@ constexpr size_t kOpsPerChain = 10;
 // The subjects, which the cases take in turn.
 std::vector<std::string> subject_order(const Generation& generation) {
   std::vector<std::string> order = subjects();
+  for (const std::string& glob : generation.filters) {
+    const auto matches = [&](const std::string& subject) { return matches_glob(subject, glob); };
+    require<UsageError>(std::ranges::any_of(order, matches), "--filter \"", glob,
+                        "\" must match the name of an op, such as Add, or ", kChain);
+  }
   std::erase_if(order, [&](const std::string& subject) {
     const auto matches = [&](const std::string& glob) { return matches_glob(subject, glob); };
     return !generation.filters.empty() && std::ranges::none_of(generation.filters, matches);
   });
-  require<UsageError>(!order.empty(), "--filter must match the name of an op, such as Add, or ",
-                      kChain);
   if (order.back() == kChain) order.insert(order.end(), order.size() / kOpsPerChain, kChain);
   std::vector<std::string> shuffled;
   for (const int64_t i : Random(generation.seed, 0).sample(std::ssize(order), std::ssize(order)))

@@ -23,7 +23,9 @@ struct Suite {
 };
 
 bool passes(Backend& backend, const Case& test) {
-  Attempt attempt(test, {}, {test.outputs, test.accuracy, backend.info().storage}, nullptr);
+  CaseRules case_rules(test);
+  Attempt attempt(test, case_rules, {}, {test.outputs, test.accuracy, backend.info().storage},
+                  nullptr, Kinship::Other);
   attempt.run(backend, 1);
   return attempt.result.ran_well();
 }

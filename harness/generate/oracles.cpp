@@ -18,7 +18,7 @@ constexpr double kLargestShareOfTolerance = 0.5;
 std::unique_ptr<Backend> start_external(const BackendSpec& spec) {
   std::unique_ptr<Backend> backend = start_backend(spec);
   require(
-      dynamic_cast<InterpretedBackend*>(backend.get()) == nullptr,
+      kernels_of(spec.spec).empty(),
       "it runs this project's own ops, and expected outputs must come from an external backend");
   return backend;
 }
@@ -48,7 +48,7 @@ Oracles::Oracles(const std::vector<BackendSpec>& oracles, Seconds timeout) : spe
           },
           timeout));
     } catch (const std::exception& error) {
-      fail<UsageError>("reference ", spec.name, " cannot start: ", error.what());
+      fail<UsageError>("oracle ", spec.name, " cannot start: ", error.what());
     }
   }
 }

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "report/digest.h"
+#include "report/error_size.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -19,7 +20,7 @@ constexpr size_t kMarkdownRows = 50;
 
 // How much a result shows to be right.
 int merit(const Result& result) {
-  if (!result.ran_well() || result.parity == Parity::Differ) return 0;
+  if (!result.ran_well() || result.differs()) return 0;
   return result.verdict == Verdict::Pass ? 2 : 1;
 }
 
@@ -30,12 +31,13 @@ int merit(const GradientResult& gradient) {
 
 std::string state_of(const Result& result) {
   return str(name_of(result.verdict), result.cause ? str(" (", name_of(*result.cause), ")") : "",
-             result.ran_well() && result.parity == Parity::Differ ? " (differ)" : "");
+             result.ran_well() && result.differs() ? " (differ)" : "");
 }
 
-std::string tolerance_text(const std::optional<ToleranceOverride>& custom) {
-  return custom ? str("rtol ", custom->tolerance.relative, ", atol ", custom->tolerance.absolute)
-                : "the default";
+std::string tolerance_text(const Result& result) {
+  const std::optional<ToleranceOverride>& custom = result.tolerance;
+  if (!custom) return result.is_computed ? "computed" : "the default";
+  return str("rtol ", custom->tolerance.relative, ", atol ", custom->tolerance.absolute);
 }
 
 void compare_results(const Result& before, const Result& now, Changes& changes) {
@@ -43,9 +45,10 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
                        const std::string& why = "") {
     list.push_back({now.case_id, now.backend, str(from, " -> ", to, why.empty() ? "" : ": ", why)});
   };
-  if (tolerance_text(before.tolerance) != tolerance_text(now.tolerance)) {
-    add(changes.tolerances, tolerance_text(before.tolerance), tolerance_text(now.tolerance));
-  }
+  const bool has_same_rule = tolerance_text(before) == tolerance_text(now);
+  if (!has_same_rule &&
+      (before.tolerance || now.tolerance || (before.error_ratio && now.error_ratio)))
+    add(changes.tolerances, tolerance_text(before), tolerance_text(now));
   if (merit(now) > merit(before)) return add(changes.fixes, state_of(before), state_of(now));
   if (state_of(now) != state_of(before)) {
     const bool is_worse =
@@ -53,21 +56,35 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
     return add(is_worse ? changes.regressions : changes.other_failures, state_of(before),
                state_of(now), now.message);
   }
+  const auto old_size = error_size_of(before);
+  const auto size = error_size_of(now);
+  if (old_size && size && size->dwarfs(*old_size))
+    return add(changes.regressions, old_size->text(), size->text(), now.message);
+  if (before.doubt && before.is_as_expected() && now.lacks_comparison() && !now.is_as_expected())
+    return add(changes.regressions, name_of(*before.doubt), name_of(*now.doubt), now.message);
+  if (before.gradient && before.gradient->verdict == Verdict::Pass && !now.gradient &&
+      now.ran_well())
+    changes.missing.push_back({now.case_id, now.backend, "its gradient was checked"});
   if (before.gradient && now.gradient && merit(*before.gradient) != merit(*now.gradient)) {
     const bool is_worse = merit(*now.gradient) < merit(*before.gradient);
     add(is_worse ? changes.regressions : changes.fixes,
         str("gradient ", name_of(before.gradient->verdict)), name_of(now.gradient->verdict),
         is_worse ? now.gradient->message : "");
   }
-  if (now.verdict == Verdict::Pass && before.error_ratio && now.error_ratio >= kNotableRatio &&
-      now.error_ratio >= kNotableGrowth * *before.error_ratio) {
+  if (now.verdict == Verdict::Pass && has_same_rule && before.error_ratio &&
+      now.error_ratio >= kNotableRatio && now.error_ratio >= kNotableGrowth * *before.error_ratio) {
     const auto percent = [](double ratio) { return str(std::setprecision(3), 100 * ratio, "%"); };
     add(changes.grown_errors, percent(*before.error_ratio),
         percent(*now.error_ratio) + " of the tolerance");
   }
 }
 
-void compare_storage(const BackendReport& before, const BackendReport& now, Changes& changes) {
+void compare_backends(const BackendReport& before, const BackendReport& now, Changes& changes) {
+  if (before.precision != now.precision) {
+    changes.tolerances.push_back(
+        {"", now.spec.name,
+         str("precision ", name_of(before.precision), " -> ", name_of(now.precision))});
+  }
   for (const DType type : all_dtypes()) {
     const DType from = before.info.storage.of(type);
     const DType to = now.info.storage.of(type);
@@ -107,15 +124,16 @@ Changes changes_between(const Report& old_report, const Report& new_report) {
     }
     ++changes.added;
     if (now.is_clean()) continue;
-    changes.other_failures.push_back(
-        {now.case_id, now.backend, str("new, ", failure_kind(now), ": ", failure_message(now))});
+    (now.is_as_expected() ? changes.other_failures : changes.regressions)
+        .push_back({now.case_id, now.backend,
+                    str("new, ", failure_kind(now), ": ", failure_message(now))});
   }
   for (const auto& [key, result] : unmatched) {
     changes.missing.push_back({key.first, key.second, "was " + state_of(*result)});
   }
   for (const BackendReport& now : new_report.backends) {
     for (const BackendReport& before : old_report.backends) {
-      if (before.spec.name == now.spec.name) compare_storage(before, now, changes);
+      if (before.spec.name == now.spec.name) compare_backends(before, now, changes);
     }
   }
   return changes;

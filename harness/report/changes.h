@@ -17,7 +17,8 @@ struct Change {
 struct Changes {
   std::vector<Change> regressions;
   std::vector<Change> fixes;
-  std::vector<Change> other_failures;  // They fail in another way than before, or are new.
+  std::vector<Change>
+      other_failures;  // They fail in another way than before, or are new and known.
   std::vector<Change> missing;
   std::vector<Change> storage;
   std::vector<Change> tolerances;

@@ -9,7 +9,7 @@ namespace {
 
 constexpr const char* kHeadings =
     "op,type,opset,backend,state,passed,passed_on_host,failed,unsupported,unverified,gradient,"
-    "notes";
+    "notes,bits";
 constexpr const char* kEvery = "all";
 
 // A row may be read far from the rest, so each repeats the report's caveats.
@@ -36,7 +36,8 @@ std::string matrix_csv(const Report& report) {
             << csv_field(report.backends[i].spec.name) << ',' << cell.state() << ',' << cell.passed
             << ',' << cell.passed_on_host << ',' << cell.failed << ',' << cell.unsupported << ','
             << cell.unverified << ',' << (cell.gradients.empty() ? "" : cell.gradient_state())
-            << ',' << csv_field(notes_on(cell, notes)) << "\r\n";
+            << ',' << csv_field(notes_on(cell, notes)) << ',' << (cell.bits ? str(*cell.bits) : "")
+            << "\r\n";
       }
     };
     print(kEvery, kEvery, row.cells);

@@ -15,6 +15,7 @@ std::string subject_of(const Result& result) {
       return str(*difference.type, " stored as ", short_name_of(*difference.storage));
     }
   }
+  if (result.doubt && !result.has_gradient_mismatch()) return std::string(name_of(*result.doubt));
   const auto& node = result.has_gradient_mismatch() ? result.gradient->node : result.node;
   return node ? node->op : "";
 }
@@ -24,6 +25,13 @@ void add_backend_words(std::string& command, const char* flag, const BackendSpec
   for (const auto& [key, value] : backend.options) {
     command += " --backend-option " + shell_word(str(backend.name, ".", key, "=", value));
   }
+}
+
+bool is_about_another_backend(const std::string& flag, const std::set<std::string>& names) {
+  constexpr std::string_view kStart = "--precision=";
+  const size_t equals = flag.rfind('=');
+  return flag.starts_with(kStart) && equals >= kStart.size() &&
+         !names.contains(flag.substr(kStart.size(), equals - kStart.size()));
 }
 
 }  // namespace
@@ -67,11 +75,18 @@ std::string override_text(const ToleranceOverride& custom) {
              custom.reason);
 }
 
+std::string stale_text(const StaleEntry& entry) {
+  return str(entry.file, " lists ", entry.case_id,
+             ", which no longer exists: remove the entry, or use --update-expected.");
+}
+
 std::string headline(const Report& report) {
   const std::string results = counted(report.results.size(), "result");
   const auto unexpected =
       std::ssize(report.results) - std::ranges::count_if(report.results, &Result::is_as_expected);
   if (unexpected > 0) return str(unexpected, " of ", results, " unexpected");
+  if (!report.stale_entries.empty())
+    return counted(report.stale_entries.size(), "listed case") + " missing";
   const auto known = std::ranges::count(report.results, Standing::KnownFailure, &Result::standing);
   return results + " as expected" +
          (known > 0 ? ", including " + counted(known, "known failure") : "");
@@ -84,6 +99,7 @@ std::vector<std::string> caveats(const Report& report) {
     lines.push_back(
         str("This is only shard ", report.shard.index, " of ", report.shard.count, "."));
   }
+  for (const StaleEntry& entry : report.stale_entries) lines.push_back(stale_text(entry));
   return lines;
 }
 
@@ -146,7 +162,7 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
 std::string failure_kind(const Result& result) {
   if (result.standing == Standing::UnexpectedPass) return "unexpected pass";
   if (result.has_gradient_mismatch()) return "gradient mismatch";
-  if (result.ran_well()) return "differ";
+  if (result.ran_well() && !result.lacks_comparison()) return "differ";
   return std::string(result.cause ? name_of(*result.cause) : name_of(result.verdict));
 }
 
@@ -185,6 +201,7 @@ std::string repeat_command(const Report& report, const Result& result) {
                             shell_word(result.path.empty() ? result.case_id : result.path));
   bool has_reference = report.reference == BackendSpec{"cpu", "cpu"};
   const std::vector<std::string>* flags = &report.flags;
+  std::set<std::string> names{report.reference.name};
   for (const BackendReport& backend : report.backends) {
     if (backend.spec.name != result.backend) continue;
     BackendSpec spec = backend.spec;
@@ -193,6 +210,7 @@ std::string repeat_command(const Report& report, const Result& result) {
       spec.name = backend.origin->name;
       flags = &backend.origin->flags;
     }
+    names.insert(spec.name);
     add_backend_words(command, "--backend", spec);
     if (!has_reference && spec == report.reference) {
       add_backend_words(command, "--reference", {spec.name, spec.spec});
@@ -202,6 +220,7 @@ std::string repeat_command(const Report& report, const Result& result) {
   if (!has_reference && !report.reference.spec.empty())
     add_backend_words(command, "--reference", report.reference);
   for (const std::string& flag : *flags) {
+    if (is_about_another_backend(flag, names)) continue;
     // A result with a fault has no gradient to check.
     if (!has_fault || flag != "--grad") command += " " + shell_word(flag);
   }

@@ -21,10 +21,12 @@ std::vector<DType> narrowed_types(const StorageTypes& storage);
 // "rtol 0.001, atol 1e-06: REASON".
 std::string override_text(const ToleranceOverride& custom);
 
+std::string stale_text(const StaleEntry& entry);
+
 // "3 of 200 results are unexpected".
 std::string headline(const Report& report);
 inline constexpr const char* kIncomplete = "Incomplete: the run was stopped early.";
-// Why the report is not that of a whole run, if it is not.
+// What is amiss beyond the results, such as that the report is not that of a whole run.
 std::vector<std::string> caveats(const Report& report);
 // The flags that say what was measured, without those that are one machine's own affair.
 std::vector<std::string> shared_flags(const Report& report);

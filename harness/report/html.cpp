@@ -23,7 +23,9 @@ Json cells_json(const Report& report, const MatrixCells& cells, bool is_op) {
   for (const MatrixCell& cell : cells) {
     Json& parts = list.emplace_back(Json::object());
     if (is_op || !cell.results.empty())
-      parts["values"] = score(cell.state(), cell.text(), cell.results);
+      parts["values"] =
+          score(cell.state(), cell.text() + (cell.bits ? str(" (", *cell.bits, " bits)") : ""),
+                cell.results);
     if (cell.gradients.empty()) continue;
     parts["gradient"] = score(cell.gradient_state(), cell.gradient_text(), cell.gradient_results);
   }

@@ -43,17 +43,25 @@ std::vector<std::string> notes_on(const Result& result) {
   return notes;
 }
 
-// Without this, a stopped run would look like a smaller one that passed.
-void add_stop(pugi::xml_node root, Counts& all) {
+// Without these, a stopped run would look like a smaller one that passed.
+void add_errors_of_the_run(pugi::xml_node root, const Report& report, Counts& all) {
+  std::vector<std::pair<std::string, std::string>> errors;
+  if (!report.is_complete) errors.emplace_back("the run finished", kIncomplete);
+  for (const StaleEntry& entry : report.stale_entries)
+    errors.emplace_back(str(entry.file, " has a case for ", entry.case_id), stale_text(entry));
+  if (errors.empty()) return;
+  const auto count = static_cast<int>(errors.size());
   pugi::xml_node suite = root.append_child("testsuite");
   set(suite, "name", "onnx-parity");
-  set_counts(suite, {.tests = 1, .errors = 1});
-  pugi::xml_node element = suite.append_child("testcase");
-  set(element, "classname", "onnx-parity");
-  set(element, "name", "the run finished");
-  set(element.append_child("error"), "message", kIncomplete);
-  ++all.tests;
-  ++all.errors;
+  set_counts(suite, {.tests = count, .errors = count});
+  for (const auto& [name, message] : errors) {
+    pugi::xml_node element = suite.append_child("testcase");
+    set(element, "classname", "onnx-parity");
+    set(element, "name", name);
+    set(element.append_child("error"), "message", message);
+  }
+  all.tests += count;
+  all.errors += count;
 }
 
 // Returns the count that the result adds to, if any. Only a verified pass shows as one.
@@ -105,7 +113,7 @@ std::string junit_xml(const Report& report) {
     }
     set_counts(suite, own);
   }
-  if (!report.is_complete) add_stop(root, all);
+  add_errors_of_the_run(root, report, all);
   set_counts(root, all);
   // The schema of Jenkins's xUnit plugin has no such attribute here.
   root.remove_attribute("skipped");

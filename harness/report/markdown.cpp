@@ -24,14 +24,14 @@ void print_table(std::ostream& out, const std::vector<Row>& rows) {
 }
 
 void print_totals(std::ostream& out, const Report& report) {
-  for (const std::string& caveat : caveats(report)) out << "**" << caveat << "**\n\n";
+  for (const std::string& caveat : caveats(report)) out << "**" << markdown(caveat) << "**\n\n";
   print_table(out, totals_table(report));
   if (const auto flags = shared_flags(report); !flags.empty()) {
     out << "\nOptions: " << markdown(joined(flags, " ")) << '\n';
   }
 }
 
-std::vector<Row> op_table(const Report& report) {
+std::vector<Row> op_table(const Report& report, const Matrix& matrix) {
   Row headings{"op"};
   std::vector<bool> differentiates;
   for (const BackendReport& backend : report.backends) {
@@ -41,7 +41,7 @@ std::vector<Row> op_table(const Report& report) {
     if (differentiates.back()) headings.push_back(name + " gradient");
   }
   std::vector<Row> rows{headings};
-  for (const auto& [op, row] : feature_matrix(report)) {
+  for (const auto& [op, row] : matrix) {
     Row& line = rows.emplace_back(Row{op});
     for (size_t i = 0; i < row.cells.size(); ++i) {
       const MatrixCell& cell = row.cells[i];
@@ -52,10 +52,29 @@ std::vector<Row> op_table(const Report& report) {
   return rows;
 }
 
+void print_accuracy(std::ostream& out, const Report& report, const Matrix& matrix) {
+  std::vector<Row> rows{{"op"}};
+  for (const BackendReport& backend : report.backends) rows.front().push_back(backend.spec.name);
+  for (const auto& [op, row] : matrix) {
+    if (std::ranges::none_of(row.cells,
+                             [](const MatrixCell& cell) { return cell.bits.has_value(); }))
+      continue;
+    Row& line = rows.emplace_back(Row{op});
+    for (const MatrixCell& cell : row.cells)
+      line.push_back(cell.bits ? str(*cell.bits, " bits") : "");
+  }
+  if (rows.size() == 1) return;
+  out << "\n## Accuracy\n\n"
+         "The fewest correct bits of a float32 result, in the cases that hold one op alone. "
+         "Float32 has\n"
+         "24. The error of the expected outputs counts too.\n\n";
+  print_table(out, rows);
+}
+
 void print_overrides(std::ostream& out, const Report& report) {
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> backends;
   for (const Result& result : report.results) {
-    if (!result.tolerance) continue;
+    if (!result.has_override()) continue;
     backends[{result.case_id, override_text(*result.tolerance)}].push_back(result.backend);
   }
   if (backends.empty()) return;
@@ -89,15 +108,18 @@ std::string matrix_markdown(const Report& report) {
          "- `unverified`: it ran, with nothing to hold its outputs against.\n"
          "- `untested`: no case was judged.\n"
          "- †: a case has a tolerance override.\n\n";
-  print_table(out, op_table(report));
+  const Matrix matrix = feature_matrix(report);
+  print_table(out, op_table(report, matrix));
   print_overrides(out, report);
+  print_accuracy(out, report, matrix);
 
   out << "\n## Devices\n\n";
-  std::vector<Row> devices{{"backend", "device", "driver", "narrowed storage"}};
-  for (const auto& [spec, info, origin] : report.backends) {
-    devices.push_back(
-        {spec.name, info.device.name + (info.device.emulates_gpu ? " (software)" : ""),
-         info.device.driver, storage_text(info.storage, narrowed_types(info.storage))});
+  std::vector<Row> devices{{"backend", "device", "driver", "precision", "narrowed storage"}};
+  for (const auto& [spec, info, origin, precision] : report.backends) {
+    devices.push_back({spec.name,
+                       info.device.name + (info.device.emulates_gpu ? " (software)" : ""),
+                       info.device.driver, std::string(name_of(precision)),
+                       storage_text(info.storage, narrowed_types(info.storage))});
   }
   print_table(out, devices);
   if (!report.version.empty()) {

@@ -1,7 +1,10 @@
 #include "report/matrix.h"
 
 #include <algorithm>
+#include <climits>
 #include <set>
+
+#include "compare/bits.h"
 
 namespace parity {
 namespace {
@@ -23,7 +26,7 @@ void count(MatrixCell& cell, const Result& result, bool is_on_host = false) {
     ++(result.verdict == Verdict::Unsupported ? cell.unsupported : cell.failed);
   }
   cell.results.push_back(&result);
-  if (result.tolerance) cell.overridden.push_back(&result);
+  if (result.has_override()) cell.overridden.push_back(&result);
 }
 
 void count_gradient(MatrixCell& cell, const Result& result) {
@@ -82,6 +85,22 @@ class Column {
     if (result.node) count(cell(op, sole_variant(uses, op)), result);
   }
 
+  void add_accuracy(const Result& result) {
+    std::vector<OpUse> uses = result.ops;
+    std::erase_if(uses, [](const OpUse& use) { return use.op == "Constant"; });
+    // With too few bits to pass for rounding, a mismatch is a wrong result and no measurement.
+    const bool is_measured =
+        result.verdict == Verdict::Pass || result.cause == Cause::Precision ||
+        (result.cause == Cause::Value && result.bits && result.bits->count >= kFewestTellingBits);
+    if (!result.bits || uses.size() != 1 || !is_measured) return;
+    const OpUse& use = uses.front();
+    const auto lower = [&](MatrixCell& cell) {
+      cell.bits = std::min(cell.bits.value_or(INT_MAX), result.bits->count);
+    };
+    if (use.type == name_of(result.bits->type)) lower(cell(use.op, {use.type, use.version}));
+    if (result.bits->type == DType::Float32) lower(cell(use.op));
+  }
+
   void add_gradient(const Result& result) {
     for (const std::string& op : ops_judged_by(*result.gradient)) {
       count_gradient(cell(op), result);
@@ -92,7 +111,7 @@ class Column {
 
   // An override shows even where its result counts for no op.
   void add_uncounted(const Result& result) {
-    if (result.tolerance) cell(kUnattributed).overridden.push_back(&result);
+    if (result.has_override()) cell(kUnattributed).overridden.push_back(&result);
   }
 
  private:
@@ -155,6 +174,7 @@ Matrix feature_matrix(const Report& report) {
     Column column(matrix, i, report.backends.size());
     for (const Result& result : report.results) {
       if (result.backend != backend) continue;
+      column.add_accuracy(result);
       if (result.verdict == Verdict::Invalid) {
         column.add_uncounted(result);
       } else if (result.ran_well()) {

@@ -16,6 +16,8 @@ struct MatrixCell {
   int unsupported = 0;
   int unverified = 0;
   VerdictCounts gradients;
+  // The fewest correct bits in a case of this op alone. An op's own cell counts float32 alone.
+  std::optional<int> bits;
 
   // The results behind those counts, and those of them with a tolerance override.
   std::vector<const Result*> results;

@@ -21,7 +21,7 @@ struct MergedBackend {
     return backend.spec == next.spec && backend.info.device.name == next.info.device.name &&
            backend.info.device.driver == next.info.device.driver &&
            storage_text(backend.info.storage) == storage_text(next.info.storage) &&
-           backend.origin->flags == next.origin->flags &&
+           backend.precision == next.precision && backend.origin->flags == next.origin->flags &&
            std::ranges::none_of(other.results,
                                 [&](const auto& entry) { return results.contains(entry.first); });
   }
@@ -102,6 +102,10 @@ Report merge_reports(const std::vector<ReportFile>& files) {
                 .flags = first.flags,
                 .onnx_ops = first.onnx_ops};
   std::vector<MergedBackend> columns;
+  std::set<StaleEntry> stale;
+  for (const auto& [path, report] : files)
+    stale.insert(report.stale_entries.begin(), report.stale_entries.end());
+  merged.stale_entries.assign(stale.begin(), stale.end());
   for (ReportFile& run : runs) add_columns(std::move(run.report), columns);
   make_names_distinct(columns);
   for (auto& [backend, results] : columns) {

@@ -23,6 +23,11 @@ const Names kNames<Placement>{"device", "assisted", "host"};
 template <>
 const Names kNames<Cause>{"narrowing", "shape",     "dtype",        "non-finite",
                           "value",     "precision", "storage-dtype"};
+template <>
+const Names kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
+                          "non-finite", "insensitive",  "wide-bounds",  "contradiction"};
+template <>
+const Names kNames<WorkingPrecision>(kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end());
 
 template <class Enum>
 std::string_view lookup(Enum value) {
@@ -36,6 +41,7 @@ std::string_view name_of(Parity parity) { return lookup(parity); }
 std::string_view name_of(Standing standing) { return lookup(standing); }
 std::string_view name_of(Placement placement) { return lookup(placement); }
 std::string_view name_of(Cause cause) { return lookup(cause); }
+std::string_view name_of(Doubt doubt) { return lookup(doubt); }
 
 template <class Enum>
 Enum enum_named(std::string_view name) {
@@ -52,6 +58,8 @@ template Parity enum_named(std::string_view);
 template Standing enum_named(std::string_view);
 template Placement enum_named(std::string_view);
 template Cause enum_named(std::string_view);
+template Doubt enum_named(std::string_view);
+template WorkingPrecision enum_named(std::string_view);
 
 CaseList case_list_of(const std::set<std::string>& ids) {
   // FNV-1a, since std::hash may differ between the machines of a fleet.
@@ -63,7 +71,7 @@ CaseList case_list_of(const std::set<std::string>& ids) {
 }
 
 bool Report::is_as_expected() const {
-  return std::ranges::all_of(results, &Result::is_as_expected);
+  return stale_entries.empty() && std::ranges::all_of(results, &Result::is_as_expected);
 }
 
 }  // namespace parity

@@ -20,6 +20,18 @@ enum class Verdict : uint8_t {
 
 enum class Parity : uint8_t { Agree, Differ };
 
+// Why a result is `unverified`. The first two are as expected, and the rest must be listed.
+enum class Doubt : uint8_t {
+  Random,
+  IsReference,  // Of a bare model.
+  NoReference,
+  SameCode,
+  NonFinite,
+  Insensitive,  // The outputs do not follow the inputs, or hold nothing.
+  WideBounds,
+  Contradiction,  // The outputs are not what the model declares.
+};
+
 // A result beside its backend's known failures.
 enum class Standing : uint8_t { Clean, KnownFailure, Unexpected, UnexpectedPass };
 
@@ -28,9 +40,12 @@ std::string_view name_of(Parity parity);
 std::string_view name_of(Standing standing);
 std::string_view name_of(Placement placement);
 std::string_view name_of(Cause cause);
-// The reverse, for each of those five. Throws on any other name, and lists the right ones.
+std::string_view name_of(Doubt doubt);
+// The reverse, for each of those. Throws on any other name, and lists the right ones.
 template <class Enum>
 Enum enum_named(std::string_view name);
+
+inline constexpr const char* kFromCommandLine = "The command line sets it.";
 
 struct ToleranceOverride {
   Tolerance tolerance;
@@ -70,6 +85,9 @@ struct Result {
   std::optional<NodeRef> node;
   std::optional<GradientResult> gradient;
   std::string message;
+  std::optional<Doubt> doubt;  // Release 0.1 wrote none, and took every `unverified` as expected.
+  // It matches the expected outputs, and the reference misses them by a small error.
+  bool is_reference_at_fault = false;
 
   Standing standing = Standing::Clean;
   std::string reason;  // The known failure's, or why its entry does not cover this result.
@@ -79,6 +97,8 @@ struct Result {
   double seconds = 0;
   std::optional<ToleranceOverride> tolerance;
   std::optional<double> error_ratio;  // The largest error divided by its allowance.
+  bool is_computed = false;           // Computed bounds gave that allowance.
+  std::optional<CorrectBits> bits;    // Of the least accurate float output.
   std::vector<Difference> differences;
   std::vector<std::string> warnings;
   std::vector<OpUse> ops;
@@ -92,9 +112,12 @@ struct Result {
 
   bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
   bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }
+  bool has_override() const { return tolerance && tolerance->reason != kFromCommandLine; }
+  bool differs() const { return parity == Parity::Differ && !is_reference_at_fault; }
+  bool lacks_comparison() const { return doubt > Doubt::IsReference; }
   // Whether it needs no entry among the known failures.
   bool is_clean() const {
-    return ran_well() && parity != Parity::Differ && !has_gradient_mismatch();
+    return ran_well() && !differs() && !lacks_comparison() && !has_gradient_mismatch();
   }
   bool is_as_expected() const {
     return standing == Standing::Clean || standing == Standing::KnownFailure;
@@ -120,6 +143,7 @@ struct BackendReport {
   BackendSpec spec;
   BackendInfo info;
   std::optional<Origin> origin;  // Only where it differs from what the report says.
+  WorkingPrecision precision = WorkingPrecision::F32;
 };
 
 struct Shard {
@@ -136,6 +160,14 @@ struct CaseList {
 };
 CaseList case_list_of(const std::set<std::string>& ids);
 
+// A known failure whose case no longer exists.
+struct StaleEntry {
+  std::string file;
+  std::string case_id;
+
+  auto operator<=>(const StaleEntry&) const = default;
+};
+
 struct Report {
   std::string version;  // Of the program that ran the cases.
   std::vector<BackendReport> backends;
@@ -148,6 +180,7 @@ struct Report {
   std::vector<std::string> onnx_ops;
   bool is_complete = true;      // False after Ctrl-C.
   std::vector<Result> results;  // By case id, then in the order of `backends`.
+  std::vector<StaleEntry> stale_entries;
 
   bool is_as_expected() const;
 };

@@ -19,7 +19,7 @@ struct Writer {
   void required(const char* key, const T& value) {
     always(key, value);
   }
-  // Left out when it is null, or an empty list or string.
+  // Left out when it is null or false, or an empty list or string.
   template <class T>
   void if_any(const char* key, const T& value) {
     if constexpr (requires { value.empty(); }) {
@@ -111,6 +111,11 @@ void fields(auto& io, Is<NodeError> auto& error) {
   io.if_any("inherited", error.inherited);
 }
 
+void fields(auto& io, Is<CorrectBits> auto& bits) {
+  io.required("count", bits.count);
+  io.required("type", bits.type);
+}
+
 void fields(auto& io, Is<Result> auto& result) {
   io.required("case", result.case_id);
   io.required("backend", result.backend);
@@ -124,11 +129,15 @@ void fields(auto& io, Is<Result> auto& result) {
   io.always("message", result.message);
   io.always("standing", result.standing);
   io.if_any("reason", result.reason);
+  io.if_any("doubt", result.doubt);
+  io.if_any("reference_at_fault", result.is_reference_at_fault);
   io.if_any("path", result.path);
   io.always("node_count", result.node_count);
   io.always("seconds", result.seconds);
   io.if_any("tolerance", result.tolerance);
   io.if_any("error_ratio", result.error_ratio);
+  io.if_any("computed", result.is_computed);
+  io.if_any("bits", result.bits);
   io.if_any("differences", result.differences);
   io.if_any("gradient_check", result.gradient);
   io.if_any("warnings", result.warnings);
@@ -161,6 +170,7 @@ void fields(auto& io, Is<BackendReport> auto& backend) {
   io.always("driver", backend.info.device.driver);
   io.always("emulates_gpu", backend.info.device.emulates_gpu);
   io.always("storage", backend.info.storage);
+  io.always("precision", backend.precision);
   io.if_any("origin", backend.origin);
 }
 
@@ -174,6 +184,11 @@ void fields(auto& io, Is<CaseList> auto& cases) {
   io.required("fingerprint", cases.fingerprint);
 }
 
+void fields(auto& io, Is<StaleEntry> auto& entry) {
+  io.required("file", entry.file);
+  io.required("case", entry.case_id);
+}
+
 // All but the results.
 void fields(auto& io, Is<Report> auto& report) {
   io.always("version", report.version);
@@ -184,6 +199,7 @@ void fields(auto& io, Is<Report> auto& report) {
   io.always("reference", report.reference);
   io.always("backends", report.backends);
   io.always("onnx_ops", report.onnx_ops);
+  io.if_any("stale_entries", report.stale_entries);
 }
 
 template <class T>

@@ -43,6 +43,7 @@ Aspects run_of(const Report& report) {
   for (const BackendReport& backend : report.backends) {
     aspects.push_back({"device for " + backend.spec.name, backend.info.device.name});
     aspects.push_back({"storage for " + backend.spec.name, storage_text(backend.info.storage)});
+    aspects.push_back({"precision for " + backend.spec.name, str(name_of(backend.precision))});
   }
   return aspects;
 }

@@ -49,6 +49,23 @@ void print_groups(std::ostream& out, const Report& report) {
   if (known > kKnownGroups) out << "  and " << counted(known - kKnownGroups, "more group") << '\n';
 }
 
+// Those that are as expected. The others are among the failures.
+void print_unverified(std::ostream& out, const Report& report) {
+  std::map<std::string, std::vector<const Result*>> by_reason;
+  for (const Result& result : report.results) {
+    if (result.verdict == Verdict::Unverified && result.is_as_expected())
+      by_reason[result.message].push_back(&result);
+  }
+  if (!by_reason.empty()) out << "\nUnverified\n";
+  for (const auto& [reason, results] : by_reason) {
+    const std::string more = results.size() > 1 ? str(" and ", results.size() - 1, " more") : "";
+    out << "  "
+        << printable(
+               str(results.front()->case_id, "  ", results.front()->backend, more, "  ", reason))
+        << '\n';
+  }
+}
+
 void print_notes(std::ostream& out, const Report& report) {
   std::vector<std::string> overrides;
   std::vector<std::string> warnings;
@@ -56,7 +73,7 @@ void print_notes(std::ostream& out, const Report& report) {
     const auto about = [&](const std::string& text) {
       return printable(str(result.case_id, "  ", result.backend, "  ", text));
     };
-    if (result.tolerance) overrides.push_back(about(override_text(*result.tolerance)));
+    if (result.has_override()) overrides.push_back(about(override_text(*result.tolerance)));
     for (const std::string& warning : result.warnings) warnings.push_back(about(warning));
   }
   if (!overrides.empty()) out << "\nTolerance overrides\n";
@@ -98,12 +115,18 @@ std::vector<std::string> failure_lines(const Report& report, const Result& resul
 std::string terminal_summary(const Report& report) {
   std::ostringstream out;
   print_groups(out, report);
+  print_unverified(out, report);
   print_notes(out, report);
+  const auto by_flag = std::ranges::find_if(report.results, [](const Result& result) {
+    return result.tolerance && !result.has_override();
+  });
+  if (by_flag != report.results.end())
+    out << "\nTolerance: " << override_text(*by_flag->tolerance) << '\n';
   out << '\n';
   print_totals_table(out, report);
   const auto expected = std::ranges::count_if(report.results, &Result::is_as_expected);
   out << '\n' << expected << " of " << counted(report.results.size(), "result") << " as expected.";
-  for (const std::string& caveat : caveats(report)) out << ' ' << caveat;
+  for (const std::string& caveat : caveats(report)) out << ' ' << printable(caveat);
   out << '\n';
   return out.str();
 }

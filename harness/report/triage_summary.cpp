@@ -7,6 +7,12 @@
 #include "report/forms.h"
 
 namespace parity {
+namespace {
+
+// Such a ratio comes from an allowance that is all but zero.
+constexpr double kAsGoodAsExact = 1e20;
+
+}  // namespace
 
 std::string triage_summary(const Result& result) {
   std::ostringstream out;
@@ -21,9 +27,11 @@ std::string triage_summary(const Result& result) {
   line("finding", result.message);
   if (!result.node_errors.empty()) {
     const NodeError& worst = *std::ranges::max_element(result.node_errors, {}, &NodeError::own);
-    line("replayed",
-         str(result.node_errors.size(), " nodes alone; the largest error is ", std::setprecision(3),
-             worst.own, " times its allowance, at ", node_text(worst.node)));
+    const std::string size = worst.own < kAsGoodAsExact ? str("is ", std::setprecision(3),
+                                                              worst.own, " times its allowance")
+                                                        : "is in a value that must be exact";
+    line("replayed", str(counted(result.node_errors.size(), "node"), " alone; the largest error ",
+                         size, ", at ", node_text(worst.node)));
   }
   if (const auto& custom = result.tolerance) {
     line("tolerance", str("rtol ", custom->tolerance.relative, ", atol ",

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "cases/randomness.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
 #include "triage/failure.h"
@@ -29,26 +28,57 @@ bool all_finite(const Attempt::HostValues& values) {
   return is_finite(HostValue::of_sequence(values));
 }
 
-bool matches_where_finite(const HostValue& got, const HostValue& want, const Accuracy& accuracy) {
-  const auto matches = [&](const HostTensor& x, const HostTensor& wanted) {
-    const std::vector<bool> wrong = wrong_elements(x, wanted, accuracy);
+bool matches_where_finite(const HostValue& got, const HostValue& want, const OutputRule& output,
+                          const Accuracy& accuracy) {
+  if (!has_same_form(got, want)) return false;
+  const std::vector<bool> wrong = wrong_elements(got, want, output, accuracy);
+  auto is_wrong = wrong.begin();
+  bool matches = true;
+  want.for_each_tensor([&](const HostTensor& wanted) {
     for (int64_t i = 0; i < wanted.size(); ++i) {
-      if (wrong[i] && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
-        return false;
+      if (*is_wrong++ && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
+        matches = false;
     }
-    return true;
+  });
+  return matches || output.knowable != Knowable::Everything;
+}
+
+int64_t count_elements(const Attempt::HostValues& values) {
+  int64_t count = 0;
+  HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) { count += x.size(); });
+  return count;
+}
+
+bool is_small(const Comparison& comparison) {
+  const auto is_small_difference = [](const Difference& difference) {
+    return difference.cause == Cause::StorageDtype ||
+           (difference.cause == Cause::Value && is_float(difference.type.value()));
   };
-  return has_same_form(got, want) && all_tensor_pairs(got, want, matches);
+  return std::ranges::all_of(comparison.differences, is_small_difference) && comparison.bits &&
+         comparison.bits->count >= kFewestTellingBits;
+}
+
+void warn_once(Result& result, const std::string& warning) {
+  if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
 }
 
 }  // namespace
 
-Attempt::Attempt(const Case& test, Result blank, Rules rules, const Attempt* reference)
+Attempt::Attempt(const Case& test, CaseRules& case_rules, Result blank, Rules rules,
+                 const Attempt* reference, Kinship kinship)
     : result(std::move(blank)),
       test_(test),
+      case_rules_(case_rules),
       rules_(std::move(rules)),
       reference_(reference),
+      kinship_(kinship),
       outputs_(test.data_sets.size()) {}
+
+Rules Attempt::rules_for(size_t set, Rules rules, bool is_computed) const {
+  rules.outputs = case_rules_.outputs(set);
+  const ModelBounds* found = is_computed ? case_rules_.bounds(set, rules) : nullptr;
+  return found != nullptr ? with_bounds(std::move(rules), *found) : rules;
+}
 
 const Attempt::HostValues* Attempt::want() const {
   if (const auto& expected = test_.data_sets[current_].expected) return &*expected;
@@ -70,7 +100,7 @@ void Attempt::run(Backend& backend, int repeat) {
     result.differences.clear();
     record_failure(error, result);
   }
-  result.seconds = Seconds(Clock::now() - start).count();
+  result.seconds += Seconds(Clock::now() - start).count();
   // Only the interpreter can tell a broken model from a failed run.
   if (result.verdict == Verdict::Error && reference_ != nullptr &&
       reference_->result.verdict == Verdict::Invalid) {
@@ -79,9 +109,15 @@ void Attempt::run(Backend& backend, int repeat) {
   }
   if (result.verdict == Verdict::Pass) {
     result.node.reset();
-    result.message = why_unverified();
-    if (!result.message.empty()) result.verdict = Verdict::Unverified;
-    if (result.message.empty()) result.message = "every output matches";
+    result.message = "every output matches";
+    // Exporters often declare stale shapes, and here the expected outputs say what is right.
+    if (const std::string found = test_.is_bare() ? "" : contradiction(); !found.empty())
+      result.warnings.push_back(found);
+    if (const std::optional<Reservation> reservation = why_unverified()) {
+      result.verdict = Verdict::Unverified;
+      result.doubt = reservation->doubt;
+      result.message = reservation->message;
+    }
   }
   credit_ops();
 }
@@ -92,14 +128,15 @@ void Attempt::run_all(Session& session, int repeat) {
     for (size_t set = 0; set < outputs_.size(); ++set) {
       current_ = set;
       outputs_[set].reset();
-      // One data set may turn off a draw that another makes.
-      if (test_.has_random_outputs())
-        rules_.outputs = output_rules(test_.model, {test_.data_sets[set]});
       Outputs ran = session.run(feeds());
       require(ran.values.size() == test_.outputs.size(), "the backend gave ", ran.values.size(),
               " outputs, and the model has ", test_.outputs.size());
       if (ran.trace) record_trace(*ran.trace, result);
       outputs_[set] = std::move(ran.values);
+      // The harness's own runs are no part of the backend's time.
+      const Clock::time_point start = Clock::now();
+      rules_ = rules_for(set, rules_, rules_.accuracy.is_computed && want() != nullptr);
+      result.seconds -= Seconds(Clock::now() - start).count();
       const std::string where = str(round > 1 ? str("run ", round, ": ") : "",
                                     outputs_.size() > 1 ? test_.data_sets[set].name + ": " : "");
       if (!judge(where)) return;
@@ -109,16 +146,37 @@ void Attempt::run_all(Session& session, int repeat) {
 
 // False once a value is wrong. A storage difference alone does not stop the search for one.
 bool Attempt::judge(const std::string& where) {
+  has_random_outputs_ |= std::ranges::any_of(
+      rules_.outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
   // With nothing else to go by, this still checks the storage.
   const Comparison comparison =
       compare_outputs(*got(), want() != nullptr ? *want() : *got(), rules_);
+  result.is_computed = std::ranges::any_of(
+      rules_.outputs, [](const OutputRule& rule) { return rule.bounds != nullptr; });
+  const bool lacks_bounds = rules_.accuracy.is_computed && want() != nullptr &&
+                            needs_bounds(rules_) && !result.is_computed;
+  if (lacks_bounds) {
+    warn_once(result,
+              "a fixed rule stands in for computed bounds, since cpu cannot run the model: " +
+                  case_rules_.failure());
+  }
   if (!comparison.values_match() && is_lost_in_non_finite()) {
     has_nothing_to_compare_ = true;
     return true;
   }
+  if (!comparison.values_match() && lacks_bounds && may_be_narrow_rounding()) {
+    has_nothing_to_compare_ = true;
+    wide_bounds_ = str(where, "with no bounds, 16-bit rounding cannot be told from a fault: ",
+                       comparison.differences.front().message);
+    return true;
+  }
   if (want() != nullptr) {
     result.error_ratio = std::max(result.error_ratio.value_or(0), comparison.worst_ratio);
+    result.bits = fewer(result.bits, comparison.bits);
   }
+  for (const std::string& part : comparison.partly_checked) warn_once(result, where + part);
+  if (wide_bounds_.empty() && !comparison.unverifiable.empty())
+    wide_bounds_ = where + comparison.unverifiable.front();
   if (comparison.matches()) return true;
   result.verdict = Verdict::Mismatch;
   result.cause = comparison.differences.front().cause;
@@ -129,26 +187,67 @@ bool Attempt::judge(const std::string& where) {
 
 // Where made-up inputs overflow the reference, correct backends differ in how.
 bool Attempt::is_lost_in_non_finite() const {
-  return test_.is_bare() && want() != nullptr && !all_finite(*want()) &&
-         matches_where_finite(HostValue::of_sequence(*got()), HostValue::of_sequence(*want()),
-                              rules_.accuracy);
+  if (!test_.is_bare() || want() == nullptr || all_finite(*want())) return false;
+  for (size_t i = 0; i < want()->size(); ++i) {
+    if (!matches_where_finite(got()->at(i), want()->at(i), rules_.outputs[i], rules_.accuracy))
+      return false;
+  }
+  return true;
 }
 
-std::string Attempt::why_unverified() const {
-  if (test_.has_random_outputs()) return "random outputs are checked for shape and type alone";
-  if (!test_.is_bare()) return "";
-  if (reference_ == nullptr)
-    return "a bare model has no expected outputs, and no other backend's stand in";
-  if (want() == nullptr) return "the reference cannot run the model: " + reference_->result.message;
-  const auto& wants = reference_->outputs_;
-  if (!std::ranges::all_of(wants, [](const auto& values) { return all_finite(*values); })) {
-    return "the reference's outputs are not finite: choose other inputs with --input";
-  }
-  if (wants.size() > 1 &&
-      compare_outputs(*wants[0], *wants[1], reference_->rules_).values_match()) {
-    return "the reference's outputs are the same for two seeds, so a fault might not show in them";
+bool Attempt::may_be_narrow_rounding() const {
+  Rules lenient = rules_;
+  lenient.accuracy.share_of_size =
+      share_of_size_for(*test_.model.proto, arithmetic_of(rules_).precision);
+  return compare_outputs(*got(), *want(), lenient).values_match();
+}
+
+std::string Attempt::contradiction() const {
+  for (const std::optional<HostValues>& values : outputs_) {
+    if (std::string found = contradiction_in(*values, test_.model); !found.empty()) return found;
   }
   return "";
+}
+
+std::optional<Attempt::Reservation> Attempt::why_reference_is_no_help() const {
+  const std::string bare = "a bare model has no expected outputs, and ";
+  if (kinship_ == Kinship::Itself)
+    return {{Doubt::IsReference, bare + "this backend is the reference"}};
+  if (reference_ == nullptr) return {{Doubt::NoReference, bare + "the reference crashed or hung"}};
+  if (want() == nullptr) {
+    return {
+        {Doubt::NoReference, str("the reference cannot run the model: ", reference_->result.message,
+                                 "; choose another with --reference")}};
+  }
+  if (kinship_ == Kinship::SameCode) {
+    return {
+        {Doubt::SameCode, str(bare, "this backend runs the same code as the reference, ",
+                              reference_->result.backend, "; choose another with --reference")}};
+  }
+  const auto is_finite = [](const auto& values) { return all_finite(*values); };
+  if (std::ranges::all_of(reference_->outputs_, is_finite)) return std::nullopt;
+  return {{Doubt::NonFinite,
+           "the reference's outputs are not finite: choose other inputs with --input"}};
+}
+
+std::optional<Attempt::Reservation> Attempt::why_unverified() const {
+  if (const std::string found = test_.is_bare() ? contradiction() : ""; !found.empty())
+    return {{Doubt::Contradiction, found}};
+  if (auto reservation = test_.is_bare() ? why_reference_is_no_help() : std::nullopt)
+    return reservation;
+  if (!wide_bounds_.empty()) return {{Doubt::WideBounds, wide_bounds_}};
+  if (has_random_outputs_)
+    return {{Doubt::Random, "random outputs are checked for shape and type alone"}};
+  if (!test_.is_bare()) return std::nullopt;
+  const auto& wants = reference_->outputs_;
+  if (std::ranges::all_of(wants, [](const auto& values) { return count_elements(*values) == 0; }))
+    return {{Doubt::Insensitive, "the outputs are empty, so no value was compared"}};
+  if (wants.size() > 1 && compare_outputs(*wants[0], *wants[1], rules_).values_match()) {
+    return {
+        {Doubt::Insensitive,
+         "the reference's outputs are the same for two seeds, so a fault might not show in them"}};
+  }
+  return std::nullopt;
 }
 
 // An external backend cannot say which branches it took, nor a failed one which types it met. The
@@ -165,16 +264,30 @@ void Attempt::credit_ops() {
 }
 
 void Attempt::compare_with(const Attempt& reference) {
-  if (test_.has_random_outputs() || has_nothing_to_compare_) return;
+  if (has_random_outputs_ || has_nothing_to_compare_) return;
+  Rules pair = rules_;
+  pair.reference_storage = reference.rules_.storage;
+  pair.reference_precision = reference.rules_.precision;
+  if (reference.result.tolerance && !result.tolerance) pair.accuracy = reference.rules_.accuracy;
+  pair.accuracy.is_stored = false;
   for (size_t set = 0; set < outputs_.size(); ++set) {
     if (!outputs_[set] || !reference.outputs_[set]) continue;
     result.parity = Parity::Agree;
-    if (values_pass() && reference.values_pass()) return;
-    const Comparison comparison = compare_outputs(*outputs_[set], *reference.outputs_[set], rules_);
-    if (comparison.values_match()) continue;
+    if (&reference == this) return;
+    const auto compare = [&](bool is_computed) {
+      return compare_outputs(*outputs_[set], *reference.outputs_[set],
+                             rules_for(set, pair, is_computed));
+    };
+    const Comparison comparison = compare(pair.accuracy.is_computed);
+    // A backend that is right must not be blamed for rounding otherwise than the reference does.
+    if (comparison.values_match() || (values_pass() && compare(true).values_match())) continue;
     result.parity = Parity::Differ;
-    if (result.ran_well()) {
-      result.message = str("it differs from ", reference.result.backend, " at ",
+    // A gross difference may as well mean that the case is wrong, so someone should look.
+    result.is_reference_at_fault = !test_.is_bare() && result.verdict == Verdict::Pass &&
+                                   !reference.values_pass() && is_small(comparison);
+    if (result.verdict == Verdict::Pass) {
+      result.message = str("it differs from ", reference.result.backend,
+                           result.is_reference_at_fault ? ", which is less exact," : "", " at ",
                            comparison.differences.front().message);
     }
     return;

@@ -10,6 +10,7 @@
 namespace parity {
 
 class Attempt;
+class CaseRules;
 
 // One case on some of the plan's backends.
 struct Job {
@@ -17,6 +18,8 @@ struct Job {
   std::vector<size_t> backends;
   // The reference crashed or hung on this case.
   bool skips_reference = false;
+  // False where only the verdict is wanted, so that the reference need not run.
+  bool checks_parity = true;
 };
 
 // Follows a job closely enough to say what was going on if the process dies.
@@ -44,7 +47,9 @@ class Evaluator {
   void evaluate(const Job& job, JobListener& listener);
 
  private:
-  Attempt attempt(size_t backend, const Case& test, Result blank, const Attempt* reference) const;
+  Rules rules_for(size_t backend, const Case& test, Result& blank) const;
+  Attempt attempt(size_t backend, const Case& test, CaseRules& case_rules, Result blank,
+                  const Attempt* reference) const;
   std::vector<Cut> investigate(size_t backend, const Case& test, Attempt& attempt,
                                const Attempt* reference);
 

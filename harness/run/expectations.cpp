@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
+#include <iomanip>
 #include <set>
 
 #include "files/json.h"
@@ -75,28 +77,61 @@ Json start_entry(const Entry& entry) {
   return json;
 }
 
-std::string outcome_text(Verdict verdict, const std::optional<Cause>& cause) {
-  return str(name_of(verdict), cause ? str(" (", name_of(*cause), ")") : "");
+// Of a result or of an entry.
+std::string outcome_text(const auto& outcome) {
+  const std::string_view detail = outcome.cause   ? name_of(*outcome.cause)
+                                  : outcome.doubt ? name_of(*outcome.doubt)
+                                                  : "";
+  return str(name_of(outcome.verdict), detail.empty() ? "" : str(" (", detail, ")"));
+}
+
+ErrorSize read_size(const Json& json, bool is_computed) {
+  check_keys(json, {"ratio", "elements", "largest"});
+  ErrorSize size{.ratio = json.value("ratio", double{INFINITY}), .is_computed = is_computed};
+  if (!json.contains("ratio")) {
+    size.wrong_elements = integer_from(json.at("elements"), 1, INT64_MAX);
+    size.largest_error = json.value("largest", double{INFINITY});
+  }
+  require(size.ratio > 0 && size.largest_error >= 0, R"("error" cannot be negative)");
+  return size;
+}
+
+// Three digits keep the file still from one machine to the next.
+Json size_json(const ErrorSize& size) {
+  const auto brief = [](double value) { return std::stod(str(std::setprecision(3), value)); };
+  if (std::isfinite(size.ratio)) return {{"ratio", brief(size.ratio)}};
+  Json json{{"elements", size.wrong_elements}};
+  if (std::isnormal(size.largest_error)) json["largest"] = brief(size.largest_error);
+  return json;
 }
 
 }  // namespace
 
-Expectations::Expectations(const fs::path& folder, const std::string& backend)
+Expectations::Expectations(const fs::path& folder, const std::string& backend,
+                           const std::string& family)
     : path_(folder / file_name(backend)) {
+  if (!fs::exists(path_) && !family.empty()) path_ = folder / file_name(family);
   if (!fs::exists(path_)) return;
   read_json_file<UsageError>(path_, [&](const Json& file) {
     check_keys(file, {"schema", "known_failures", "tolerances"});
     check_schema(file, kSchema);
     failures_ =
         read_entries<KnownFailure>(file, "known_failures", [](const Json& json, auto& entry) {
-          check_keys(json, {"case", "device", "verdict", "cause", "gradient", "reason"});
+          check_keys(json, {"case", "device", "verdict", "cause", "doubt", "gradient", "tolerance",
+                            "error", "reason"});
           entry.verdict = enum_named<Verdict>(json.at("verdict").get<std::string>());
           if (json.contains("cause") && !json["cause"].is_null()) {
             entry.cause = enum_named<Cause>(json["cause"].get<std::string>());
           }
+          if (json.contains("doubt"))
+            entry.doubt = enum_named<Doubt>(json["doubt"].get<std::string>());
           entry.is_about_gradient = json.contains("gradient");
           require(json.value("gradient", "mismatch") == "mismatch",
                   R"("gradient" can only be "mismatch")");
+          entry.is_computed = json.contains("tolerance");
+          require(json.value("tolerance", "computed") == "computed",
+                  R"("tolerance" can only be "computed")");
+          if (json.contains("error")) entry.size = read_size(json["error"], entry.is_computed);
         });
     overrides_ = read_entries<Override>(file, "tolerances", [](const Json& json, auto& entry) {
       check_keys(json, {"case", "device", "rtol", "atol", "reason"});
@@ -110,11 +145,31 @@ Expectations::Expectations(const fs::path& folder, const std::string& backend)
 
 bool Expectations::KnownFailure::covers(const Result& result) const {
   return !result.is_clean() && verdict == result.verdict && cause == result.cause &&
-         is_about_gradient == result.has_gradient_mismatch();
+         (!doubt || doubt == result.doubt) && is_about_gradient == result.has_gradient_mismatch();
 }
 
 bool Expectations::KnownFailure::is_silent_on(const Result& result) const {
-  return is_about_gradient && !result.gradient && result.is_clean();
+  // An entry with no size may be from before there were two rules.
+  const bool is_of_other_rule = is_computed != result.is_computed && (is_computed || size);
+  return result.is_clean() && ((is_about_gradient && !result.gradient) || is_of_other_rule);
+}
+
+bool Expectations::KnownFailure::is_dwarfed_by(const Result& result) const {
+  const std::optional<ErrorSize> now = error_size_of(result);
+  return size && now && now->dwarfs(*size);
+}
+
+std::vector<std::string> Expectations::listed(const CaseIndex& index,
+                                              Whereabouts whereabouts) const {
+  std::set<std::string> ids;
+  for (const Entry& entry : failures_) ids.insert(entry.case_id);
+  std::erase_if(ids, [&](const std::string& id) { return index.find(id) != whereabouts; });
+  return {ids.begin(), ids.end()};
+}
+
+void Expectations::forget(const std::string& case_id) {
+  has_changed_ |=
+      std::erase_if(failures_, [&](const Entry& entry) { return entry.case_id == case_id; }) > 0;
 }
 
 std::optional<ToleranceOverride> Expectations::tolerance(const Result& result,
@@ -131,14 +186,16 @@ void Expectations::judge(Result& result, const std::string& device) const {
   if (entry == failures_.end() || entry->is_silent_on(result)) return;
 
   const std::string file = path_.filename().string();
-  const std::string listed = outcome_text(entry->verdict, entry->cause);
+  const std::string listed = outcome_text(*entry);
   if (result.is_clean()) {
     result.standing = Standing::UnexpectedPass;
     result.reason =
         str(file, " lists it as ", listed, ": remove the entry, or use --update-expected");
   } else if (!entry->covers(result)) {
-    result.reason = str(file, " lists it as ", listed, ", and it is ",
-                        outcome_text(result.verdict, result.cause));
+    result.reason = str(file, " lists it as ", listed, ", and it is ", outcome_text(result));
+  } else if (entry->is_dwarfed_by(result)) {
+    result.reason = str(file, " lists it at ", entry->size->text(),
+                        ", and it is far worse: ", error_size_of(result)->text());
   } else if (is_blank(entry->reason)) {
     result.reason = str("its entry in ", file, " needs a reason");
   } else {
@@ -158,14 +215,25 @@ void Expectations::update(const Result& result, const std::string& device) {
     }
     return;
   }
+  const std::optional<ErrorSize> size = error_size_of(result);
   const bool explains_itself = result.verdict == Verdict::Unsupported;
   if (entry == failures_.end()) {
     entry = failures_.insert(entry, KnownFailure{Entry{result.case_id}});
-  } else if (entry->covers(result) && !(explains_itself && is_blank(entry->reason))) {
+  } else if (entry->covers(result) && !entry->is_dwarfed_by(result) &&
+             !(explains_itself && is_blank(entry->reason))) {
+    // The failure is the same one. Its size is noted if it is missing, or has shrunk by much.
+    const bool has_same_rule = entry->is_computed == result.is_computed;
+    if (!size || (entry->size && !(has_same_rule && entry->size->dwarfs(*size)))) return;
+    entry->size = size;
+    entry->is_computed = result.is_computed;
+    has_changed_ = true;
     return;
   }
+  entry->size = size;
+  entry->is_computed = result.is_computed;
   entry->verdict = result.verdict;
   entry->cause = result.cause;
+  entry->doubt = result.doubt;
   entry->is_about_gradient = result.has_gradient_mismatch();
   entry->reason = explains_itself ? result.message : "";
   has_changed_ = true;
@@ -180,7 +248,10 @@ void Expectations::save() const {
     Json json = start_entry(entry);
     json["verdict"] = name_of(entry.verdict);
     json["cause"] = entry.cause ? Json(name_of(*entry.cause)) : Json();
+    if (entry.doubt) json["doubt"] = name_of(*entry.doubt);
     if (entry.is_about_gradient) json["gradient"] = "mismatch";
+    if (entry.is_computed) json["tolerance"] = "computed";
+    if (entry.size) json["error"] = size_json(*entry.size);
     json["reason"] = entry.reason;
     file["known_failures"].push_back(std::move(json));
   }

@@ -4,6 +4,7 @@
 
 #include "cases/case.h"
 #include "external/process.h"
+#include "run/case_index.h"
 #include "run/expectations.h"
 #include "run/registry.h"
 #include "triage/diagnose.h"
@@ -14,6 +15,7 @@ namespace parity {
 struct BackendUnderTest {
   BackendSpec spec;
   Expectations expectations;
+  std::optional<WorkingPrecision> precision;  // In place of what the backend claims.
 };
 
 // All that a run is to do. Workers inherit it.
@@ -21,6 +23,7 @@ struct Plan {
   std::vector<CaseRef> cases;
   InputChoices inputs;
   CaseList case_list;  // Before --shard took its part.
+  CaseIndex case_index;
   // The first `reported` get results. The reference is one of those, or else comes after them.
   std::vector<BackendUnderTest> backends;
   size_t reported = 0;
@@ -31,6 +34,9 @@ struct Plan {
   Seconds timeout{60};  // For one case on one backend.
   int repeat = 1;
   Depth depth = Depth::Cause;
+  // At most one of these two is set. With neither, each case chooses its own rule.
+  std::optional<bool> computes_tolerance;
+  std::optional<Tolerance> fixed_tolerance;
   bool strict_dtypes = false;
   bool checks_gradients = false;
   bool require_gpu = false;

@@ -87,6 +87,19 @@ bool is_built_in(std::string_view spec) {
   return spec == "cpu" || spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix);
 }
 
+std::string kernels_of(std::string_view spec) {
+  while (spec.starts_with(kAutodiffPrefix)) spec.remove_prefix(kAutodiffPrefix.size());
+  if (is_built_in(spec)) return spec == "cpu" ? "cpu" : "vulkan";
+  if (!spec.starts_with(kPluginPrefix)) return "";
+  const fs::path path = spec.substr(kPluginPrefix.size());
+  return plugin_has_primitives(path) ? str(kPluginPrefix, fs::canonical(path).string()) : "";
+}
+
+std::string family_name(const BackendSpec& backend) {
+  const bool is_device = backend.name == backend.spec && is_built_in(backend.spec);
+  return is_device ? backend.name.substr(0, backend.name.find(':')) : backend.name;
+}
+
 std::vector<std::string> built_in_specs() {
   std::vector<std::string> specs{"cpu", "vulkan"};
   const size_t devices = vulkan_devices().size();

@@ -24,6 +24,13 @@ std::unique_ptr<InterpretedBackend> start_autodiff_cpu();
 // Whether the spec is one of this project's own sets of primitives.
 bool is_built_in(std::string_view spec);
 
+// What computes for a backend that runs this project's ops: "cpu", "vulkan" or "plugin:PATH",
+// whatever wraps it. Empty for any other backend.
+std::string kernels_of(std::string_view spec);
+// The name under which a backend's known failures are kept if it has no file of its own: "vulkan"
+// for "vulkan:0".
+std::string family_name(const BackendSpec& backend);
+
 // The specs that need no path or module, with one for each Vulkan device.
 std::vector<std::string> built_in_specs();
 

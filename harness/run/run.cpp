@@ -40,7 +40,19 @@ Report run_plan(Plan& plan, bool update_expected, const RunListener& listener) {
   };
   run_in_workers(plan, {on_ready, on_result, listener.should_stop});
 
-  for (const BackendUnderTest& backend : plan.backends) backend.expectations.save();
+  std::set<StaleEntry> stale;
+  for (size_t i = 0; i < plan.reported; ++i) {
+    Expectations& expectations = plan.backends[i].expectations;
+    for (const std::string& id : expectations.listed(plan.case_index, Whereabouts::Gone)) {
+      if (update_expected) {
+        expectations.forget(id);
+      } else {
+        stale.insert({expectations.path().filename().string(), id});
+      }
+    }
+    expectations.save();
+  }
+  report.stale_entries.assign(stale.begin(), stale.end());
   for (auto& [position, result] : results) report.results.push_back(std::move(result));
   report.is_complete = report.results.size() == plan.cases.size() * plan.reported;
   return report;

@@ -23,6 +23,7 @@ class Findings final : public JobListener {
 // one for all its outputs.
 std::optional<Tolerance> tolerance_of(const Cut& cut) {
   const Accuracy& accuracy = cut.rules.accuracy;
+  if (accuracy.is_computed) return std::nullopt;
   if ((accuracy.custom && !accuracy.float64_relative) || accuracy.is_exact) return accuracy.custom;
   std::optional<Tolerance> widest;
   HostValue::of_sequence(cut.want).for_each_tensor([&](const HostTensor& want) {
@@ -54,9 +55,11 @@ Report run_triage(Plan& plan, const fs::path& repro) {
   plan.depth = Depth::Verdict;
   plan.cases.push_back({"repro", folder});
   const auto write_if_it_fails = [&](const Cut& cut) {
-    write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut));
+    write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut),
+               cut.rules.accuracy.is_computed);
     Findings again;
-    evaluator.evaluate({1, {0}, plan.reference != 0}, again);
+    evaluator.evaluate({.case_index = 1, .backends = {0}, .checks_parity = plan.reference == 0},
+                       again);
     if (has_symptom(again.result, result)) return true;
     remove_case(folder);
     return false;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "bounds/bounds.h"
 #include "cases/randomness.h"
 #include "cases/traits.h"
 #include "graph/proto_names.h"
@@ -90,9 +91,10 @@ Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& node
   }
 
   cut.rules.outputs = output_rules(cut.model, {{"", cut.feeds}});
+  cut.rules.accuracy.is_stored = false;
   cut.rules.accuracy.is_exact = only_moves_data(*proto);
   cut.rules.accuracy.share_of_size =
-      nodes.size() > 1 ? share_of_size_for(*proto) : kShareOfTypicalSize;
+      nodes.size() > 1 ? share_of_size_for(*proto, WorkingPrecision::F32) : kShareOfTypicalSize;
   return cut;
 }
 
@@ -105,8 +107,18 @@ HostValue in_own_types(const HostValue& value) {
   return value.map([](const HostTensor& x) { return x.stored_as(x.type()); });
 }
 
+Cut as_computed(Cut cut) {
+  cut.rules.accuracy.is_computed = true;
+  return cut;
+}
+
 Outcome judge(std::vector<HostValue> got, const Cut& cut) {
-  const Comparison comparison = compare_outputs(got, cut.want, cut.rules);
+  Comparison comparison = compare_outputs(got, cut.want, cut.rules);
+  // A result that is exactly right needs no bounds.
+  if (cut.rules.accuracy.is_computed && needs_bounds(cut.rules) && comparison.worst_ratio > 0) {
+    const ModelBounds bounds = compute_bounds(cut.model, cut.feeds, arithmetic_of(cut.rules));
+    comparison = compare_outputs(got, cut.want, with_bounds(cut.rules, bounds));
+  }
   Outcome outcome{{.verdict = Verdict::Pass, .error_ratio = comparison.worst_ratio},
                   std::move(got)};
   if (comparison.values_match()) return outcome;

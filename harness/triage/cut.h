@@ -38,7 +38,10 @@ struct Outcome {
   std::vector<HostValue> got;
 };
 
-// Storage differences are not the concern here.
+// The same cut, judged by computed bounds.
+Cut as_computed(Cut cut);
+
+// Storage differences are not the concern here. Bounds are computed afresh where the rules ask.
 Outcome judge(std::vector<HostValue> got, const Cut& cut);
 // Never throws.
 Outcome try_cut(Backend& backend, const Cut& cut);

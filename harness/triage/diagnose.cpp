@@ -78,7 +78,14 @@ class Diagnosis {
   void blame(FailingPart& part) {
     cuts_.push_back(std::move(part.cut));
     const std::string finding = str(label(part.node), " fails alone: ", part.result.message);
-    if (result_.ran_well()) return result_.warnings.push_back(finding);
+    if (result_.ran_well()) {
+      result_.verdict = Verdict::Mismatch;
+      result_.cause = part.result.cause;
+      result_.doubt.reset();
+      result_.node = part.node;
+      result_.message = "the outputs do not show it, but " + finding;
+      return;
+    }
     const bool says_more = result_.cause != Cause::Narrowing && !sole_node(*run_.model.proto);
     if (says_more) result_.message += "; " + finding;
     if (!is_node_settled_) result_.node = part.node;
@@ -101,9 +108,15 @@ class Diagnosis {
       return builds_up || is_shared;
     }
 
-    const auto rounding =
-        check_rounding(run_.cpu, run_.model, run_.feeds, *run_.got, *run_.want, run_.rules);
-    if (!builds_up && !(rounding && rounding->explains)) {
+    const ModelBounds* bounds = run_.rules.accuracy.is_computed ? nullptr : run_.bounds();
+    const bool is_rounding =
+        bounds != nullptr &&
+        compare_outputs(*run_.got, *run_.want, with_bounds(run_.rules, *bounds)).values_match();
+    if (!is_rounding && replay.inaccurate) {
+      blame(*replay.inaccurate);
+      return true;
+    }
+    if (!builds_up && !is_rounding) {
       if (is_shared && is_triage_) {
         result_.warnings.emplace_back(
             "the reference's nodes, run one at a time, miss these outputs too: try another "
@@ -115,8 +128,8 @@ class Diagnosis {
     if (replay.ill_conditioned) {
       result_.node = replay.ill_conditioned->node;
       cuts_.push_back(std::move(replay.ill_conditioned->cut));
-    } else if (!builds_up && rounding->amplifier) {
-      result_.node = rounding->amplifier;
+    } else if (!builds_up && bounds->first_flip) {
+      result_.node = bounds->first_flip;
       result_.message +=
           str("; each node is right alone, and a change in the last places moves the output as "
               "far, as when it flips an integer at ",
@@ -124,7 +137,9 @@ class Diagnosis {
     } else {
       name_first_drift(replay, 1);
     }
-    if (rounding) result_.message += "; " + rounding->sides;
+    if (is_rounding)
+      result_.message += "; rounding alone can explain it, as --tolerance computed shows";
+    if (const std::string side = nearer_side(run_); !side.empty()) result_.message += "; " + side;
     return true;
   }
 
@@ -132,7 +147,11 @@ class Diagnosis {
   void name_first_drift(const Replay& replay, double ratio) {
     const auto drift = std::ranges::find_if(
         replay.errors, [&](const NodeError& error) { return error.inherited >= ratio; });
-    if (drift == replay.errors.end()) return;
+    if (drift == replay.errors.end()) {
+      if (replay.errors.size() > 1)
+        result_.message += "; each node is right alone, and their errors add up";
+      return;
+    }
     result_.node = drift->node;
     result_.message +=
         str("; each node is right alone, and the error that they pass on first goes too far at ",

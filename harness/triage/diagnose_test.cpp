@@ -59,7 +59,8 @@ struct Finding {
   std::vector<Cut> cuts;
 };
 
-Finding triage(const std::string& graph, InterpretedBackend& inner, const Fault& fault) {
+Finding triage(const std::string& graph, InterpretedBackend& inner, const Fault& fault,
+               bool is_computed = false) {
   const Model model = parse_model(R"(<ir_version: 9, opset_import: ["": 18]>)" + graph);
   const Feeds feeds = seeded_data_sets(model, {}).front().inputs;
   InterpretedBackend cpu(make_cpu_primitives(), make_cpu_primitives());
@@ -67,11 +68,15 @@ Finding triage(const std::string& graph, InterpretedBackend& inner, const Fault&
   const Cut whole{model,
                   feeds,
                   cpu.prepare(model)->run(feeds).values,
-                  {{{"y"}}, {.share_of_size = kShareOfTypicalSize}, backend.info().storage}};
+                  {{{"y"}},
+                   {.share_of_size = kShareOfTypicalSize, .is_computed = is_computed},
+                   backend.info().storage}};
   const Outcome outcome = try_cut(backend, whole);
   Finding finding{outcome.result};
+  const ModelBounds bounds = compute_bounds(model, feeds, {});
   finding.cuts = diagnose({model, feeds, outcome.got.empty() ? nullptr : &outcome.got, &whole.want,
-                           whole.rules, backend, cpu, nullptr},
+                           is_computed ? with_bounds(whole.rules, bounds) : whole.rules, backend,
+                           cpu, nullptr, [&] { return &bounds; }},
                           Depth::Triage, finding.result);
   return finding;
 }
@@ -151,11 +156,20 @@ class Causes : public testing::Test {
 };
 
 TEST_F(Causes, ErrorThatBuildsUpIsPrecision) {
+  const Fault last_places{"Sinh",
+                          [](const Values&, const Tensor& y) { return y * (1 + 3 * 0x1p-23); }};
+  const Result result = triage(long_model("Add(a, b)"), cpu, last_places, true).result;
+  EXPECT_EQ(result.cause, Cause::Precision);
+  EXPECT_THAT(result.message, HasSubstr("each node is right alone"));
+  for (const NodeError& error : result.node_errors) EXPECT_LE(error.own, 1);
+}
+
+TEST_F(Causes, ANodeThatPassesAFixedRuleIsBlamedIfRoundingCannotExplainIt) {
   const Result result = triage(long_model("Add(a, b)"), cpu,
                                {"", [](const Values&, const Tensor& y) { return y * 1.0001; }})
                             .result;
-  EXPECT_EQ(result.cause, Cause::Precision);
-  EXPECT_THAT(result.message, HasSubstr("the expected output is nearer an f64 run"));
+  EXPECT_EQ(result.cause, Cause::Value);
+  EXPECT_EQ(result.node, result.node_errors.front().node);
   EXPECT_LT(result.node_errors.back().own, 1);
   EXPECT_GT(result.node_errors.back().inherited, 1);
 }
@@ -196,12 +210,14 @@ TEST_F(Causes, AFaultInALoopBodyIsFoundThere) {
   EXPECT_EQ(finding.cuts.at(0).model.proto->graph().node(0).op_type(), "Sin");
 }
 
-TEST_F(Causes, AWrongNodeThatTheOutputsHideIsAWarning) {
+TEST_F(Causes, AWrongNodeThatTheOutputsHideIsStillAMismatch) {
   const Result result = triage("g (float[4] x) => (float[4] y) { e = Exp(x) y = Sign(e) }", cpu,
                                {"Exp", [](const Values&, const Tensor& y) { return y * 2; }})
                             .result;
-  EXPECT_EQ(result.verdict, Verdict::Pass);
-  EXPECT_THAT(result.warnings.at(0), HasSubstr("(Exp) fails alone"));
+  EXPECT_EQ(result.verdict, Verdict::Mismatch);
+  EXPECT_EQ(result.node.value().op, "Exp");
+  EXPECT_THAT(result.message,
+              HasSubstr("the outputs do not show it, but node 0 (Exp) fails alone"));
 }
 
 }  // namespace

@@ -120,25 +120,12 @@ OutputsOrFailure attempt(Interpreter& wide, const Feeds& feeds, Narrower& narrow
 
 // Whether `narrowed` is wrong wherever `got` is.
 bool covers(const HostValue& narrowed, const HostValue& got, const HostValue& want,
-            const Accuracy& accuracy) {
+            const OutputRule& output, const Accuracy& accuracy) {
   if (!has_same_form(narrowed, want)) return true;
-  if (!has_same_form(got, want)) return false;
-  switch (want.which()) {
-    case ValueKind::Nothing:
-      return true;
-    case ValueKind::Tensor:
-      return std::ranges::equal(
-          wrong_elements(got.tensor(), want.tensor(), accuracy),
-          wrong_elements(narrowed.tensor(), want.tensor(), accuracy),
-          [](bool is_wrong, bool is_spoilt) { return is_spoilt || !is_wrong; });
-    case ValueKind::Sequence:
-      for (size_t i = 0; i < want.sequence().size(); ++i) {
-        if (!covers(narrowed.sequence()[i], got.sequence()[i], want.sequence()[i], accuracy))
-          return false;
-      }
-      return true;
-  }
-  unknown_kind();
+  return has_same_form(got, want) &&
+         std::ranges::equal(wrong_elements(got, want, output, accuracy),
+                            wrong_elements(narrowed, want, output, accuracy),
+                            [](bool is_wrong, bool is_spoilt) { return is_spoilt || !is_wrong; });
 }
 
 bool has_wrong_values(const OutputsOrFailure& outcome, const std::vector<HostValue>& want,
@@ -152,7 +139,7 @@ bool explains(const OutputsOrFailure& narrowed, const std::vector<HostValue>* go
   if (got->size() != want.size()) return false;
   for (size_t i = 0; i < want.size(); ++i) {
     if (rules.outputs[i].knowable != Knowable::Everything) continue;
-    if (!covers((*narrowed)[i], (*got)[i], want[i], rules.accuracy)) return false;
+    if (!covers((*narrowed)[i], (*got)[i], want[i], rules.outputs[i], rules.accuracy)) return false;
   }
   return true;
 }

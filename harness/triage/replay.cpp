@@ -5,7 +5,6 @@
 #include <cmath>
 
 #include "graph/proto_names.h"
-#include "triage/rounding.h"
 
 namespace parity {
 namespace {
@@ -100,7 +99,13 @@ class Replayer final : public Observer {
       error.inherited = chain(cut, own);
     replay_.errors.push_back(std::move(error));
     if (fails_alike && !replay_.wrong)
-      record_failing_part({node.ref, std::move(cut), own.result}, own.got);
+      return record_failing_part({node.ref, std::move(cut), own.result}, own.got);
+    if (whole_.cause == Cause::Value && !cut.rules.accuracy.is_computed && !replay_.wrong &&
+        !replay_.inaccurate) {
+      Cut computed = as_computed(std::move(cut));
+      const Result strict = judge(own.got, computed).result;
+      if (!strict.ran_well()) replay_.inaccurate = {node.ref, std::move(computed), strict};
+    }
   }
 
   // Makes the reference's results the ones to match, and the ones that later nodes get.
@@ -124,6 +129,8 @@ class Replayer final : public Observer {
     Cut fed = cut;
     // A node that only moves data still passes on the error that it was given.
     fed.rules.accuracy.is_exact = false;
+    // One node's bounds leave no room for the rounding of those before it.
+    fed.rules.accuracy.is_computed = false;
     bool has_drifted = false;
     for (Feed& feed : fed.feeds) {
       const auto earlier = replay_.chained_outputs.find(feed.name);
@@ -131,7 +138,8 @@ class Replayer final : public Observer {
       feed.value = in_own_types(earlier->second);
       has_drifted = true;
     }
-    const Outcome outcome = has_drifted ? try_cut(run_.backend, fed) : own;
+    if (own.got.empty()) return std::nullopt;
+    const Outcome outcome = has_drifted ? try_cut(run_.backend, fed) : judge(own.got, fed);
     if (outcome.got.size() != cut.want.size()) return std::nullopt;
     for (size_t i = 0; i < outcome.got.size(); ++i) {
       replay_.chained_outputs[cut.rules.outputs[i].name] = outcome.got[i];
@@ -141,13 +149,10 @@ class Replayer final : public Observer {
 
   void record_failing_part(FailingPart part, const std::vector<HostValue>& got) {
     const Cut& cut = part.cut;
-    if (part.result.cause == Cause::Value && whole_.cause != Cause::Narrowing) {
-      const auto rounding =
-          check_rounding(run_.cpu, cut.model, cut.feeds, got, cut.want, cut.rules);
-      if (rounding && rounding->explains) {
-        if (!replay_.ill_conditioned) replay_.ill_conditioned = std::move(part);
-        return;
-      }
+    if (part.result.cause == Cause::Value && whole_.cause != Cause::Narrowing &&
+        !cut.rules.accuracy.is_computed && judge(got, as_computed(cut)).result.ran_well()) {
+      if (!replay_.ill_conditioned) replay_.ill_conditioned = std::move(part);
+      return;
     }
     replay_.wrong = std::move(part);
     // Each further crash or hang would cost a new process, or a whole timeout.

@@ -20,6 +20,8 @@ struct FailingPart {
 struct Replay {
   std::optional<FailingPart> wrong;            // The first node that fails alone.
   std::optional<FailingPart> ill_conditioned;  // The first that does so only through rounding.
+  // The first that passes a fixed rule alone, with more error than rounding explains.
+  std::optional<FailingPart> inaccurate;
   std::vector<NodeError> errors;
   // The first node whose result on the reference is not finite, though its inputs are.
   std::optional<NodeRef> first_non_finite;

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
-#include "compare/compare.h"
+#include "bounds/bounds.h"
 #include "graph/interpreter.h"
 
 namespace parity {
@@ -20,6 +21,8 @@ struct RunToDiagnose {
   InterpretedBackend& cpu;
   // Says what each part of the model should give. Null where that is `cpu`.
   Backend* reference;
+  // Those of the whole model, whatever rule it was judged by. Null where there are none.
+  std::function<const ModelBounds*()> bounds = [] { return nullptr; };
 };
 
 }  // namespace parity

@@ -91,6 +91,10 @@ struct OnnxParityHost {
 
   /* During run(): once for each of the graph's outputs, in order. */
   void (*add_output)(OnnxParityHost* host, const OnnxParityValue* value);
+
+  /* During start(): what the backend claims for float32 work. "f32", "tf32", "f16" or "bf16". The
+   * default is "f32". Call it only if struct_size covers it. */
+  void (*declare_precision)(OnnxParityHost* host, const char* precision);
 };
 
 /* `backend` and `session` are the plugin's own, and may stay NULL. Several sessions may be open at

@@ -31,6 +31,8 @@ function facts(result) {
     [result.standing === "known-failure" ? "Known because" : "Unexpected because", result.reason],
     ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
     ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],
+    ["Tolerance", result.computed && "computed from the model and its inputs"],
+    ["Correct bits", "bits" in result && `${result.bits.count}, in ${result.bits.type}`],
     [
       "Parity",
       result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`,

@@ -1,0 +1,79 @@
+"""A `python:` backend: ONNX Runtime with no optimisation, and one subtle fault at one node.
+
+Its options are `node`, the name of the node's first output, and `fault`, which is one of FAULTS.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnx import helper, numpy_helper
+
+Nodes = list[onnx.NodeProto]
+
+
+def with_constant(op: str, x: str, value: float, y: str) -> Nodes:
+    constant = numpy_helper.from_array(np.array(value, np.float32))
+    return [
+        helper.make_node("Constant", [], [f"{y}.constant"], value=constant),
+        helper.make_node(op, [x, f"{y}.constant"], [y]),
+    ]
+
+
+def tf32(node: onnx.NodeProto) -> Nodes:
+    """Veltkamp's splitting keeps 11 bits of each factor."""
+    nodes = []
+    for i, x in enumerate(node.input[:2]):
+        short = node.input[i] = f"{node.output[0]}.factor{i}"
+        nodes += with_constant("Mul", x, 2**13 + 1, f"{short}.large")
+        nodes.append(helper.make_node("Sub", [f"{short}.large", x], [f"{short}.rest"]))
+        nodes.append(helper.make_node("Sub", [f"{short}.large", f"{short}.rest"], [short]))
+    return [*nodes, node]
+
+
+def followed_by(op: str, value: float) -> Callable[[onnx.NodeProto], Nodes]:
+    def plant(node: onnx.NodeProto) -> Nodes:
+        y = node.output[0]
+        node.output[0] = f"{y}.right"
+        return [node, *with_constant(op, node.output[0], value, y)]
+
+    return plant
+
+
+def epsilon(node: onnx.NodeProto) -> Nodes:
+    """Makes it 1e-5 larger, in an attribute, or in the Add of a written-out normalisation."""
+    for attribute in node.attribute:
+        if attribute.name == "epsilon":
+            attribute.f += 1e-5
+            return [node]
+    return followed_by("Add", 1e-5)(node)
+
+
+FAULTS = {"tf32": tf32, "scale": followed_by("Mul", 1 + 1e-4), "epsilon": epsilon}
+
+
+class Prepared:
+    def __init__(self, model: onnx.ModelProto) -> None:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        options.log_severity_level = 4
+        self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def run(self, inputs: list[Any]) -> Any:
+        names = [port.name for port in self.session.get_inputs()]
+        return self.session.run(None, dict(zip(names, inputs, strict=True)))
+
+
+def prepare(model: onnx.ModelProto, device: str, node: str, fault: str) -> Prepared:
+    nodes: Nodes = []
+    for own in model.graph.node:
+        nodes += FAULTS[fault](own) if own.output[0] == node else [own]
+    graph = helper.make_graph(nodes, "nodes", [], [])
+    del model.graph.node[:]
+    model.graph.node.extend(graph.node)
+    return Prepared(model)

@@ -1,0 +1,40 @@
+"""ONNX's evaluator, where $SUBTLE maps an op to an expression in its result y and inputs x."""
+
+import json
+import os
+
+import numpy as np
+from onnx.reference import ReferenceEvaluator
+
+working_precision = os.environ.get("CLAIM", "f32")
+
+
+def half(x):
+    return x.astype(np.float16).astype(x.dtype)
+
+
+def spoil(node, expression):
+    run = node.run
+
+    def spoilt(*x, **options):
+        y = run(*x, **options)[0]
+        return (np.asarray(eval(expression, {"np": np, "half": half, "x": x, "y": y}), y.dtype),)
+
+    node.run = spoilt
+
+
+class Prepared:
+    def __init__(self, model):
+        self.names = [value.name for value in model.graph.input]
+        self.evaluator = ReferenceEvaluator(model)
+        faults = json.loads(os.environ["SUBTLE"])
+        for node in self.evaluator.rt_nodes_:
+            if node.op_type in faults:
+                spoil(node, faults[node.op_type])
+
+    def run(self, inputs, **_):
+        return self.evaluator.run(None, dict(zip(self.names, inputs, strict=True)))
+
+
+def prepare(model, device="CPU", **_):
+    return Prepared(model)
