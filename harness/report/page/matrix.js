@@ -94,7 +94,11 @@ function matrixView(query) {
       "ul",
       { class: "legend" },
       STATES.map(([state, meaning]) => el("li", {}, badge(state), " ", meaning)),
-      el("li", {}, "bits: the fewest correct bits in a case of this op alone, by default in float32"),
+      el(
+        "li",
+        {},
+        "bits: the fewest correct bits in a case of this op alone, by default in float32",
+      ),
       el("li", {}, "† a case has a tolerance override"),
     ),
     filtered("matrix", query, "op", [backendMenu, ["state", "State", states]], drawMatrix),
