@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/math.h"
+#include "graph/proto_names.h"
 
 namespace parity {
 namespace {
@@ -16,6 +17,11 @@ Values inputs_from(const Call& call, int64_t begin, int64_t end) {
   Values values;
   for (int64_t i = begin; i < end; ++i) values.push_back(call.value(i));
   return values;
+}
+
+// With no name, and with no type unless the value is a tensor.
+Port port_of(const Value& value) {
+  return value.is_tensor() ? Port{"", value.tensor().type(), value.tensor().shape()} : Port{};
 }
 
 // What a loop carries from step to step, and the rows that each step adds to its other outputs.
@@ -31,7 +37,6 @@ class Iteration {
   }
 
   const Values& state() const { return state_; }
-  int64_t stacked_count() const { return std::ssize(rows_); }
 
   Values step(const Values& inputs) {
     Values outputs = around_.run(body_, inputs);
@@ -42,25 +47,39 @@ class Iteration {
     return outputs;
   }
 
-  Tensor stacked(int64_t index) const {
-    if (!rows_[index].empty()) return stack(rows_[index], 0);
-    // With no steps, only the body's declaration says what a row would have been.
-    const Port& port = body_.outputs[first_ + std::ssize(state_) + index];
+  // `first_inputs` describes what the first step is given. It is called only if there was none.
+  Values results(const std::function<std::vector<Port>()>& first_inputs) const {
+    Values values = state_;
+    if (rows_.empty() || !rows_.front().empty()) {
+      for (const Tensors& rows : rows_) values.emplace_back(stack(rows, 0));
+      return values;
+    }
+    const std::vector<Port> outputs = body_.infer_outputs(with_outer_values(first_inputs()));
+    for (size_t i = first_ + state_.size(); i < outputs.size(); ++i)
+      values.emplace_back(no_rows_of(outputs[i]));
+    return values;
+  }
+
+ private:
+  std::vector<Port> with_outer_values(std::vector<Port> ports) const {
+    ports.resize(std::min(ports.size(), body_.inputs.size()));
+    for (size_t i = 0; i < ports.size(); ++i) ports[i].name = body_.inputs[i].name;
+    for (const std::string& name : names_captured_by(*around_.site.node.proto)) {
+      ports.push_back(port_of(around_.site.frame.find(name)));
+      ports.back().name = name;
+    }
+    std::erase_if(ports, [](const Port& port) { return !port.type; });
+    return ports;
+  }
+
+  Tensor no_rows_of(const Port& port) const {
     require<Unsupported>(port.type.has_value(),
-                         "the body never ran, and does not declare the type of \"", port.name,
-                         "\"");
+                         "the body never ran, and nothing tells the type of \"", port.name, "\"");
     Shape shape{0};
     for (const int64_t dim : port.shape) shape.push_back(std::max<int64_t>(dim, 0));
     return zeros(around_.executor.workspaces().backend(), shape, *port.type);
   }
 
-  Values results() const {
-    Values values = state_;
-    for (int64_t i = 0; i < stacked_count(); ++i) values.emplace_back(stacked(i));
-    return values;
-  }
-
- private:
   const Surroundings& around_;
   const Graph& body_;
   int64_t first_;
@@ -90,7 +109,11 @@ Values loop_op(Call& call, const Surroundings& around) {
     inputs.insert(inputs.end(), loop.state().begin(), loop.state().end());
     condition = loop.step(inputs).front();
   }
-  return loop.results();
+  return loop.results([&] {
+    std::vector<Port> ports{{"", DType::Int64, is_listed ? Shape{1} : Shape{}}, port_of(condition)};
+    std::ranges::transform(loop.state(), std::back_inserter(ports), port_of);
+    return ports;
+  });
 }
 
 // Zeros unless the node gives one entry for each of `count` values.
@@ -116,7 +139,12 @@ Values scan_rows(const Surroundings& around, const Graph& body, const Values& st
     }
     scan.step(inputs);
   }
-  return scan.results();
+  return scan.results([&] {
+    std::vector<Port> ports;
+    std::ranges::transform(state, std::back_inserter(ports), port_of);
+    for (const Tensor& x : sequences) ports.push_back({"", x.type(), sub_shape(x.shape(), 1)});
+    return ports;
+  });
 }
 
 int64_t scanned_count(Call& call, int64_t available) {

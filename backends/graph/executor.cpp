@@ -69,6 +69,7 @@ Values Executor::run_graph(const Graph& graph, const Values& inputs, const Frame
 
 Values Executor::run_node(const Site& site, Values& inputs) {
   const Node& node = site.node;
+  if (observer_ != nullptr) observer_->before_node(site, inputs);
   const Workspaces::Work before = workspaces_->work();
   Values outputs =
       node.body ? run_graph(node.body(inputs), inputs, nullptr, &site) : run_op(site, inputs);

@@ -24,17 +24,39 @@ void bind_attributes(onnx::GraphProto& graph, const Arguments& arguments) {
   }
 }
 
+// The function may use the same name for a value of its own.
+std::string as_seen_inside(const std::string& name) { return "caller::" + name; }
+
+void rename_captures(onnx::GraphProto& graph, const std::set<std::string>& captured) {
+  const auto rename = [&](std::string& name) {
+    if (captured.contains(name)) name = as_seen_inside(name);
+  };
+  for (onnx::ValueInfoProto& output : *graph.mutable_output()) rename(*output.mutable_name());
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    std::ranges::for_each(*node.mutable_input(), rename);
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) rename_captures(*attribute.mutable_g(), captured);
+    }
+  }
+}
+
 FunctionBody bind_call(const onnx::FunctionProto& function, const onnx::NodeProto& call,
                        const Opsets& opsets, Arguments arguments) {
   require<Invalid>(
       call.input_size() <= function.input_size() && call.output_size() <= function.output_size(),
       "the call has more inputs or outputs than its function");
-  for (const auto& attribute : call.attribute()) arguments[attribute.name()] = &attribute;
+  const std::set<std::string> captured = names_captured_by(call);
+  auto given = call.attribute();
+  for (onnx::AttributeProto& attribute : given) {
+    if (attribute.has_g()) rename_captures(*attribute.mutable_g(), captured);
+    arguments[attribute.name()] = &attribute;
+  }
 
   FunctionBody body{.opsets = opsets_of(function.opset_import(), opsets)};
   *body.graph.mutable_node() = function.node();
   bind_attributes(body.graph, arguments);
   for (const auto& name : function.input()) body.graph.add_input()->set_name(name);
+  for (const auto& name : captured) body.graph.add_input()->set_name(as_seen_inside(name));
   for (int i = 0; i < call.output_size(); ++i) {
     body.graph.add_output()->set_name(call.output(i).empty() ? "" : function.output(i));
   }
@@ -68,7 +90,7 @@ FunctionBody instantiate(const onnx::FunctionProto& function, const onnx::NodePr
   Arguments defaults;
   for (const auto& attribute : function.attribute_proto()) defaults[attribute.name()] = &attribute;
   for (const auto& attribute : call.attribute()) {
-    require<Unsupported>(defaults.contains(attribute.name()) ||
+    require<Unsupported>(is_internal(attribute) || defaults.contains(attribute.name()) ||
                              std::ranges::count(function.attribute(), attribute.name()) > 0,
                          "attribute ", attribute.name(), " is not supported");
   }
@@ -82,8 +104,8 @@ FunctionBody instantiate(const onnx::OpSchema& schema, const onnx::NodeProto& ca
     if (attribute.default_value.has_type()) defaults[name] = &attribute.default_value;
   }
   for (const auto& attribute : call.attribute()) {
-    require<Unsupported>(schema.attributes().contains(attribute.name()), "attribute ",
-                         attribute.name(), " is not supported");
+    require<Unsupported>(is_internal(attribute) || schema.attributes().contains(attribute.name()),
+                         "attribute ", attribute.name(), " is not supported");
   }
 
   const int opset = opsets.at(schema.domain());

@@ -18,7 +18,7 @@ struct FunctionBody {
 bool has_function_body(const onnx::OpSchema& schema);
 
 // The call's attributes replace the references to them. An output that the call leaves out has an
-// empty name.
+// empty name. After the function's own inputs come those of names_captured_by(call).
 FunctionBody instantiate(const onnx::FunctionProto& function, const onnx::NodeProto& call,
                          const Opsets& opsets);
 // libonnx's body for an op, which may depend on the types of its inputs.

@@ -51,6 +51,8 @@ struct Graph {
   std::vector<std::pair<std::string, HostTensor>> initializers;
   std::vector<Node> nodes;
   std::shared_ptr<const void> source;  // Keeps the nodes' protobuf messages alive.
+  // What ONNX's inference says of the outputs, given the inputs and the outer values that it reads.
+  std::function<std::vector<Port>(const std::vector<Port>&)> infer_outputs;
 };
 
 // Throws Unsupported for an op, opset or type that the interpreter does not have.

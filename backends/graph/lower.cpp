@@ -8,21 +8,12 @@
 #include "graph/function_body.h"
 #include "graph/graph.h"
 #include "graph/nesting.h"
+#include "graph/ports.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
 
 namespace parity {
 namespace {
-
-Port lower_port(const onnx::ValueInfoProto& info) {
-  Port port{info.name()};
-  const auto& tensor = info.type().tensor_type();
-  if (tensor.elem_type() != 0) port.type = dtype_from_onnx(tensor.elem_type());
-  for (const auto& dim : tensor.shape().dim()) {
-    port.shape.push_back(dim.has_dim_value() ? dim.dim_value() : -1);
-  }
-  return port;
-}
 
 // Works backwards from the outputs to find each value's last use, and the nodes that matter.
 void mark_uses(Graph& graph) {
@@ -43,6 +34,21 @@ void mark_uses(Graph& graph) {
       if (node.reaches_output) wanted.insert(name);
     }
   }
+}
+
+// Tools write an empty list for an optional attribute that they do not set, and runtimes read it
+// so.
+bool stands_for_absence(const onnx::AttributeProto& attribute, const Node& node,
+                        const onnx::OpSchema& schema) {
+  using Kind = onnx::AttributeProto;
+  const bool is_list = attribute.type() == Kind::INTS || attribute.type() == Kind::FLOATS ||
+                       attribute.type() == Kind::STRINGS;
+  const auto rule = schema.attributes().find(attribute.name());
+  return is_list &&
+         attribute.ints_size() + attribute.floats_size() + attribute.strings_size() == 0 &&
+         schema.domain().empty() && !node.traits().is_constant &&
+         rule != schema.attributes().end() && !rule->second.required &&
+         !rule->second.default_value.has_type();
 }
 
 // All that a function body can depend on.
@@ -84,6 +90,10 @@ struct Lowering {
     auto graph = std::make_shared<Graph>(Graph{.source = source});
     for (const auto& input : proto.input()) graph->inputs.push_back(lower_port(input));
     for (const auto& output : proto.output()) graph->outputs.push_back(lower_port(output));
+    graph->infer_outputs = [&proto, whole = model.proto,
+                            opsets = opsets](const std::vector<Port>& known) {
+      return infer_outputs(proto, *whole, opsets, known);
+    };
     graph->initializers = decode_initializers(proto, model.folder, source);
     for (int i = 0; i < proto.node_size(); ++i) graph->nodes.push_back(lower_node(proto, i));
     mark_uses(*graph);
@@ -110,6 +120,11 @@ struct Lowering {
   void resolve(Node& node) const {
     const onnx::NodeProto& proto = *node.proto;
     if (const auto* function = find_function(*model.proto, proto)) {
+      // A graph that is passed to the function reads the caller's values.
+      if (const std::set<std::string> captured = names_captured_by(proto); !captured.empty()) {
+        node.inputs.resize(std::max(proto.input_size(), function->input_size()));
+        node.inputs.insert(node.inputs.end(), captured.begin(), captured.end());
+      }
       return expand_on_use(node, is_in_model, [function, &proto, opsets = opsets](const Values&) {
         return instantiate(*function, proto, opsets);
       });
@@ -170,10 +185,12 @@ struct Lowering {
 
   void lower_attributes(Node& node, const onnx::OpSchema& schema) const {
     for (const auto& attribute : node.proto->attribute()) {
+      if (is_internal(attribute) || stands_for_absence(attribute, node, schema)) continue;
       node.attributes.push_back({attribute.name(), content_of(attribute, node)});
     }
     for (const auto& [name, attribute] : schema.attributes()) {
-      if (attribute.default_value.has_type() && find_attribute(*node.proto, name) == nullptr) {
+      if (attribute.default_value.has_type() &&
+          std::ranges::count(node.attributes, name, &Attribute::name) == 0) {
         node.attributes.push_back({name, content_of(attribute.default_value, node), true});
       }
     }

@@ -37,6 +37,7 @@ class Observer {
 
   // A fed input or an initializer.
   virtual void on_source(const std::string& /*name*/, Value& /*value*/) {}
+  virtual void before_node(const Site& /*site*/, const Values& /*inputs*/) {}
   // The outputs are already rounded to their types. Control flow and function calls come after
   // the nodes inside them.
   virtual void after_node(const Site& /*site*/, const Values& /*inputs*/, Values& /*outputs*/) {}

@@ -43,6 +43,11 @@ const onnx::OpSchema* find_schema(const onnx::NodeProto& node, const Opsets& ops
   const auto opset = opsets.find(domain_of(node.domain()));
   if (opset == opsets.end() || is_future_opset(opset->first, opset->second)) return nullptr;
   const auto* schema = onnx::OpSchemaRegistry::Schema(node.op_type(), opset->second, opset->first);
+  if (schema == nullptr && traits_of(node).precedes_its_opset) {
+    for (int later = opset->second + 1; schema == nullptr && !is_future_opset(opset->first, later);
+         ++later)
+      schema = onnx::OpSchemaRegistry::Schema(node.op_type(), later, opset->first);
+  }
   return schema != nullptr ? schema : find_row_schema(qualified_op(node), opset->second);
 }
 
@@ -66,6 +71,10 @@ const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, const st
   return nullptr;
 }
 
+bool is_internal(const onnx::AttributeProto& attribute) {
+  return attribute.name().starts_with("__");
+}
+
 std::vector<const onnx::GraphProto*> subgraphs_of(const onnx::NodeProto& node) {
   std::vector<const onnx::GraphProto*> graphs;
   for (const auto& attribute : node.attribute()) {
@@ -83,7 +92,14 @@ std::set<std::string> initializer_names(const onnx::GraphProto& graph) {
 }
 
 std::set<std::string> names_read_by(const onnx::NodeProto& node) {
-  std::set<std::string> names(node.input().begin(), node.input().end());
+  std::set<std::string> names = names_captured_by(node);
+  names.insert(node.input().begin(), node.input().end());
+  names.erase("");
+  return names;
+}
+
+std::set<std::string> names_captured_by(const onnx::NodeProto& node) {
+  std::set<std::string> names;
   for (const onnx::GraphProto* graph : subgraphs_of(node)) {
     std::set<std::string> outer;
     for (const auto& output : graph->output()) outer.insert(output.name());

@@ -40,10 +40,14 @@ const onnx::FunctionProto* find_function(const onnx::ModelProto& model,
                                          const onnx::NodeProto& node);
 const onnx::AttributeProto* find_attribute(const onnx::NodeProto& node, const std::string& name);
 
+// A tool's own note, which ONNX says to ignore.
+bool is_internal(const onnx::AttributeProto& attribute);
 std::vector<const onnx::GraphProto*> subgraphs_of(const onnx::NodeProto& node);
 std::set<std::string> initializer_names(const onnx::GraphProto& graph);
 // The node's inputs, and the outer names that its subgraphs read.
 std::set<std::string> names_read_by(const onnx::NodeProto& node);
+// The latter alone.
+std::set<std::string> names_captured_by(const onnx::NodeProto& node);
 
 // The nodes of `graph` that the `needed` values depend on, in order, looking no further back than
 // `given`. What they read and do not make themselves is left in `needed`.

@@ -27,7 +27,7 @@ std::string first_line(const std::string& text) { return text.substr(0, text.fin
 void check_against_schema(const onnx::NodeProto& node, const onnx::OpSchema& schema) {
   // An unknown attribute may be one that a backend knows. It is `unsupported` where none does.
   const bool knows_all = std::ranges::all_of(node.attribute(), [&](const auto& attribute) {
-    return schema.attributes().contains(attribute.name());
+    return schema.attributes().contains(attribute.name()) || is_internal(attribute);
   });
   if (!knows_all || schema.deprecated()) return;
   try {

@@ -40,7 +40,7 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
 
 Tensor log_softmax(const Tensor& x, const Axes& axes) {
   const Tensor shifted = x - max(x, axes);
-  return shifted - log(sum(exp(shifted), axes));
+  return shifted - log_sum_exp_below_zero(shifted, axes);
 }
 
 namespace {
@@ -119,7 +119,7 @@ const OpFamily kActivations{
     {"Relu", plain_op<relu>},
     {"LeakyRelu", leaky_relu_op},
     {"PRelu", prelu_op},
-    {"ThresholdedRelu", alpha_op<thresholded_relu>},
+    {"ThresholdedRelu", alpha_op<thresholded_relu>, {.precedes_its_opset = true}},
     {"Elu", alpha_op<elu>},
     {"Selu", selu_op},
     {"Celu", alpha_op<celu>},

@@ -29,26 +29,34 @@ Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
   return merge_axes(matmul(groups, unsqueeze(b, {2})), 1, 3);
 }
 
-Tensor masked_scores(Call& call, Tensor scores, int64_t past_length) {
+// What the masks add to scores of this shape. Empty where there is no mask.
+std::optional<Tensor> mask_bias(Call& call, const Tensor& scores, int64_t past_length) {
   Workspace& workspace = call.workspace();
+  const int64_t queries = scores.dim(2);
   const int64_t keys = scores.dim(3);
+  std::optional<Tensor> bias;
   const auto allow_only = [&](const Tensor& is_allowed) {
-    scores = where(is_allowed, scores, -INFINITY);
+    bias = where(is_allowed, bias.value_or(scalar(workspace, scores.type(), 0)), -INFINITY);
   };
   if (call.has_input(3)) {
     const Tensor& mask = call.input(3);
-    Tensor bias = mask.type() == DType::Bool
-                      ? where(mask, scalar(workspace, scores.type(), 0), -INFINITY)
-                      : convert(mask, scores.type());
-    if (call.version() >= 24 && bias.rank() > 0 && bias.dim(-1) < keys)
-      bias = fit_axis(bias, -1, keys, -INFINITY);
-    scores = scores + broadcast_to(bias, scores.shape());
+    if (mask.type() == DType::Bool) {
+      allow_only(mask);
+    } else {
+      bias = convert(mask, scores.type());
+    }
+    if (call.version() >= 24 && bias->rank() > 0 && bias->dim(-1) < keys)
+      bias = fit_axis(*bias, -1, keys, -INFINITY);
   }
-  if (call.flag("is_causal"))
-    allow_only(diagonal_numbers(workspace, scores.dim(2), keys) <= past_length);
-  if (call.has_input(6))
-    allow_only(iota(workspace, keys) < align_at(input_of_shape(call, 6, {scores.dim(0)}), 0, 4));
-  return scores;
+  // The queries are the last of the valid keys, whichever cache holds those before them.
+  Tensor keys_before = scalar(workspace, DType::Int64, past_length);
+  if (call.has_input(6)) {
+    const Tensor valid_keys = align_at(input_of_shape(call, 6, {scores.dim(0)}), 0, 4);
+    allow_only(iota(workspace, keys) < valid_keys);
+    if (!call.has_input(4)) keys_before = valid_keys - queries;
+  }
+  if (call.flag("is_causal")) allow_only(diagonal_numbers(workspace, queries, keys) <= keys_before);
+  return bias ? std::optional(broadcast_to(*bias, scores.shape())) : std::nullopt;
 }
 
 Values attention_op(Call& call) {
@@ -71,9 +79,13 @@ Values attention_op(Call& call) {
   const Tensor scores =
       grouped_matmul(convert(query, type) * scale, swap_axes(convert(key, type), 2, 3));
   const Tensor capped = cap != 0 ? cap * tanh(scores / cap) : scores;
-  const Tensor masked = masked_scores(call, capped, past_length);
-  const Tensor weights = softmax(masked, {3});
-  const Tensor y = repack_heads(call, grouped_matmul(weights, convert(value, type)));
+  const std::optional<Tensor> bias = mask_bias(call, capped, past_length);
+  const Tensor masked = bias ? where(equal(*bias, -INFINITY), -INFINITY, capped + *bias) : capped;
+  // A query that may see no key gives zeros.
+  const auto is_blind = bias ? std::optional(equal(max(*bias, {3}), -INFINITY)) : std::nullopt;
+  const auto unless_blind = [&](const Tensor& x) { return is_blind ? where(*is_blind, 0, x) : x; };
+  const Tensor weights = unless_blind(softmax(unless_blind(masked), {3}));
+  const Tensor y = repack_heads(call, unless_blind(grouped_matmul(weights, convert(value, type))));
   Values outputs{convert(y, query.type()), key, value};
   if (call.wants_output(3))
     outputs.emplace_back(convert(Tensors{scores, capped, masked, weights}[stage], query.type()));

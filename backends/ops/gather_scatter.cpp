@@ -66,6 +66,26 @@ ScatterOp scatter_reduction(Call& call) {
                                               {"max", ScatterOp::Max}});
 }
 
+std::string combined(ScatterOp op, const std::string& old, const std::string& update) {
+  require(op != ScatterOp::Mul, "strings cannot be multiplied");
+  if (op == ScatterOp::Add) return old + update;
+  return op == ScatterOp::Min ? std::min(old, update) : std::max(old, update);
+}
+
+// As scatter(), which cannot combine strings.
+Tensor scatter_any(ScatterOp op, const Tensor& x, const Tensor& indices, const Tensor& updates,
+                   int64_t axis) {
+  if (x.type() != DType::String || op == ScatterOp::Set)
+    return scatter(op, x, indices, updates, axis);
+  const Ints targets = read_ints(gather(reshape(iota(x.workspace(), x.size()), x.shape()),
+                                        broadcast_to(indices, updates.shape()), axis));
+  std::vector<std::string> texts = to_host(x).strings();
+  const HostTensor news = to_host(updates);
+  for (size_t i = 0; i < targets.size(); ++i)
+    texts[targets[i]] = combined(op, texts[targets[i]], news.strings()[i]);
+  return from_host(x.workspace(), HostTensor::of_strings(x.shape(), std::move(texts)));
+}
+
 // Scatters into the leading corner of `x` that `updates` covers, and keeps the rest.
 Tensor scatter_into_corner(ScatterOp op, const Tensor& x, const Tensor& indices,
                            const Tensor& updates, int64_t axis) {
@@ -75,7 +95,7 @@ Tensor scatter_into_corner(ScatterOp op, const Tensor& x, const Tensor& indices,
     const Tensors parts = split(x, other, {covered, x.dim(other) - covered});
     return concat({scatter_into_corner(op, parts[0], indices, updates, axis), parts[1]}, other);
   }
-  return scatter(op, x, indices, updates, axis);
+  return scatter_any(op, x, indices, updates, axis);
 }
 
 Tensor scatter_elements_op(Call& call) {
@@ -97,8 +117,8 @@ Tensor scatter_nd_op(Call& call) {
 
   const Tensor slices = merge_axes(x, 0, depth);
   const Tensor result =
-      scatter(scatter_reduction(call), slices, align_at(flatten(positions), 0, slices.rank()),
-              merge_axes(updates, 0, positions.rank()), 0);
+      scatter_any(scatter_reduction(call), slices, align_at(flatten(positions), 0, slices.rank()),
+                  merge_axes(updates, 0, positions.rank()), 0);
   return reshape(result, x.shape());
 }
 

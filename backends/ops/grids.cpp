@@ -60,7 +60,7 @@ Tensor affine_grid_op(Call& call) {
 }
 
 const OpFamily kGrids{
-    {"GridSample", grid_sample_op, {.error_scale = ErrorScale::Largest}},
+    {"GridSample", grid_sample_op, {.error_scale = ErrorScale::Channel}},
     {"AffineGrid", affine_grid_op, {.shaping_inputs = {1}}},
 };
 

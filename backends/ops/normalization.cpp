@@ -154,10 +154,10 @@ Tensor lrn_op(Call& call) {
 }
 
 const OpFamily kNormalization{
-    {"BatchNormalization", batch_normalization_op},
+    {"BatchNormalization", batch_normalization_op, {.error_scale = ErrorScale::Folded}},
     {"InstanceNormalization", instance_normalization_op},
     {"GroupNormalization", group_normalization_op},
-    {"LayerNormalization", layer_normalization_op},
+    {"LayerNormalization", layer_normalization_op, {.precedes_its_opset = true}},
     {"RMSNormalization", rms_normalization_op},
     {"MeanVarianceNormalization", mean_variance_normalization_op},
     {"LpNormalization", lp_normalization_op},

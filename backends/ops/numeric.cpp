@@ -18,6 +18,12 @@ Tensor lp_norm(const Tensor& x, double p, const Axes& axes) {
   return where(equal(total, 0), 0, p == 2 ? sqrt(safe) : pow(safe, 1 / p));
 }
 
+// The peak's term is 1, which would swallow the small ones. So the ones are counted apart.
+Tensor log_sum_exp_below_zero(const Tensor& x, const Axes& axes) {
+  const Tensor peaks = cast(equal(x, 0), x.type());
+  return log1p(sum(exp(x) - peaks, axes) + (sum(peaks, axes) - 1));
+}
+
 Tensor ramp(Workspace& workspace, int64_t count, DType type) {
   return cast(iota(workspace, count), type);
 }

@@ -27,6 +27,9 @@ inline Tensor one_if_zero(const Tensor& x) { return where(equal(x, 0), 1, x); }
 // (sum |x|^p)^(1/p). Its gradient at the zero vector is 0.
 Tensor lp_norm(const Tensor& x, double p, const Axes& axes);
 
+// log(sum exp(x)), where the largest x is 0. A result near zero keeps its relative accuracy.
+Tensor log_sum_exp_below_zero(const Tensor& x, const Axes& axes);
+
 // The floats 0 to count - 1.
 Tensor ramp(Workspace& workspace, int64_t count, DType type);
 // For a rows by columns matrix, each element's column minus its row.

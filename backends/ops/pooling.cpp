@@ -81,28 +81,20 @@ Tensor global_lp_pool_op(Call& call) {
   return lp_norm(call.input(0), norm_order(call), spatial_axes(call));
 }
 
-// The indices count in the shape that the windows cover. A larger output_shape only adds zeros.
+// The indices count in the result's shape, which is the one that MaxPool was given.
 Tensor max_unpool_op(Call& call) {
   const Tensor& x = input_of_min_rank(call, 0, 3);
   const Tensor indices = input_of_shape(call, 1, x.shape());
   const Window window = transposed_window(call, sub_shape(x.shape(), 2),
                                           call.get<Ints>("kernel_shape"), std::nullopt);
-  Shape covered = join({{x.dim(0), x.dim(1)}, window.input});
-  const Shape shape = call.has_input(2) ? read_ints(call.input(2)) : covered;
-  require(shape.size() == covered.size(), "output_shape ", shape, " does not fit ", x.shape());
-  if (call.has_input(2)) {
-    for (size_t axis = 0; axis < window.output.size(); ++axis) {
-      const int64_t unpadded =
-          (window.output[axis] - 1) * window.strides[axis] + window.kernel[axis];
-      covered[axis + 2] = std::min(unpadded, shape[axis + 2]);
-    }
-  }
-  const int64_t size = element_count(covered);
+  const Shape shape =
+      call.has_input(2) ? read_ints(call.input(2)) : join({{x.dim(0), x.dim(1)}, window.input});
+  require(std::ssize(shape) == x.rank(), "output_shape ", shape, " does not fit ", x.shape());
+  const int64_t size = element_count(shape);
   check_range(indices, 0, size - 1, "index");
-  const Tensor y = reshape(scatter(ScatterOp::Set, zeros(call.workspace(), {size}, x.type()),
-                                   flatten(indices), flatten(x), 0),
-                           covered);
-  return shape == covered ? y : embed(y, shape, whole_region(covered));
+  return reshape(scatter(ScatterOp::Set, zeros(call.workspace(), {size}, x.type()),
+                         flatten(indices), flatten(x), 0),
+                 shape);
 }
 
 const OpFamily kPooling{

@@ -63,7 +63,7 @@ Values dynamic_quantize_linear_op(Call& call) {
   const Tensor& x = call.input(0);
   const Tensor low = minimum(reshape(min(x, all_axes(x)), {}), 0);
   const Tensor high = maximum(reshape(max(x, all_axes(x)), {}), 0);
-  const Tensor scale = (high - low) / 255;
+  const Tensor scale = where(equal(high, low), 1, (high - low) / 255);
   const Tensor zero_point = quantized(-low / one_if_zero(scale), 0, DType::UInt8);
   return {quantized(x / one_if_zero(scale), cast(zero_point, x.type()), DType::UInt8), scale,
           zero_point};

@@ -111,8 +111,8 @@ double dropout_ratio(Call& call) {
 bool dropout_is_random(const NodeFacts& node) {
   using enum NodeFacts::Input;
   if (node.opset < 7) return node.attribute("is_test", 0) == 0 && node.attribute("ratio", 0.5) != 0;
-  // ONNX's own cases fix a seeded Dropout to NumPy's generator.
-  return node.input(2) == Unknown && node.input(1) != Zero && !node.attributes.contains("seed");
+  // A seed does not say which generator it is for.
+  return node.input(2) == Unknown && node.input(1) != Zero;
 }
 
 Values dropout_op(Call& call) {

@@ -46,7 +46,7 @@ Tensor log_sum_exp(const Tensor& x, const Axes& axes) {
   return as_real(x, [&](const Tensor& real) {
     const Tensor peak = max(real, axes);
     const Tensor shift = where(is_finite(peak), peak, 0);
-    return log(sum(exp(real - shift), axes)) + shift;
+    return log_sum_exp_below_zero(real - shift, axes) + shift;
   });
 }
 

@@ -44,9 +44,8 @@ double half_pixel_symmetric(double x, const AxisResize& r) {
   return (r.from - r.scale.undo(r.to)) / 2 + half_pixel(x, r);
 }
 
-// ONNX's own cases align to the resized length before it is rounded down.
 double align_corners(double x, const AxisResize& r) {
-  return r.to > 1 ? x * (r.from - 1) / (r.scale.times(r.from) - 1) : 0;
+  return r.to > 1 ? x * (r.from - 1) / (r.to - 1) : 0;
 }
 
 double crop_and_resize(double x, const AxisResize& r) {

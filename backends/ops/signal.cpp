@@ -84,17 +84,18 @@ Tensor in_output_type(Call& call, const Tensor& y) {
   return convert(y, type_attribute(call, "output_datatype", DType::Float32));
 }
 
-// a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period)
-Tensor cosine_window(Call& call, double a0, double a1, double a2) {
+// a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period), where the three sum to 1. Written from
+// that 1, the peak is exact, and so survives being cut to an integer.
+Tensor cosine_window(Call& call, double a1, double a2) {
   const int64_t size = read_int(call.input(0));
   const Tensor steps = ramp(call.workspace(), size, DType::Float64);
   const Tensor angle = 2 * std::numbers::pi * steps / (call.flag("periodic") ? size : size - 1);
-  return in_output_type(call, a0 - a1 * cos(angle) + a2 * cos(2 * angle));
+  return in_output_type(call, 1 - a1 * (1 + cos(angle)) - a2 * (1 - cos(2 * angle)));
 }
 
-Tensor hann_window_op(Call& call) { return cosine_window(call, 0.5, 0.5, 0); }
-Tensor hamming_window_op(Call& call) { return cosine_window(call, 25.0 / 46, 21.0 / 46, 0); }
-Tensor blackman_window_op(Call& call) { return cosine_window(call, 0.42, 0.5, 0.08); }
+Tensor hann_window_op(Call& call) { return cosine_window(call, 0.5, 0); }
+Tensor hamming_window_op(Call& call) { return cosine_window(call, 21.0 / 46, 0); }
+Tensor blackman_window_op(Call& call) { return cosine_window(call, 0.5, 0.08); }
 
 // The spectrogram bins at which the triangles start, peak and end: [bands + 2]. They are evenly
 // spaced in mels, which are a multiple of log(1 + hertz / 700).
@@ -126,8 +127,8 @@ Tensor mel_weight_matrix_op(Call& call) {
 }
 
 const OpFamily kSignal{
-    {"DFT", dft_op, {.shaping_inputs = {1, 2}, .error_scale = ErrorScale::Largest}},
-    {"STFT", stft_op, {.error_scale = ErrorScale::Largest}},
+    {"DFT", dft_op, {.shaping_inputs = {1, 2}, .error_scale = ErrorScale::Batch}},
+    {"STFT", stft_op, {.error_scale = ErrorScale::Channel}},
     {"HannWindow", hann_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
     {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
     {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},

@@ -79,6 +79,12 @@ Values string_split_op(Call& call) {
 
 using CaseMap = utf8proc_int32_t (*)(utf8proc_int32_t);
 
+// Unicode gives sharp s no upper case of one letter, and utf8proc adds one.
+utf8proc_int32_t simple_upper_case(utf8proc_int32_t code_point) {
+  constexpr utf8proc_int32_t kSharpS = 0xDF;
+  return code_point == kSharpS ? code_point : utf8proc_toupper(code_point);
+}
+
 // Maps each code point by itself. Null leaves the text as it is.
 std::string with_case(const std::string& text, CaseMap map) {
   if (map == nullptr) return text;
@@ -112,7 +118,7 @@ Tensor string_normalizer_op(Call& call) {
   check_locale(call.get<std::string>("locale", ""));
   const auto change = call.choice<CaseMap>(
       "case_change_action",
-      {{"NONE", nullptr}, {"LOWER", utf8proc_tolower}, {"UPPER", utf8proc_toupper}});
+      {{"NONE", nullptr}, {"LOWER", utf8proc_tolower}, {"UPPER", simple_upper_case}});
   const CaseMap for_comparing = call.flag("is_case_sensitive") ? nullptr : utf8proc_tolower;
   std::unordered_set<std::string> stopwords;
   for (const std::string& word : call.get("stopwords", Strings{}))

@@ -24,10 +24,15 @@ enum class DataFlow : uint8_t {
 // What the rounding error of an op's usual implementations follows, where ours would understate it.
 enum class ErrorScale : uint8_t {
   Result,
-  One,       // They add or subtract numbers near 1, however small the result.
-  Largest,   // They mix all the elements, as an FFT does.
-  Position,  // They round coordinates, so the error also grows with the length of an axis.
-  Steps,     // They round each step to the output's own type, which matters for a 16-bit one.
+  One,          // They add or subtract numbers near 1, however small the result.
+  Batch,        // They mix all the elements of one batch entry, as an FFT does, so it follows the
+                // largest.
+  Channel,      // The same within each position on the first two axes.
+  Position,     // They round coordinates, so it also grows with the length of a resized axis.
+  Accumulated,  // They add one step after another, so it grows with the length of the result.
+  // These two matter for a 16-bit type alone.
+  Steps,   // They round each step to that type.
+  Folded,  // They multiply the weights before the op by its scale, and round those again.
 };
 
 // What a model and its given inputs say about a node before it runs.
@@ -86,6 +91,8 @@ struct OpTraits {
   // The result is undefined when an index repeats.
   bool needs_distinct_indices = false;
   ErrorScale error_scale = ErrorScale::Result;
+  // ONNX Runtime ran it before ONNX defined it, and tools write it in those earlier opsets too.
+  bool precedes_its_opset = false;
 
   // Used where libonnx has no schema for the op, as in another domain. It is a function so that
   // the rows stay plain data, which costs nothing to compile or to start.

@@ -56,7 +56,8 @@ bool Case::has_random_outputs() const {
 
 Case load_case(const CaseRef& ref, const InputChoices& choices) {
   const bool is_bare = !fs::is_directory(ref.path);
-  Case loaded{.model = read_model(is_bare ? ref.path : choose_model(ref.path))};
+  Case loaded;
+  loaded.model = read_model(is_bare ? ref.path : choose_model(ref.path), &loaded.warnings);
   loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   if (is_bare) {
     loaded.data_sets = seeded_data_sets(loaded.model, choices);

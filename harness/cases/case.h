@@ -31,6 +31,7 @@ struct Case {
   std::vector<DataSet> data_sets;
   std::vector<OutputRule> outputs;
   Accuracy accuracy;
+  std::vector<std::string> warnings;
 
   bool is_bare() const { return !data_sets.front().expected; }
   bool has_random_outputs() const;

@@ -9,6 +9,7 @@
 #include "cases/discover.h"
 #include "core/git_lfs.h"
 #include "graph/nesting.h"
+#include "graph/node_order.h"
 #include "graph/validate.h"
 
 namespace parity {
@@ -28,7 +29,24 @@ void check_brackets(std::string_view text) {
   }
 }
 
-Model read_binary_model(const fs::path& path) {
+// Sorting is tried only on a model that is refused, so that a sound one pays nothing for it.
+Model validated(const std::shared_ptr<onnx::ModelProto>& proto, const fs::path& folder,
+                const fs::path& file, Warnings* warnings) {
+  try {
+    validate_model(*proto, folder);
+    return {proto, folder, file};
+  } catch (const Invalid&) {
+    check_nesting(*proto);
+    if (!put_nodes_in_order(*proto)) throw;
+  }
+  validate_model(*proto, folder);
+  if (warnings != nullptr)
+    warnings->emplace_back(
+        "the nodes are out of order, which ONNX forbids; every backend gets them sorted");
+  return {proto, folder};
+}
+
+Model read_binary_model(const fs::path& path, Warnings* warnings) {
   auto proto = std::make_shared<onnx::ModelProto>();
   try {
     read_message(path, *proto);
@@ -37,8 +55,7 @@ Model read_binary_model(const fs::path& path) {
     check_nesting(*proto);
     throw;
   }
-  validate_model(*proto, path.parent_path());
-  return {std::move(proto), path.parent_path(), path};
+  return validated(proto, path.parent_path(), path, warnings);
 }
 
 }  // namespace
@@ -55,7 +72,7 @@ void read_message(const fs::path& path, google::protobuf::MessageLite& message) 
   fail<Invalid>("the file is cut short, or is not an ", message.GetTypeName());
 }
 
-Model parse_model(const std::string& text, const fs::path& folder) {
+Model parse_model(const std::string& text, const fs::path& folder, Warnings* warnings) {
   check_brackets(text);
   auto proto = std::make_shared<onnx::ModelProto>();
   try {
@@ -66,14 +83,13 @@ Model parse_model(const std::string& text, const fs::path& folder) {
   } catch (const std::logic_error& error) {
     fail<Invalid>("a number cannot be read: ", error.what());
   }
-  validate_model(*proto, folder);
-  return {std::move(proto), folder};
+  return validated(proto, folder, {}, warnings);
 }
 
-Model read_model(const fs::path& path) {
+Model read_model(const fs::path& path, Warnings* warnings) {
   return naming_file(path.filename(), [&] {
-    if (path.extension() != kTextModelExtension) return read_binary_model(path);
-    return parse_model(read_text(path), path.parent_path());
+    if (path.extension() != kTextModelExtension) return read_binary_model(path, warnings);
+    return parse_model(read_text(path), path.parent_path(), warnings);
   });
 }
 

@@ -11,11 +11,15 @@ class MessageLite;
 
 namespace parity {
 
-// Reads and validates a binary model, or ONNX text. Throws Invalid.
-Model read_model(const fs::path& path);
+using Warnings = std::vector<std::string>;
+
+// Reads and validates a binary model, or ONNX text. Throws Invalid. `warnings` gets what was wrong
+// with it and has been mended.
+Model read_model(const fs::path& path, Warnings* warnings = nullptr);
 
 // A validated model from ONNX text. `folder` holds any external data.
-Model parse_model(const std::string& text, const fs::path& folder = {});
+Model parse_model(const std::string& text, const fs::path& folder = {},
+                  Warnings* warnings = nullptr);
 
 // Throws Invalid unless the file holds a message of this kind.
 void read_message(const fs::path& path, google::protobuf::MessageLite& message);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cases/right_answers.h"
 #include "cases/traits.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
@@ -161,8 +162,10 @@ std::vector<OutputRule> output_rules(const Model& model, const std::vector<DataS
     for (const auto& [name, value] : data.inputs)
       fed[name] = value.is_tensor() ? fact_of(value.tensor()) : Fact{};
     const std::vector<Fact> outputs = Tracer(model).outputs_of(graph, std::move(fed));
-    for (size_t i = 0; i < rules.size(); ++i)
-      rules[i].knowable = std::max(rules[i].knowable, outputs[i].knowable);
+    for (size_t i = 0; i < rules.size(); ++i) {
+      if (!is_judged_by_its_definition(model, data.inputs, rules[i].name))
+        rules[i].knowable = std::max(rules[i].knowable, outputs[i].knowable);
+    }
   }
   return rules;
 }

@@ -4,6 +4,7 @@
 
 #include "bounds/bounds.h"
 #include "cases/randomness.h"
+#include "cases/right_answers.h"
 #include "cases/traits.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
@@ -113,11 +114,12 @@ Cut as_computed(Cut cut) {
 }
 
 Outcome judge(std::vector<HostValue> got, const Cut& cut) {
-  Comparison comparison = compare_outputs(got, cut.want, cut.rules);
+  const std::vector<HostValue> want = nearest_right_answer(cut.model, cut.feeds, got, cut.want);
+  Comparison comparison = compare_outputs(got, want, cut.rules);
   // A result that is exactly right needs no bounds.
   if (cut.rules.accuracy.is_computed && needs_bounds(cut.rules) && comparison.worst_ratio > 0) {
     const ModelBounds bounds = compute_bounds(cut.model, cut.feeds, arithmetic_of(cut.rules));
-    comparison = compare_outputs(got, cut.want, with_bounds(cut.rules, bounds));
+    comparison = compare_outputs(got, want, with_bounds(cut.rules, bounds));
   }
   Outcome outcome{{.verdict = Verdict::Pass, .error_ratio = comparison.worst_ratio},
                   std::move(got)};
