@@ -27,7 +27,7 @@ void print(std::ostream& out, const T& part) {
 struct TextPart {
   template <class T>
   explicit TextPart(const T& part)
-      : value(&part),
+      : value(static_cast<const void*>(&part)),
         write([](std::ostream& out, const void* v) { print(out, *static_cast<const T*>(v)); }) {}
 
   const void* value;

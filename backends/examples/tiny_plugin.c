@@ -5,7 +5,7 @@
 
 /* The runtime. A real one has its own model loader. */
 
-enum { FLOAT32 = 1, MODEL_GRAPH = 7, GRAPH_NODE = 1, NODE_OP_TYPE = 4 };
+enum { FLOAT32 = 1, ModelGraph = 7, GraphNode = 1, NodeOpType = 4 };
 
 typedef struct {
   const uint8_t *at, *end;
@@ -55,7 +55,7 @@ static OnnxParityStatus prepare(OnnxParityHost* host, void* backend, const OnnxP
                                 void** session) {
   (void)backend;
   const Bytes file = {model->bytes, (const uint8_t*)model->bytes + model->byte_count};
-  const Bytes op = only_field(only_field(only_field(file, MODEL_GRAPH), GRAPH_NODE), NODE_OP_TYPE);
+  const Bytes op = only_field(only_field(only_field(file, ModelGraph), GraphNode), NodeOpType);
   for (size_t i = 0; i < sizeof ops / sizeof *ops; ++i) {
     const size_t size = strlen(ops[i].name);
     if ((size_t)(op.end - op.at) != size || memcmp(op.at, ops[i].name, size) != 0) continue;

@@ -42,7 +42,6 @@ class NoisyModel final : private Observer {
     level_ = level;
     primitives_.start_run(level);
     unrounded_outputs_.clear();
-    roundings_ = 0;
     const Values values = interpreter_.evaluate(feeds_, this);
     std::vector<HostValue> outputs;
     for (size_t i = 0; i < values.size(); ++i) {
@@ -60,15 +59,26 @@ class NoisyModel final : private Observer {
     value = value.map([&](const Tensor& x) {
       if (!is_float(x.type()) || x.size() == 0) return x;
       has_float64_ |= x.type() == DType::Float64;
-      if (is_silent() && primitives_.may_change(x.array())) changing_sources_.insert(name);
-      return changing_sources_.contains(name) ? x.holding(primitives_.as_held(x.array())) : x;
+      // Uploaded here, it cannot be taken for a table of the node that reads it.
+      const Array& array = x.array();
+      if (is_silent() && primitives_.may_change(array)) changing_sources_.insert(name);
+      return changing_sources_.contains(name) ? x.holding(primitives_.as_held(array)) : x;
     });
+  }
+
+  void before_node(const Site& site, const Values& inputs) override {
+    const bool rounds_steps = site.node.traits().error_scale == ErrorScale::Steps;
+    primitives_.start_node(rounds_steps ? inputs[0].tensor().type() : DType::Float32);
   }
 
   void after_node(const Site& site, const Values& inputs, Values& outputs) override {
     const Node& node = site.node;
     if (node.traits().is_constant) return on_source(node.outputs[0], outputs[0]);
-    add_error_of_op(node.traits().error_scale, inputs, outputs);
+    const ErrorScale scale = node.traits().error_scale;
+    for (size_t i = 0; scale != ErrorScale::Result && !is_silent() && i < outputs.size(); ++i) {
+      if (outputs[i].is_tensor())
+        outputs[i] = with_op_error(scale, inputs[0].tensor(), outputs[i].tensor(), primitives_);
+    }
     for (const Value& output : outputs)
       output.for_each_tensor([&](const Tensor& x) { has_float64_ |= x.type() == DType::Float64; });
     if (site.outer != nullptr) return;
@@ -78,21 +88,6 @@ class NoisyModel final : private Observer {
     } else if (!first_flip_ && hashes_.at(&node) != hash_of_integers(outputs)) {
       first_flip_ = node.ref;
     }
-  }
-
-  void add_error_of_op(ErrorScale scale, const Values& inputs, Values& outputs) {
-    const bool has_rounded = roundings_ != primitives_.roundings();
-    roundings_ = primitives_.roundings();
-    if (is_silent() || scale == ErrorScale::Result) return;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      // Attention's other outputs are its caches, which are only moved.
-      if (!outputs[i].is_tensor() || (scale == ErrorScale::Steps && i > 0)) continue;
-      const Tensor y = outputs[i].tensor();
-      if (!is_float(y.type()) || y.size() == 0) continue;
-      if (const auto error = op_error(scale, inputs[0].tensor(), y, has_rounded))
-        outputs[i] = y.holding(primitives_.with_error(y.array(), error->places, error->size));
-    }
-    roundings_ = primitives_.roundings();
   }
 
   // An output's last rounding is within half a last place, which the comparison allows for. As
@@ -111,7 +106,6 @@ class NoisyModel final : private Observer {
   std::unique_ptr<Primitives> host_ = make_cpu_primitives();
   Interpreter interpreter_;
   NoiseLevel level_;
-  uint64_t roundings_ = 0;  // Before the running node.
   std::set<std::string> changing_sources_;
   std::map<std::string, Value> unrounded_outputs_;
   std::map<const Node*, size_t> hashes_;

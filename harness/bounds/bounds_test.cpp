@@ -121,15 +121,15 @@ TEST(Bounds, HoldAProductWhoseLargeTermsCancelLate) {
 
 TEST(Bounds, HoldANormalisationThatIsFoldedIntoAScaleAndAShift) {
   std::vector<float> x = drawn(100000, 7, 8);
-  x[0] = 7.5;
+  const float mean = x[0] = 7.50390625F;
   const TensorBounds bounds = bounds_of(R"(g (float[N,1] x) => (float[N,1] y)
-      <float[1] g = {0.3}, float[1] b = {0.01}, float[1] m = {7.5}, float[1] v = {4}> {
+      <float[1] g = {0.3}, float[1] b = {0.01}, float[1] m = {7.50390625}, float[1] v = {4}> {
       y = BatchNormalization <epsilon = 0.0> (x, g, b, m, v) })",
                                         {{"x", floats(x, {100000, 1})}});
   const float scale = 0.3F / 2;
   for (size_t i = 0; i < x.size(); ++i) {
-    const float folded = x[i] * scale + (0.01F - 7.5F * scale);
-    ASSERT_LT(std::abs(folded - ((x[i] - 7.5) * scale + 0.01F)), bounds.reach[i]) << x[i];
+    const float folded = x[i] * scale + (0.01F - mean * scale);
+    ASSERT_LT(std::abs(folded - ((double{x[i]} - mean) * scale + 0.01F)), bounds.reach[i]) << x[i];
   }
 }
 
@@ -138,6 +138,60 @@ TEST(Bounds, OfSmallElementsOweNothingToLargeNeighbours) {
                                         {{"x", floats({600.1F, 0.3F, 599.7F, 0.7F})}});
   EXPECT_GT(bounds.reach[0], 0.01);
   EXPECT_LT(bounds.reach[1], 1e-7);
+}
+
+TEST(Bounds, SurviveTwoEqualRoundingsThatCouldCancel) {
+  constexpr int64_t kCount = 200000;
+  const auto halves = [](float low) {
+    return floats(drawn(kCount, low, 1.4)).stored_as(DType::Float16).with_type(DType::Float16);
+  };
+  const TensorBounds bounds = bounds_of(R"(g (float16[N] a, float16[N] b) => (float16[N] y)
+      <float third = {0.77}> { k = Cast <to = 10> (third) p = Mul (a, k) q = Mul (b, k) y = Sub (p, q) })",
+                                        {{"a", halves(1.3)}, {"b", halves(1.31)}});
+  EXPECT_GT(std::ranges::min(bounds.reach), 0x1p-12);
+}
+
+TEST(Bounds, HoldAOnePassVarianceOnlyWhileTheMeanIsModerate) {
+  const auto holds = [](float mean) {
+    const std::vector<float> x = drawn(512, mean - 1, mean + 1);
+    const TensorBounds bounds = bounds_of(R"(g (float[N] x) => (float[1] y) {
+        m = ReduceMean (x) d = Sub (x, m) s = Mul (d, d) y = ReduceMean (s) })",
+                                          {{"x", floats(x)}});
+    const auto variance = [&]<class T>(T zero) {
+      const T average = std::accumulate(x.begin(), x.end(), zero) / 512;
+      return std::inner_product(x.begin(), x.end(), x.begin(), zero, std::plus<T>(),
+                                std::multiplies<T>()) /
+                 512 -
+             average * average;
+    };
+    return std::abs(variance(0.0F) - variance(0.0)) < bounds.reach[0];
+  };
+  EXPECT_TRUE(holds(3));
+  EXPECT_FALSE(holds(1000));
+}
+
+TEST(Bounds, OfOneResizedChannelOweNothingToAnother) {
+  std::vector<float> x = drawn(200, 0, 0.01);
+  std::fill_n(x.begin(), 100, 600.1F);
+  const auto reach = [&](const char* scale) {
+    return bounds_of(str("g (float[1,2,100] x) => (float[1,2,?] y) <float[3] s = {1, 1, ", scale,
+                         R"(}> { y = Resize <mode = "linear"> (x, "", s) })"),
+                     {{"x", floats(x, {1, 2, 100})}})
+        .reach.back();
+  };
+  EXPECT_LT(reach("1.7"), 1e-6);
+  EXPECT_LT(reach("2"), reach("1.7") / 10);
+}
+
+TEST(Bounds, VerifyNothingOfALostPartBesideALargerOne) {
+  const std::vector<float> x = drawn(100, -1, 1);
+  const TensorBounds bounds =
+      bounds_of(R"(g (float[N] x) => (float[?] y) <float big = {1e8}, float k = {6000}> {
+      s = Add (x, big) lost = Sub (s, big) large = Mul (x, k) y = Concat <axis = 0> (lost, large) })",
+                {{"x", floats(x)}});
+  std::vector<float> y = x;
+  for (const float value : x) y.push_back(value * 6000);
+  EXPECT_EQ(held_against(floats(y), floats(y), bounds).unverifiable.size(), 1);
 }
 
 TEST(Bounds, GrowWithTheClaimedPrecision) {
@@ -234,7 +288,13 @@ OutputRule rule_after(const std::string& nodes) {
 }
 
 TEST(RandomElements, AreOnlyThoseThatADrawCanChange) {
-  EXPECT_EQ(rule_after("n = Mul (r, zeros) y = Add (x, n)").knowable, Knowable::Everything);
+  for (const char* nodes :
+       {"n = Mul (r, zeros) y = Add (x, n)", "n = MatMul (r, zeros) y = Add (x, n)",
+        "l = LeakyRelu (r) n = Mul (l, zeros) y = Add (x, n)",
+        "c = Less (r, x) f = Cast <to = 1> (c) n = Mul (f, zeros) y = Add (x, n)",
+        "i = ArgMax (r) n = Mul (r, zeros) y = Add (x, n)"}) {
+    EXPECT_EQ(rule_after(nodes).knowable, Knowable::Everything) << nodes;
+  }
   EXPECT_THAT(*rule_after("n = Mul (r, half) y = Add (x, n)").random_elements,
               ElementsAre(false, true));
   EXPECT_THAT(*rule_after("y = Concat <axis = 0> (r, x)").random_elements,
@@ -242,8 +302,12 @@ TEST(RandomElements, AreOnlyThoseThatADrawCanChange) {
 }
 
 TEST(RandomElements, AreAllOnceADrawDecidesSomething) {
-  for (const char* nodes : {"y = Add (x, r)", "c = Less (r, x) y = Where (c, x, zeros)",
-                            "i = Cast <to = 7> (r) y = Cast <to = 1> (i)", "y = Hardmax (r)"}) {
+  for (
+      const char* nodes :
+      {"y = Add (x, r)", "c = Less (r, x) y = Where (c, x, zeros)",
+       "i = Cast <to = 7> (r) y = Cast <to = 1> (i)", "y = Hardmax (r)",
+       "i = ArgMax (r) j = Identity (i) y = Gather (x, j)",
+       R"(s = ReduceSum (r) z = ReduceSum (x) c = Less (s, z) y = If (c) <then_branch = a () => (float[2] p) { p = Neg (x) }, else_branch = b () => (float[2] q) { q = Abs (x) }>)"}) {
     const OutputRule rule = rule_after(nodes);
     EXPECT_EQ(rule.knowable, Knowable::ShapeAndType) << nodes;
     EXPECT_EQ(rule.random_elements, nullptr) << nodes;

@@ -35,6 +35,14 @@ Array Extent::copy() const {
   return out;
 }
 
+bool holds_short_numbers(const Extent& x) {
+  return visit_float(x.line().storage, [&]<class T>(T) {
+    const Grid<T> chosen = short_numbers<T>();
+    return std::ranges::all_of(std::span(cpu::data<T>(x.line()), x.line().shape()[0]),
+                               [&](T value) { return chosen.holds(value) || std::isnan(value); });
+  });
+}
+
 Array new_array(DType storage, const Shape& shape) {
   auto buffer = std::make_shared<cpu::HostBuffer>();
   buffer->bytes = cpu::allocate_bytes(element_count(shape) * byte_width(storage));

@@ -49,6 +49,8 @@ inline constexpr auto kFiniteSize = [](T value) {
   return std::abs(value) <= std::numeric_limits<T>::max() ? std::abs(value) : T{0};
 };
 
+bool holds_short_numbers(const Extent& x);
+
 // Dense and uninitialised.
 Array new_array(DType storage, const Shape& shape);
 

@@ -73,6 +73,12 @@ class Grid {
   Bits unused_bits_;
 };
 
+// Numbers so short that they were most likely chosen, and not computed.
+template <class T>
+Grid<T> short_numbers() {
+  return Grid<T>(15, std::numeric_limits<float>::min_exponent - 1);
+}
+
 // Calls `visitor` with a zero of float storage's C++ type.
 template <class Visitor>
 auto visit_float(DType storage, const Visitor& visitor) {

@@ -6,7 +6,12 @@ namespace parity::bounds {
 namespace {
 
 // Each block reads a random part of one table, which is far cheaper than a draw for each element.
-constexpr uint64_t kSignTableSize = 1 << 13;
+constexpr uint64_t kTableSize = 1 << 13;
+
+// Sizes spread over this range have a mean square of about 1. Draws of one size would let two equal
+// roundings cancel in every run.
+constexpr double kLeastDraw = 0.25;
+constexpr double kMostDraw = 1.6;
 
 // SplitMix64's finaliser.
 uint64_t scrambled(uint64_t x) {
@@ -17,14 +22,19 @@ uint64_t scrambled(uint64_t x) {
 
 }  // namespace
 
-const float* Noise::signs(int64_t position) const {
+const float* Noise::draws(int64_t position) const {
   static const std::vector<float> table = [] {
-    std::vector<float> all(kSignTableSize + kBlock);
-    for (size_t i = 0; i < all.size(); ++i) all[i] = scrambled(i + 1) % 2 == 0 ? 1 : -1;
+    std::vector<float> all(kTableSize + kBlock);
+    for (size_t i = 0; i < all.size(); ++i) {
+      const uint64_t bits = scrambled(i + 1);
+      const double size =
+          kLeastDraw + (kMostDraw - kLeastDraw) * static_cast<double>(bits >> 11) * 0x1p-53;
+      all[i] = static_cast<float>(bits % 2 == 0 ? size : -size);
+    }
     return all;
   }();
   const uint64_t call = scrambled(scrambled(level_.seed + 1) + calls_);
-  return &table[scrambled(call + position) % kSignTableSize];
+  return &table[scrambled(call + position) % kTableSize];
 }
 
 }  // namespace parity::bounds

@@ -29,13 +29,12 @@ class Noise {
       : arithmetic_(arithmetic), level_(level) {}
 
   bool is_silent() const { return level_.amplitude == 0; }
-  uint64_t calls() const { return calls_; }
   // Up or down, for an error that is the same all through the run.
   double bias_amplitude() const {
     return level_.seed % 2 == 0 ? level_.amplitude : -level_.amplitude;
   }
 
-  // Moves each finite element of the new array `y` up or down by the amplitude times
+  // Moves each finite element of the new array `y` up or down, by about the amplitude times
   // deviation(y[i], a[i], b[i]).
   template <class T, class Deviation>
   void add(const Array& y, const Array& a, const Array& b, const Deviation& deviation,
@@ -44,8 +43,8 @@ class Noise {
  private:
   static constexpr int64_t kBlock = 512;
 
-  // kBlock random signs.
-  const float* signs(int64_t position) const;
+  // kBlock random numbers, with a standard deviation of 1.
+  const float* draws(int64_t position) const;
 
   template <class T>
   static const T* consecutive(cpu::Line<T> line, int64_t start, std::span<T> spare) {
@@ -69,7 +68,7 @@ struct NoiseBlock {
   T* values;
   const T* a;
   const T* b;
-  const float* signs;
+  const float* draws;
   int64_t count;
   T amplitude;
   T low;
@@ -84,7 +83,7 @@ template <class T, class Deviation>
   for (int64_t i = 0; i < block.count; ++i) {
     const T value = block.values[i];
     const T size = deviation(value, block.a[i], block.b[i]);
-    const T moved = value + block.signs[i] * block.amplitude * size;
+    const T moved = value + block.draws[i] * block.amplitude * size;
     const T above = moved < block.low ? block.low : moved;
     const T within = above > block.high ? block.high : above;
     const bool moves = (size > 0) & (std::abs(value) <= std::numeric_limits<T>::max());
@@ -122,7 +121,7 @@ void Noise::add(const Array& y, const Array& a, const Array& b, const Deviation&
       block.values = &cpu::Line<T>(y, stretch, 0)[start];
       block.a = consecutive<T>({a, stretch, 1}, start, std::span(spare_a).first(block.count));
       block.b = consecutive<T>({b, stretch, 2}, start, std::span(spare_b).first(block.count));
-      block.signs = signs(stretch.offsets[0] + start);
+      block.draws = draws(stretch.offsets[0] + start);
       if (sizeof(T) == 4 && __builtin_cpu_supports("avx2")) {
         move_block_with_avx2(block, deviation);
       } else {

@@ -9,6 +9,8 @@ namespace {
 
 // Deviations past this many elements are worked out again in each run.
 constexpr int64_t kMostKeptElements = int64_t{1} << 27;
+// A mean of more than ten deviations makes a one-pass variance a fault, and no longer a choice.
+constexpr double kMostOnePassLoss = 100;
 constexpr int kTf32MantissaBits = 10;
 // Tensor cores may cut their operands short, which shrinks each by this share on average.
 constexpr double kTf32Shrinkage = 0.72 * 0x1p-11;
@@ -24,25 +26,20 @@ bool is_exact_product(T a, T b, T product) {
   }
 }
 
-// Numbers so short that they were most likely chosen, and not computed.
-template <class T>
-Grid<T> short_numbers() {
-  return Grid<T>(15, std::numeric_limits<float>::min_exponent - 1);
-}
-
-bool holds_short_numbers(const Extent& x) {
-  return visit_float(x.line().storage, [&]<class T>(T) {
-    const Grid<T> chosen = short_numbers<T>();
-    return std::ranges::all_of(std::span(cpu::data<T>(x.line()), x.line().shape()[0]),
-                               [&](T value) { return chosen.holds(value) || std::isnan(value); });
-  });
-}
-
 bool is_broadcast(const Array& x) {
   for (size_t axis = 0; axis < x.shape().size(); ++axis) {
     if (x.shape()[axis] > 1 && x.layout.strides[axis] == 0) return true;
   }
   return false;
+}
+
+// Winograd's method for 3 by 3 filters, in its usual tiles of 4 by 4, errs this much more than a
+// plain sum. It pays only at stride 1, and only where a filter reads several channels.
+double error_of_usual_algorithms(const Window& window, int64_t channels) {
+  const Ints ones{1, 1};
+  const bool suits_winograd = window.kernel == Shape{3, 3} && window.strides == ones &&
+                              window.dilations == ones && channels > 1;
+  return suits_winograd ? 10 : 1;
 }
 
 bool is_two(const Array& x) {
@@ -55,6 +52,7 @@ bool is_two(const Array& x) {
 
 NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
     : ForwardingPrimitives(unpoisoned_cpu()),
+      claim_(arithmetic.precision),
       arithmetic_(arithmetic),
       noise_(arithmetic, {}),
       plain_(unpoisoned_cpu()),
@@ -63,6 +61,23 @@ NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
 void NoisyPrimitives::start_run(const NoiseLevel& level) {
   noise_ = Noise(arithmetic_, level);
   next_sum_ = 0;
+  start_node(DType::Float32);
+}
+
+void NoisyPrimitives::start_node(DType steps) {
+  arithmetic_.precision = claim_;
+  if (steps == DType::Float16) arithmetic_.precision = std::max(claim_, WorkingPrecision::F16);
+  if (steps == DType::BFloat16) arithmetic_.precision = WorkingPrecision::BF16;
+  algorithm_error_ = 1;
+  has_rounded_table_ = false;
+}
+
+// Inputs and weights are uploaded before their nodes start, so these are an op's own tables.
+Array NoisyPrimitives::upload(const HostTensor& host) {
+  const Array x = plain_->upload(host);
+  has_rounded_table_ |=
+      is_float(x.storage) && host.size() > 1 && !holds_short_numbers({*plain_, x});
+  return x;
 }
 
 bool NoisyPrimitives::may_change(const Array& source) {
@@ -84,16 +99,20 @@ Array NoisyPrimitives::as_held(const Array& source) {
   return extent.shaped(held);
 }
 
-Array NoisyPrimitives::with_error(const Array& y, double places, std::optional<double> size) {
-  const Extent extent(*plain_, y);
-  const Array noisy = extent.copy();
+Array NoisyPrimitives::with_error(const Array& y, double places, const std::optional<Axes>& axes) {
+  const Array noisy = plain_->assemble(y.shape(), {{y, whole_region(y.shape())}});
+  Array sizes = new_array(y.storage, y.shape());
   visit_float(y.storage, [&]<class T>(T) {
-    const T largest = size ? static_cast<T>(*size) : extent.largest<T>(kFiniteSize<T>);
+    cpu::map<T, T>(sizes, y, [&](T value) { return axes ? kFiniteSize<T>(value) : 1; });
+    for (const int64_t axis : axes.value_or(Axes{}))
+      sizes = plain_->reduce(ReduceOp::Max, sizes, axis);
+    sizes = plain_->view(sizes, BroadcastView{y.shape()});
     const Grid<T> work(arithmetic_.work_format(y.storage));
-    const T deviation = largest > 0 ? static_cast<T>(places) * work.last_place(largest) : 0;
-    noise_.add<T>(noisy, noisy, noisy, [=](T, T, T) { return deviation; });
+    noise_.add<T>(noisy, sizes, sizes, [=](T, T size, T) {
+      return size > 0 ? static_cast<T>(places) * work.last_place(size) : 0;
+    });
   });
-  return extent.shaped(noisy);
+  return noisy;
 }
 
 std::optional<Array> NoisyPrimitives::before_rounding(const Array& y) const {
@@ -220,6 +239,9 @@ Array NoisyPrimitives::binary(BinaryOp op, const Array& a, const Array& b) {
   const Array y = plain_->binary(op, a, b);
   if (!is_float(y.storage)) return y;
   has_met_step_ |= op == BinaryOp::Rem;
+  if (op == BinaryOp::Sub) last_difference_ = y.buffer;
+  if (op == BinaryOp::Mul && a.buffer == b.buffer && a.buffer == last_difference_.lock())
+    last_squared_difference_ = y.buffer;
   has_met_kink_ |= op == BinaryOp::Min || op == BinaryOp::Max;
   if (op == BinaryOp::Add || op == BinaryOp::Sub) add_addition_noise(y, op, a, b);
   visit_float(y.storage, [&]<class T>(T) {
@@ -265,7 +287,7 @@ Array NoisyPrimitives::argsort(const Array& x, int64_t axis, bool descending) {
   return plain_->argsort(x, axis, descending);
 }
 
-bool NoisyPrimitives::add_sum_noise(const Array& y, const Measure& measure) {
+bool NoisyPrimitives::add_sum_noise(const Array& y, const Measure& measure, double factor) {
   if (!is_float(y.storage)) return false;
   if (noise_.is_silent()) {
     kept_elements_ += element_count(y.shape());
@@ -281,7 +303,7 @@ bool NoisyPrimitives::add_sum_noise(const Array& y, const Measure& measure) {
   const std::optional<Array> deviations = is_kept ? kept_sum->deviations : measure();
   visit_float(y.storage, [&]<class T>(T) {
     const Grid<T> kept(arithmetic_.kept_format(y.storage));
-    const T share = deviations ? 1 : 0;
+    const T share = deviations ? static_cast<T>(factor) : 0;
     noise_.add<T>(y, deviations.value_or(y), y, [=](T sum, T deviation, T) {
       return std::max(share * deviation, kept.rounding_unless_held(sum));
     });
@@ -290,8 +312,25 @@ bool NoisyPrimitives::add_sum_noise(const Array& y, const Measure& measure) {
 }
 
 void NoisyPrimitives::add_product_noise(const Array& y, int64_t terms, const Measure& measure) {
-  last_product_terms_ = add_sum_noise(y, measure) ? terms : 0;
+  last_product_terms_ = add_sum_noise(y, measure, algorithm_error_) ? terms : 0;
   last_product_ = y.buffer;
+}
+
+// A variance may be found in one pass, as the mean square less the squared mean. Its error is then
+// that of the larger sum.
+void NoisyPrimitives::add_one_pass_noise(const Array& y, const Array& x, int64_t terms) {
+  const std::optional<Array> sums = std::exchange(last_sum_, y);
+  if (x.buffer != last_squared_difference_.lock() || !sums || sums->shape() != y.shape() ||
+      sums->storage != y.storage)
+    return;
+  visit_float(y.storage, [&]<class T>(T) {
+    const auto count = static_cast<T>(terms);
+    const T unit = static_cast<T>(kRelativeDeviation) * std::sqrt(count / 3 + 2) *
+                   Grid<T>(arithmetic_.work_format(y.storage)).unit_roundoff();
+    noise_.add<T>(y, *sums, y, [=](T squares, T sum, T) {
+      return unit * std::min(sum * sum / count, static_cast<T>(kMostOnePassLoss) * squares);
+    });
+  });
 }
 
 Array NoisyPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
@@ -301,6 +340,7 @@ Array NoisyPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
   } else {
     add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y); });
   }
+  if (op == ReduceOp::Sum && is_float(y.storage)) add_one_pass_noise(y, x, x.shape()[axis]);
   return y;
 }
 
@@ -344,6 +384,11 @@ Array NoisyPrimitives::matmul(const Array& a, const Array& b) {
   return y;
 }
 
+Array NoisyPrimitives::unfold(const Array& x, const Window& window, Scalar padding) {
+  algorithm_error_ = error_of_usual_algorithms(window, x.shape()[1]);
+  return plain_->unfold(x, window, padding);
+}
+
 Array NoisyPrimitives::fold(const Array& columns, const Window& window) {
   const Array y = plain_->fold(columns, window);
   add_sum_noise(y, [&] { return deviations_.fold(columns, window, y); });
@@ -355,6 +400,7 @@ std::optional<Array> NoisyPrimitives::convolve(const Array& x, const Array& filt
   const Array image = as_factor(x);
   const std::optional<Array> y = plain_->convolve(image, as_factor(filters), window);
   if (!y) return y;
+  algorithm_error_ = error_of_usual_algorithms(window, filters.shape()[1]);
   add_product_noise(*y, element_count(sub_shape(filters.shape(), 1)),
                     [&] { return deviations_.convolve(x, filters, window, *y); });
   return y;

@@ -20,6 +20,9 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   // Call this before each run of the one model on the one set of inputs. The first is silent.
   void start_run(const NoiseLevel& level);
 
+  // Call this before each node. Where `steps` is a 16-bit type, each of its steps is held in that.
+  void start_node(DType steps);
+
   // Whether a float has met something that can make an output jump, such as a comparison.
   bool has_met_step() const { return has_met_step_; }
   // The same, or something that can hold it still, such as a Relu.
@@ -28,13 +31,14 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   // Whether the backend may change this input or weight just by holding it, and the result.
   bool may_change(const Array& source);
   Array as_held(const Array& source);
-  // How many times this run has rounded. Moving data does not count.
-  uint64_t roundings() const { return noise_.calls(); }
-  // `y` with more noise: this many last places of `size`, or of its own largest element.
-  Array with_error(const Array& y, double places, std::optional<double> size);
+  // Whether the node has used weights from the host that are no short numbers.
+  bool has_rounded_table() const { return has_rounded_table_; }
+  // `y` with more noise: this many last places of its largest element along `axes`, or else of 1.
+  Array with_error(const Array& y, double places, const std::optional<Axes>& axes);
   // What `y` was before it was rounded to a 16-bit type, if that was the last thing to happen.
   std::optional<Array> before_rounding(const Array& y) const;
 
+  Array upload(const HostTensor& host) override;
   Array cast(const Array& x, DType storage) override;
   Array bit_cast(const Array& x, DType storage) override;
   Array round_to(const Array& x, DType type, Rounding rounding) override;
@@ -48,6 +52,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   Array scatter(ScatterOp op, const Array& x, const Array& indices, const Array& updates,
                 int64_t axis) override;
   Array matmul(const Array& a, const Array& b) override;
+  Array unfold(const Array& x, const Window& window, Scalar padding) override;
   Array fold(const Array& columns, const Window& window) override;
   std::optional<Array> convolve(const Array& x, const Array& filters,
                                 const Window& window) override;
@@ -62,12 +67,14 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   };
 
   // False where the sum is exact.
-  bool add_sum_noise(const Array& y, const Measure& measure);
+  bool add_sum_noise(const Array& y, const Measure& measure, double factor = 1);
   void add_product_noise(const Array& y, int64_t terms, const Measure& measure);
   void add_addition_noise(const Array& y, BinaryOp op, const Array& a, const Array& b);
+  void add_one_pass_noise(const Array& y, const Array& x, int64_t terms);
   Array as_factor(const Array& x);
 
-  Arithmetic arithmetic_;
+  WorkingPrecision claim_;
+  Arithmetic arithmetic_;  // For the running node.
   Noise noise_;
   std::unique_ptr<Primitives> plain_;
   SumDeviations deviations_;
@@ -77,8 +84,14 @@ class NoisyPrimitives final : public ForwardingPrimitives {
 
   std::weak_ptr<Buffer> last_product_;
   int64_t last_product_terms_ = 0;
+  // A variance shows as a sum, a difference, its square, and another sum.
+  std::optional<Array> last_sum_;
+  std::weak_ptr<Buffer> last_difference_;
+  std::weak_ptr<Buffer> last_squared_difference_;
   std::weak_ptr<Buffer> last_rounded_;
   std::optional<Array> last_unrounded_;
+  double algorithm_error_ = 1;  // Of the running node's products, beside that of plain sums.
+  bool has_rounded_table_ = false;
   bool has_met_step_ = false;
   bool has_met_kink_ = false;
 };

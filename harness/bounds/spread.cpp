@@ -19,6 +19,7 @@ constexpr double kBoundInCheckedDistances = 6;
 // Pooling can raise an element's own estimate only this far, so that noisy neighbours cannot
 // excuse a quiet element.
 constexpr double kMostRaise = 3;
+constexpr int64_t kManySurprises = 4;
 
 bool is_same_kind(double a, double b) {
   if (std::isfinite(a)) return std::isfinite(b);
@@ -171,21 +172,28 @@ double Spread::gain(const std::vector<double>& deviations) const {
                   kBoundInCheckedDistances * checked);
 }
 
-// The largest move in a checking run that the bounds did not foresee. Any element may be next.
-double Spread::surprise(const TensorBounds& bounds) const {
-  const DType type = silent_.type();
+// Makes the bounds hold each move of a checking run that they did not foresee. Where there are
+// many, any element may be next, and this returns the largest. Otherwise it returns 0.
+double Spread::take_in_surprises(TensorBounds& bounds) const {
   double largest = 0;
+  int64_t count = 0;
   for (const std::vector<double>& values : checks_) {
     for (int64_t i = 0; i < std::ssize(values); ++i) {
       const double moved = std::abs(distance(values[i], centres_[i]));
-      if (moved <= largest || std::isinf(moved)) continue;
-      const bool is_foreseen =
-          is_float(type) ? moved <= 2 * (bounds.reach[i] + unit_in_last_place(centres_[i], type))
-                         : bounds.can_flip(i, centres_[i], values[i]);
-      if (!is_foreseen) largest = moved;
+      if (moved == 0 || std::isinf(moved)) continue;
+      if (is_discrete_
+              ? bounds.can_flip(i, centres_[i], values[i])
+              : moved <= 2 * (bounds.reach[i] + unit_in_last_place(centres_[i], silent_.type()))) {
+        continue;
+      }
+      ++count;
+      largest = std::max(largest, moved);
+      bounds.reach[i] = std::max(bounds.reach[i], moved);
+      if (is_discrete_)
+        bounds.choices.try_emplace(i, 1, centres_[i]).first->second.push_back(values[i]);
     }
   }
-  return largest;
+  return count >= kManySurprises ? largest : 0;
 }
 
 TensorBounds Spread::bounds() const {
@@ -199,7 +207,7 @@ TensorBounds Spread::bounds() const {
     bounds.reach[i] =
         std::max({factor * bounds.reach[i], -element.low, element.high, element.probed});
   }
-  const double unforeseen = surprise(bounds);
+  const double unforeseen = take_in_surprises(bounds);
   const bool keeps_to_choices = is_discrete_ && silent_.type() != DType::String && unforeseen == 0;
   if (keeps_to_choices) bounds.reach.clear();
   if (unforeseen > 0) bounds.is_near_threshold.assign(elements_.size(), false);

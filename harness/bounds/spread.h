@@ -45,7 +45,7 @@ class Spread {
   void add_strings(const HostTensor& sample, Purpose purpose);
   std::vector<double> pooled_deviations() const;
   double gain(const std::vector<double>& deviations) const;
-  double surprise(const TensorBounds& bounds) const;
+  double take_in_surprises(TensorBounds& bounds) const;
 
   HostTensor silent_;
   bool is_discrete_;

@@ -1,6 +1,7 @@
 #include "compare/bounds.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include "compare/tolerance.h"
@@ -40,6 +41,47 @@ std::optional<double> chance_of_decimals(const HostTensor& values, int decimals)
   return chance;
 }
 
+// The signal that an element's bound is held against. Some elements of any result lie near zero, so
+// it is the typical size of those with about the same bound, or else of the whole tensor. The first
+// finds a small part that is lost beside a large part that is not.
+class Signal {
+ public:
+  Signal(const TensorBounds& bounds, const std::vector<double>& values, double typical)
+      : bounds_(bounds), typical_(typical), groups_(group_of(INFINITY) + 1) {
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!(bounds.reach[i] > 0) || !std::isfinite(values[i])) continue;
+      Group& group = groups_[group_of(bounds.reach[i])];
+      const double share = values[i] / bounds.reach[i];
+      group.squares += share * share;
+      ++group.count;
+    }
+  }
+
+  double at(size_t position) const {
+    const double reach = bounds_.reach[position];
+    if (!(reach > 0) || std::isinf(reach) || bounds_.is_near_threshold[position]) return typical_;
+    const Group& group = groups_[group_of(reach)];
+    return group.count < kFewestPeers
+               ? typical_
+               : std::min(typical_, reach * std::sqrt(group.squares / group.count));
+  }
+
+ private:
+  static constexpr double kFewestPeers = 4;
+
+  struct Group {
+    double squares = 0;  // In units of the bound.
+    double count = 0;
+  };
+
+  // Each spans a factor of four.
+  static size_t group_of(double reach) { return std::bit_cast<uint64_t>(reach) >> 53; }
+
+  const TensorBounds& bounds_;
+  double typical_;
+  std::vector<Group> groups_;
+};
+
 }  // namespace
 
 double decimal_step(const HostTensor& values) {
@@ -70,12 +112,12 @@ BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want) {
     });
     return {count, static_cast<double>(count) > kMostFlippingShare * size};
   }
-  // Some elements of any result lie near zero, so each is also held against the typical size.
   const double typical = typical_size(want);
   const double unseen = is_float(want.type()) ? std::max(kFlushedTerms * bounds.least_normal,
                                                          unit_in_last_place(0, want.type()))
                                               : 0;
   const std::vector<double> values = want.values<double>();
+  const Signal signal(bounds, values, typical);
   int64_t count = 0;
   int64_t ties = 0;
   double blind_weight = 0;
@@ -87,7 +129,7 @@ BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want) {
     weight += square;
     if (typical > 0 && std::isfinite(bounds.reach[i]))
       width += bounds.reach[i] / std::max(own, typical) / size;
-    if (bounds.reach[i] > unseen && bounds.reach[i] >= std::max(own, typical)) {
+    if (bounds.reach[i] > unseen && bounds.reach[i] >= std::max(own, signal.at(i))) {
       ++(bounds.is_near_threshold[i] ? ties : count);
       if (!bounds.is_near_threshold[i]) blind_weight += square;
     }

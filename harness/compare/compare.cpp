@@ -30,6 +30,14 @@ std::string describe(const std::string& name, const HostTensor& got, const Eleme
   return text;
 }
 
+// Whether it is mostly NaN or infinite, and too large for an unlucky draw to explain that.
+bool is_lost(const HostTensor& x) {
+  constexpr int64_t kFewestElements = 16;
+  if (!is_float(x.type()) || x.size() < kFewestElements) return false;
+  const auto is_finite = [](double value) { return std::isfinite(value); };
+  return 2 * std::ranges::count_if(x.values<double>(), is_finite) < x.size();
+}
+
 // Hands out an output's bounds, one tensor at a time.
 class BoundsReader {
  public:
@@ -114,6 +122,8 @@ class Comparer {
       add(Cause::Dtype, name, str("got type ", got.type(), ", want ", want.type()));
     } else if ((got.storage() == DType::String) != (want.storage() == DType::String)) {
       add(Cause::Dtype, name, str(got.type(), " cannot be stored as ", got.storage()));
+    } else if (knowable_ == Knowable::ShapeAndType && is_lost(got) && is_finite(HostValue(want))) {
+      add(Cause::NonFinite, name, "most elements are not finite, and every expected one is");
     } else if (!has_known_values || values_match(name, got, want, rule)) {
       check_storage(name, got);
     }

@@ -17,6 +17,7 @@ static char fault[32];
 static int is(const char* name) { return strcmp(fault, name) == 0; }
 
 static OnnxParityStatus start(OnnxParityHost* host, void** backend) {
+  (void)backend;
   const char* chosen = host->option(host, "fault");
   snprintf(fault, sizeof fault, "%s", chosen ? chosen : "");
   if (is("declared_i32")) host->declare_storage(host, INT64, INT32);
@@ -30,6 +31,7 @@ static OnnxParityStatus start(OnnxParityHost* host, void** backend) {
 
 static OnnxParityStatus prepare(OnnxParityHost* host, void* backend, const OnnxParityModel* model,
                                 void** session) {
+  (void)backend, (void)session;
   if (!is("show_model")) return ONNX_PARITY_OK;
   char text[2000];
   snprintf(text, sizeof text, "%s|%s|%zu", model->path ? model->path : "", model->folder,
@@ -82,6 +84,7 @@ static void add_as_i32(OnnxParityHost* host, OnnxParityValue y) {
 }
 
 static OnnxParityStatus run(OnnxParityHost* host, void* session, const OnnxParityInputs* inputs) {
+  (void)session;
   for (size_t i = 0; i < inputs->count; ++i) {
     const OnnxParityValue* x = inputs->values[i];
     if (x->type == FLOAT32 && x->data_size > 0 && *(const float*)x->data == 13) {

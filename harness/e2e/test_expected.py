@@ -64,7 +64,10 @@ def test_unsupported_needs_an_entry_and_update_writes_its_reason(run, tmp_path):
 
 def test_update_leaves_other_reasons_to_a_person(run, tmp_path):
     assert run("s/wrong", "--update-expected").status == 1
-    assert entries(tmp_path)["s/wrong"] == WRONG | {"error": {"ratio": 9.9}, "reason": ""}
+    assert entries(tmp_path)["s/wrong"] == WRONG | {
+        "error": {"ratio": 9.9, "largest": 0.01},
+        "reason": "",
+    }
 
 
 def test_update_drops_passes_and_keeps_what_it_did_not_run(run, tmp_path):
@@ -170,3 +173,20 @@ def test_an_entry_from_one_rule_says_nothing_about_a_pass_under_the_other(run, t
     listed = [WRONG | {"case": "s/close", "tolerance": "computed"}]
     assert run("s/close", "--tolerance", "computed", known_failures=listed).status == 0
     assert run("s/close").status == 0
+
+
+def test_a_known_failure_hides_no_fault_in_a_later_data_set_or_under_another_rule(run, tmp_path):
+    assert run("s/wrong", "--update-expected", known_failures=[WRONG]).status == 0
+    write_case(tmp_path / "s/wrong", NEG, [f32(1)], [f32(7)], data_set=1)
+    for options in ([], ["--tolerance", "computed"]):
+        worse = run("s/wrong", *options)
+        assert (worse.status, worse.result["message"][:15]) == (1, "test_data_set_1")
+
+
+def test_a_wrong_integer_does_not_hide_how_wrong_a_float_is(run, tmp_path):
+    model = "g (float[1] x, int64[1] i) => (float[1] y, int64[1] j) { y = Neg(x) j = Neg(i) }"
+    for want, options, status in ((-1.002, ["--update-expected"], 0), (-2, [], 1)):
+        shutil.rmtree(tmp_path / "s/wrong")
+        write_case(tmp_path / "s/wrong", model, [f32(1), i64(1)], [f32(want), i64(50)])
+        listed = {"known_failures": [WRONG]} if options else {}
+        assert run("s/wrong", *options, **listed).status == status

@@ -147,3 +147,23 @@ def test_a_backend_that_returns_nan_cannot_hide_behind_the_reference_s(parity, t
     options = ["--backend", SUBTLE, "--input", "x=-2..-1"]
     run = parity("run", "m.onnx", *options, env={"SUBTLE": json.dumps({})})
     assert doubt_of(run) == (1, "non-finite")
+
+
+def test_a_random_output_must_still_hold_numbers(parity):
+    assert run_subtle(parity, NOISY % 1, Tanh="y * np.nan").result["cause"] == "non-finite"
+
+
+def test_a_mask_of_infinities_passes_only_where_the_backend_has_it_too(parity):
+    model = """g (float[2] x) => (float[2] y) <float[2] keep = {1, 0}> {
+        mask = Log(keep)
+        y = Add(x, mask)
+    }"""
+    assert run_subtle(parity, model).result["verdict"] == "pass"
+    assert doubt_of(run_subtle(parity, model, Log="np.maximum(y, 0)")) == (1, "non-finite")
+
+
+def test_changes_sees_a_small_mismatch_turn_into_something_worse(parity):
+    small = run_subtle(parity, TANH, Tanh="y * 1.002")
+    assert parity("changes", small.out, run_subtle(parity, TANH, Tanh="y * np.nan").out).status == 1
+    blind = run_subtle(parity, TANH, "--dim", "n=0")
+    assert "Fixes: 0" in parity("changes", small.out, blind.out).stdout

@@ -20,7 +20,7 @@ constexpr size_t kMarkdownRows = 50;
 
 // How much a result shows to be right.
 int merit(const Result& result) {
-  if (!result.ran_well() || result.differs()) return 0;
+  if (!result.ran_well() || result.differs() || result.lacks_comparison()) return 0;
   return result.verdict == Verdict::Pass ? 2 : 1;
 }
 
@@ -50,18 +50,18 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
       (before.tolerance || now.tolerance || (before.error_ratio && now.error_ratio)))
     add(changes.tolerances, tolerance_text(before), tolerance_text(now));
   if (merit(now) > merit(before)) return add(changes.fixes, state_of(before), state_of(now));
+  const auto old_size = error_size_of(before);
+  const auto size = error_size_of(now);
+  if (old_size && size && size->dwarfs(*old_size))
+    return add(changes.regressions, old_size->text(), size->text(), now.message);
   if (state_of(now) != state_of(before)) {
     const bool is_worse =
         merit(now) < merit(before) || (before.is_as_expected() && !now.is_as_expected());
     return add(is_worse ? changes.regressions : changes.other_failures, state_of(before),
                state_of(now), now.message);
   }
-  const auto old_size = error_size_of(before);
-  const auto size = error_size_of(now);
-  if (old_size && size && size->dwarfs(*old_size))
-    return add(changes.regressions, old_size->text(), size->text(), now.message);
-  if (before.doubt && before.is_as_expected() && now.lacks_comparison() && !now.is_as_expected())
-    return add(changes.regressions, name_of(*before.doubt), name_of(*now.doubt), now.message);
+  if (before.is_as_expected() && !now.is_as_expected() && now.lacks_comparison())
+    return add(changes.regressions, state_of(before), name_of(now.doubt.value()), now.message);
   if (before.gradient && before.gradient->verdict == Verdict::Pass && !now.gradient &&
       now.ran_well())
     changes.missing.push_back({now.case_id, now.backend, "its gradient was checked"});

@@ -15,31 +15,38 @@ constexpr double kMuchLarger = 10;
 }  // namespace
 
 std::string ErrorSize::text() const {
-  if (std::isfinite(ratio)) return str(std::setprecision(3), ratio, " times the tolerance");
-  return str(std::setprecision(3), counted(wrong_elements, "element"), " wrong, by up to ",
-             largest_error);
+  std::vector<std::string> parts;
+  if (ratio > 0) parts.push_back(str(std::setprecision(3), ratio, " times the tolerance"));
+  if (wrong_elements > 0) parts.push_back(counted(wrong_elements, "element") + " wrong");
+  return str(std::setprecision(3), joined(parts, " and "), ", by up to ", largest_error);
 }
 
 bool ErrorSize::dwarfs(const ErrorSize& earlier) const {
-  if (std::isfinite(earlier.ratio)) {
-    return std::isinf(ratio) ||
-           (is_computed == earlier.is_computed && ratio > kMuchLarger * earlier.ratio);
-  }
-  const auto most_elements = kMuchLarger * static_cast<double>(earlier.wrong_elements);
-  return std::isinf(ratio) && (static_cast<double>(wrong_elements) > most_elements ||
-                               largest_error > kMuchLarger * earlier.largest_error);
+  if (static_cast<double>(wrong_elements) >
+      kMuchLarger * static_cast<double>(earlier.wrong_elements))
+    return true;
+  // The largest error is that of the elements which the rule ranks worst, so it is only roughly
+  // the same under another rule.
+  if (is_computed != earlier.is_computed)
+    return largest_error > kMuchLarger * kMuchLarger * earlier.largest_error;
+  return ratio > kMuchLarger * std::max(earlier.ratio, 1.0) ||
+         (wrong_elements > 0 && largest_error > kMuchLarger * earlier.largest_error);
 }
 
-std::optional<ErrorSize> error_size_of(const Result& result) {
-  ErrorSize size{.is_computed = result.is_computed};
-  for (const Difference& difference : result.differences) {
+std::optional<ErrorSize> error_size_of(const std::vector<Difference>& differences,
+                                       bool is_computed) {
+  ErrorSize size{.is_computed = is_computed};
+  for (const Difference& difference : differences) {
     if (!difference.elements) continue;
-    size.ratio = std::max(size.ratio, difference.elements->worst_ratio);
-    size.wrong_elements += difference.elements->wrong;
+    if (std::isfinite(difference.elements->worst_ratio)) {
+      size.ratio = std::max(size.ratio, difference.elements->worst_ratio);
+    } else {
+      size.wrong_elements += difference.elements->wrong;
+    }
     for (const WrongElement& element : difference.elements->worst)
       size.largest_error = std::max(size.largest_error, element.absolute_error);
   }
-  return size.wrong_elements > 0 ? std::optional(size) : std::nullopt;
+  return size.ratio > 0 || size.wrong_elements > 0 ? std::optional(size) : std::nullopt;
 }
 
 }  // namespace parity

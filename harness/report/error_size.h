@@ -9,10 +9,10 @@ namespace parity {
 
 // How wrong a mismatch is. A known failure keeps one, so that it cannot hide a far worse fault.
 struct ErrorSize {
-  // Of the error to its allowance, or infinite where any error is too much.
+  // Of the error to its allowance, in the outputs where that is finite. 0 if there are none.
   double ratio = 0;
   bool is_computed = false;  // Ratios under different rules say nothing about each other.
-  // Where the ratio is infinite, these two stand in for it.
+  // In the other outputs, where any error is too much.
   int64_t wrong_elements = 0;
   double largest_error = 0;
 
@@ -22,6 +22,10 @@ struct ErrorSize {
 };
 
 // Empty unless elements are wrong.
-std::optional<ErrorSize> error_size_of(const Result& result);
+std::optional<ErrorSize> error_size_of(const std::vector<Difference>& differences,
+                                       bool is_computed);
+inline std::optional<ErrorSize> error_size_of(const Result& result) {
+  return error_size_of(result.differences, result.is_computed);
+}
 
 }  // namespace parity

@@ -27,7 +27,7 @@ template <>
 const Names kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                           "non-finite", "insensitive",  "wide-bounds",  "contradiction"};
 template <>
-const Names kNames<WorkingPrecision>(kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end());
+const Names kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end()};
 
 template <class Enum>
 std::string_view lookup(Enum value) {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/right_answers.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
+#include "report/error_size.h"
 #include "triage/failure.h"
 
 namespace parity {
@@ -41,6 +43,19 @@ bool matches_where_finite(const HostValue& got, const HostValue& want, const Out
     }
   });
   return matches || output.knowable != Knowable::Everything;
+}
+
+// A mask sets some elements to an infinity on purpose, and leaves enough to compare.
+bool is_finite_or_masked(const Attempt::HostValues& values) {
+  bool is_sound = true;
+  HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
+    if (is_finite(HostValue(x))) return;
+    const std::vector<double> all = x.values<double>();
+    is_sound &=
+        std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
+        4 * std::ranges::count_if(all, [](double v) { return std::isfinite(v); }) >= x.size();
+  });
+  return is_sound;
 }
 
 int64_t count_elements(const Attempt::HostValues& values) {
@@ -81,6 +96,7 @@ Rules Attempt::rules_for(size_t set, Rules rules, bool is_computed) const {
 }
 
 const Attempt::HostValues* Attempt::want() const {
+  if (nearest_want_) return &*nearest_want_;
   if (const auto& expected = test_.data_sets[current_].expected) return &*expected;
   const bool has_stand_in = reference_ != nullptr && reference_->values_pass();
   return has_stand_in ? &*reference_->outputs_[current_] : nullptr;
@@ -124,28 +140,44 @@ void Attempt::run(Backend& backend, int repeat) {
 
 void Attempt::run_all(Session& session, int repeat) {
   result.verdict = Verdict::Pass;
-  for (int round = 1; round <= repeat; ++round) {
+  for (int round = 1; round <= repeat && !wrong_set_; ++round) {
+    // Later data sets run after a wrong one too, or a known failure would hide their faults.
     for (size_t set = 0; set < outputs_.size(); ++set) {
       current_ = set;
       outputs_[set].reset();
+      nearest_want_.reset();
       Outputs ran = session.run(feeds());
       require(ran.values.size() == test_.outputs.size(), "the backend gave ", ran.values.size(),
               " outputs, and the model has ", test_.outputs.size());
       if (ran.trace) record_trace(*ran.trace, result);
       outputs_[set] = std::move(ran.values);
-      // The harness's own runs are no part of the backend's time.
-      const Clock::time_point start = Clock::now();
-      rules_ = rules_for(set, rules_, rules_.accuracy.is_computed && want() != nullptr);
-      result.seconds -= Seconds(Clock::now() - start).count();
-      const std::string where = str(round > 1 ? str("run ", round, ": ") : "",
-                                    outputs_.size() > 1 ? test_.data_sets[set].name + ": " : "");
-      if (!judge(where)) return;
+      turn_to(set);
+      judge(str(round > 1 ? str("run ", round, ": ") : "",
+                outputs_.size() > 1 ? test_.data_sets[set].name + ": " : ""));
     }
   }
+  if (wrong_set_) turn_to(*wrong_set_);
 }
 
-// False once a value is wrong. A storage difference alone does not stop the search for one.
-bool Attempt::judge(const std::string& where) {
+void Attempt::turn_to(size_t set) {
+  current_ = set;
+  nearest_want_.reset();
+  if (want() != nullptr)
+    nearest_want_ = nearest_right_answer(test_.model, feeds(), *got(), *want());
+  // The harness's own runs are no part of the backend's time.
+  const Clock::time_point start = Clock::now();
+  rules_ = rules_for(set, rules_, rules_.accuracy.is_computed && want() != nullptr);
+  result.seconds -= Seconds(Clock::now() - start).count();
+}
+
+bool Attempt::is_far_worse(const Comparison& comparison) const {
+  const auto size = error_size_of(comparison.differences, result.is_computed);
+  const auto earlier = error_size_of(result);
+  return !comparison.values_match() && earlier && (!size || size->dwarfs(*earlier));
+}
+
+// The result tells of the first data set with a wrong value, unless a later one is far worse.
+void Attempt::judge(const std::string& where) {
   has_random_outputs_ |= std::ranges::any_of(
       rules_.outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
   // With nothing else to go by, this still checks the storage.
@@ -161,14 +193,13 @@ bool Attempt::judge(const std::string& where) {
                   case_rules_.failure());
   }
   if (!comparison.values_match() && is_lost_in_non_finite()) {
-    has_nothing_to_compare_ = true;
-    return true;
+    differs_where_not_finite_ = true;
+    return;
   }
   if (!comparison.values_match() && lacks_bounds && may_be_narrow_rounding()) {
-    has_nothing_to_compare_ = true;
     wide_bounds_ = str(where, "with no bounds, 16-bit rounding cannot be told from a fault: ",
                        comparison.differences.front().message);
-    return true;
+    return;
   }
   if (want() != nullptr) {
     result.error_ratio = std::max(result.error_ratio.value_or(0), comparison.worst_ratio);
@@ -177,12 +208,12 @@ bool Attempt::judge(const std::string& where) {
   for (const std::string& part : comparison.partly_checked) warn_once(result, where + part);
   if (wide_bounds_.empty() && !comparison.unverifiable.empty())
     wide_bounds_ = where + comparison.unverifiable.front();
-  if (comparison.matches()) return true;
+  if (comparison.matches() || (wrong_set_ && !is_far_worse(comparison))) return;
   result.verdict = Verdict::Mismatch;
   result.cause = comparison.differences.front().cause;
   result.message = where + comparison.differences.front().message;
   result.differences = comparison.differences;
-  return comparison.values_match();
+  if (!comparison.values_match()) wrong_set_ = current_;
 }
 
 // Where made-up inputs overflow the reference, correct backends differ in how.
@@ -224,10 +255,13 @@ std::optional<Attempt::Reservation> Attempt::why_reference_is_no_help() const {
         {Doubt::SameCode, str(bare, "this backend runs the same code as the reference, ",
                               reference_->result.backend, "; choose another with --reference")}};
   }
-  const auto is_finite = [](const auto& values) { return all_finite(*values); };
-  if (std::ranges::all_of(reference_->outputs_, is_finite)) return std::nullopt;
-  return {{Doubt::NonFinite,
-           "the reference's outputs are not finite: choose other inputs with --input"}};
+  const auto is_sound = [](const auto& values) { return is_finite_or_masked(*values); };
+  if (!differs_where_not_finite_ && std::ranges::all_of(reference_->outputs_, is_sound))
+    return std::nullopt;
+  return {
+      {Doubt::NonFinite, str("the reference's outputs are not finite",
+                             differs_where_not_finite_ ? ", and this backend's differ there" : "",
+                             ": choose other inputs with --input")}};
 }
 
 std::optional<Attempt::Reservation> Attempt::why_unverified() const {
@@ -264,7 +298,7 @@ void Attempt::credit_ops() {
 }
 
 void Attempt::compare_with(const Attempt& reference) {
-  if (has_random_outputs_ || has_nothing_to_compare_) return;
+  if (has_random_outputs_ || differs_where_not_finite_ || !wide_bounds_.empty()) return;
   Rules pair = rules_;
   pair.reference_storage = reference.rules_.storage;
   pair.reference_precision = reference.rules_.precision;
@@ -274,9 +308,10 @@ void Attempt::compare_with(const Attempt& reference) {
     if (!outputs_[set] || !reference.outputs_[set]) continue;
     result.parity = Parity::Agree;
     if (&reference == this) return;
+    const HostValues theirs = nearest_right_answer(test_.model, test_.data_sets[set].inputs,
+                                                   *outputs_[set], *reference.outputs_[set]);
     const auto compare = [&](bool is_computed) {
-      return compare_outputs(*outputs_[set], *reference.outputs_[set],
-                             rules_for(set, pair, is_computed));
+      return compare_outputs(*outputs_[set], theirs, rules_for(set, pair, is_computed));
     };
     const Comparison comparison = compare(pair.accuracy.is_computed);
     // A backend that is right must not be blamed for rounding otherwise than the reference does.

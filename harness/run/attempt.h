@@ -48,7 +48,9 @@ class Attempt {
 
   Rules rules_for(size_t set, Rules rules, bool is_computed) const;
   void run_all(Session& session, int repeat);
-  bool judge(const std::string& where);
+  void turn_to(size_t set);
+  void judge(const std::string& where);
+  bool is_far_worse(const Comparison& comparison) const;
   bool is_lost_in_non_finite() const;
   bool may_be_narrow_rounding() const;
   std::string contradiction() const;
@@ -64,7 +66,9 @@ class Attempt {
   Kinship kinship_;
   std::vector<std::optional<HostValues>> outputs_;  // Of each data set's last run.
   size_t current_ = 0;
-  bool has_nothing_to_compare_ = false;
+  std::optional<HostValues> nearest_want_;  // Where several answers are right.
+  std::optional<size_t> wrong_set_;
+  bool differs_where_not_finite_ = false;
   bool has_random_outputs_ = false;
   std::string wide_bounds_;  // Says where, if they are too wide for a match to mean anything.
 };

@@ -131,6 +131,7 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
     for (const size_t backend : job.backends) listener.on_finish(backend, blank(backend));
     return;
   }
+  common.warnings = test.warnings;
   common.node_count = node_count(*test.model.proto);
   common.node = sole_node(*test.model.proto);
 

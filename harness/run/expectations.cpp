@@ -87,20 +87,20 @@ std::string outcome_text(const auto& outcome) {
 
 ErrorSize read_size(const Json& json, bool is_computed) {
   check_keys(json, {"ratio", "elements", "largest"});
-  ErrorSize size{.ratio = json.value("ratio", double{INFINITY}), .is_computed = is_computed};
-  if (!json.contains("ratio")) {
-    size.wrong_elements = integer_from(json.at("elements"), 1, INT64_MAX);
-    size.largest_error = json.value("largest", double{INFINITY});
-  }
-  require(size.ratio > 0 && size.largest_error >= 0, R"("error" cannot be negative)");
+  const ErrorSize size{json.value("ratio", 0.0), is_computed,
+                       json.contains("elements") ? integer_from(json["elements"], 0, INT64_MAX) : 0,
+                       json.value("largest", double{INFINITY})};
+  require(size.ratio >= 0 && size.largest_error >= 0 && (size.ratio > 0 || size.wrong_elements > 0),
+          R"("error" needs a "ratio" or "elements" above zero, and nothing negative)");
   return size;
 }
 
 // Three digits keep the file still from one machine to the next.
 Json size_json(const ErrorSize& size) {
   const auto brief = [](double value) { return std::stod(str(std::setprecision(3), value)); };
-  if (std::isfinite(size.ratio)) return {{"ratio", brief(size.ratio)}};
-  Json json{{"elements", size.wrong_elements}};
+  Json json = Json::object();
+  if (size.ratio > 0) json["ratio"] = brief(size.ratio);
+  if (size.wrong_elements > 0) json["elements"] = size.wrong_elements;
   if (std::isnormal(size.largest_error)) json["largest"] = brief(size.largest_error);
   return json;
 }

@@ -31,7 +31,7 @@ int main() try {
   auto best = std::chrono::duration<double>::max();
   for (int run = 0; run < 3; ++run) {
     const Clock::time_point start = Clock::now();
-    require(compare_elements(got, want, {}).wrong == 0, "the tensors should match");
+    require(compare_elements(got, want, Accuracy()).wrong == 0, "the tensors should match");
     best = std::min<std::chrono::duration<double>>(best, Clock::now() - start);
   }
   std::cout << best.count() << ' ' << peak_kibibytes() - before << '\n';

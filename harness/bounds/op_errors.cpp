@@ -1,0 +1,65 @@
+#include "bounds/op_errors.h"
+
+#include "bounds/extent.h"
+
+namespace parity::bounds {
+namespace {
+
+// A standard deviation, in last places of the largest element along the axes, or else of 1.
+struct OpError {
+  double places;
+  std::optional<Axes> axes;
+};
+
+Axes axes_from(int64_t first, const Tensor& y) {
+  return axis_range(std::min(first, y.rank()), y.rank());
+}
+
+OpError error_of_coordinates(const Tensor& x, const Tensor& y) {
+  Axes resized;
+  int64_t length = 1;
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (x.dim(axis) == y.dim(axis)) continue;
+    resized.push_back(axis);
+    length = std::max(length, x.dim(axis));
+  }
+  return {0.4 * static_cast<double>(length), resized.empty() ? axes_from(2, y) : resized};
+}
+
+std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor& y,
+                                NoisyPrimitives& primitives) {
+  switch (scale) {
+    case ErrorScale::Result:
+    case ErrorScale::Steps:
+      break;
+    case ErrorScale::One:
+      return OpError{0.6};
+    case ErrorScale::Batch:
+      return OpError{1.5, axes_from(y.rank() > 2 ? 1 : 0, y)};
+    case ErrorScale::Channel:
+      return OpError{1.5, axes_from(2, y)};
+    case ErrorScale::Position:
+      // Doubling a size gives exact coordinates, and nearest-neighbour resizing has no weights.
+      if (primitives.has_rounded_table()) return error_of_coordinates(x, y);
+      break;
+    case ErrorScale::Accumulated:
+      if (holds_short_numbers({primitives, y.array()})) break;
+      return OpError{0.1 * static_cast<double>(y.size()), axes_from(0, y)};
+    case ErrorScale::Folded:
+      if (!is_narrow_float(y.type())) break;
+      return OpError{0.2 * unit_in_last_place(1, y.type()) / unit_in_last_place(1, DType::Float32),
+                     axes_from(2, y)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Tensor with_op_error(ErrorScale scale, const Tensor& x, const Tensor& y,
+                     NoisyPrimitives& primitives) {
+  if (!is_float(y.type()) || y.size() == 0) return y;
+  const std::optional<OpError> error = error_of(scale, x, y, primitives);
+  return error ? y.holding(primitives.with_error(y.array(), error->places, error->axes)) : y;
+}
+
+}  // namespace parity::bounds
