@@ -59,7 +59,9 @@ class Signal {
 
   double at(size_t position) const {
     const double reach = bounds_.reach[position];
-    if (!(reach > 0) || std::isinf(reach) || bounds_.is_near_threshold[position]) return typical_;
+    if (!(reach > kLeastNotableShare * typical_) || std::isinf(reach) ||
+        bounds_.is_near_threshold[position])
+      return typical_;
     const Group& group = groups_[group_of(reach)];
     return group.count < kFewestPeers
                ? typical_
@@ -68,6 +70,8 @@ class Signal {
 
  private:
   static constexpr double kFewestPeers = 4;
+  // Below this, zeros are checked as well as the rest of the tensor is.
+  static constexpr double kLeastNotableShare = 3e-5;
 
   struct Group {
     double squares = 0;  // In units of the bound.

@@ -1,4 +1,4 @@
-"""Corners of the spec, and files that real tools write. Each value is worked out from ONNX's text."""
+"""Corners of the spec, and files that real tools write. The values come from ONNX's text."""
 
 import numpy as np
 import onnx
@@ -33,7 +33,8 @@ CASES = {
     "aligned_corners_meet": (
         19,
         """g (float[3] x) => (float[4] y) <float[1] s = {1.5}> {
-            y = Resize<mode = "linear", coordinate_transformation_mode = "align_corners">(x, , s) }""",
+            y = Resize<mode = "linear",
+                       coordinate_transformation_mode = "align_corners">(x, , s) }""",
         [f32(0, 3, 6)],
         [f32(0, 2, 4, 6)],
     ),
@@ -46,7 +47,8 @@ CASES = {
     ),
     "masked_row_gives_zeros": (
         23,
-        """g (float[1,1,2,1] x, float[2,2] m) => (float[1,1,2,1] y) { y = Attention(x, x, x, m) }""",
+        """g (float[1,1,2,1] x, float[2,2] m) => (float[1,1,2,1] y) {
+            y = Attention(x, x, x, m) }""",
         [heads(1, 5), f32(-INF, -INF, -INF, 0).reshape(2, 2)],
         [heads(0, 5)],
     ),
@@ -74,7 +76,8 @@ CASES = {
     ),
     "sharp_s_has_no_upper_case": (
         10,
-        'g (string[1] x) => (string[1] y) { y = StringNormalizer<case_change_action = "UPPER">(x) }',
+        """g (string[1] x) => (string[1] y) {
+            y = StringNormalizer<case_change_action = "UPPER">(x) }""",
         [texts("maße")],
         [texts("MAßE")],
     ),
@@ -89,7 +92,7 @@ CASES = {
     ),
     "loop_with_no_trips_has_inferred_rows": (
         18,
-        """g (float[3] x, int64 n) => (float[T,3] s, float[T,1,3] t) <int64[1] axes = {0}> {
+        """g (float[3] x, int64 n) => (float[T,3] s, float[T,1,3] t) {
             s, t = Loop<body = b (int64 i, bool k) => (bool k2, r, float[A,B] u) {
                 k2 = Identity(k)  r = Neg(x)
                 zero = Constant<value_ints = [0]>()  u = Unsqueeze(x, zero) }>(n, "") }""",
@@ -99,7 +102,8 @@ CASES = {
     "scan_with_no_steps_has_inferred_rows": (
         18,
         """g (float[T,2] x) => (float[T,4] y) {
-            y = Scan<num_scan_inputs = 1, body = b (row) => (r) { r = Concat<axis = 0>(row, row) }>(x) }""",
+            y = Scan<num_scan_inputs = 1,
+                     body = b (row) => (r) { r = Concat<axis = 0>(row, row) }>(x) }""",
         [no_rows(2)],
         [no_rows(4)],
     ),

@@ -18,16 +18,22 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def random_results(tmp_path_factory):
-    """The random ops that the bundled suites lack. Their cases can never be passes."""
+    """The random ops, and the uses of the host, that the bundled suites lack."""
     folder = tmp_path_factory.mktemp("random")
-    model = """g (float[1, 2] x) => (float[2] a, float[2] b, float[1, 2] c, int32[1, 3] d) {
+    model = """g (float[1, 2] x) => (float[2] a, float[2] b, float[1, 2] c, int32[1, 3] d,
+                                     string[1] e, string[1] f)
+        <string[1] s = {"s"}, int64[1] i = {0}, int64[1, 1] j = {0}> {
+        e = ScatterElements <reduction = "add"> (s, i, s)
+        f = ScatterND <reduction = "add"> (s, j, s)
         a = RandomNormal <shape = [2]> ()
         b = RandomUniform <shape = [2]> ()
         c = RandomNormalLike (x)
         d = Multinomial <sample_size = 3> (x)
     }"""
     row = f32(0, 0).reshape(1, 2)
-    write_case(folder / "c", model, [row], [row[0], row[0], row, np.zeros((1, 3), np.int32)])
+    joined = np.array(["ss"], object)
+    outputs = [row[0], row[0], row, np.zeros((1, 3), np.int32), joined, joined]
+    write_case(folder / "c", model, [row], outputs)
     results = Parity(folder)("run", "c").results
     assert {result["verdict"] for result in results} == {"unverified"}
     return results
