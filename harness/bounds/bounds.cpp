@@ -181,11 +181,11 @@ ModelBounds compute_bounds(const Model& model, const Feeds& feeds,
   };
   sample(Purpose::Measure, bounds::kMeasuringRuns, 2);
   ModelBounds result{.first_flip = noisy.first_flip(), .has_float64 = noisy.has_float64()};
-  if (noisy.primitives().has_met_kink() &&
-      std::ranges::any_of(spreads, &bounds::OutputSpread::needs_probe)) {
-    sample(Purpose::Probe, bounds::kProbingRuns, bounds::kProbingRuns);
-  }
-  if (noisy.primitives().has_met_step()) sample(Purpose::Check, bounds::kCheckingRuns, 0);
+  const bool needs_probe = noisy.primitives().has_met_kink() &&
+                           std::ranges::any_of(spreads, &bounds::OutputSpread::needs_probe);
+  if (needs_probe) sample(Purpose::Probe, bounds::kProbingRuns, bounds::kProbingRuns);
+  if (needs_probe || noisy.primitives().has_met_step())
+    sample(Purpose::Check, bounds::kCheckingRuns, 0);
   for (const bounds::OutputSpread& spread : spreads)
     result.outputs.push_back(std::make_shared<const ValueBounds>(spread.bounds(arithmetic)));
   return result;

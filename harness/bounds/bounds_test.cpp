@@ -246,6 +246,19 @@ TEST(Bounds, AsLargeAsTheSignalVerifyNothing) {
       ElementsAre("y: the bound on rounding is as large as the signal at 100 of 100 elements"));
 }
 
+TEST(Bounds, VerifyNothingOfASoftmaxWhoseLogitsAreLost) {
+  const TensorBounds bounds =
+      bounds_of(R"(g (float[N,K] x) => (float[N] y) <int64[1] last = {1}> {
+      logits = ReduceSum <keepdims = 0> (x, last) y = Softmax (logits) })",
+                {{"x", floats(std::vector<float>(1000 * 64, 1.2345678e8F), {1000, 64})}});
+  std::vector<float> one_winner(1000);
+  one_winner[7] = 1;
+  const Comparison comparison =
+      held_against(floats(std::vector<float>(1000, 0.001F)), floats(one_winner), bounds);
+  EXPECT_TRUE(comparison.matches());
+  EXPECT_EQ(comparison.unverifiable.size(), 1);
+}
+
 TEST(Bounds, SayWhenOnlyAFusedKernelEscapesOverflow) {
   const HostTensor x = floats({300, 2}).stored_as(DType::Float16).with_type(DType::Float16);
   const TensorBounds bounds =

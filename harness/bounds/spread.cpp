@@ -20,6 +20,7 @@ constexpr double kBoundInCheckedDistances = 6;
 // excuse a quiet element.
 constexpr double kMostRaise = 3;
 constexpr int64_t kManySurprises = 4;
+constexpr double kUpheaval = 4;  // Times the typical element.
 
 bool is_same_kind(double a, double b) {
   if (std::isfinite(a)) return std::isfinite(b);
@@ -193,7 +194,10 @@ double Spread::take_in_surprises(TensorBounds& bounds) const {
         bounds.choices.try_emplace(i, 1, centres_[i]).first->second.push_back(values[i]);
     }
   }
-  return count >= kManySurprises ? largest : 0;
+  // A softmax of logits that are lost to rounding has one new winner in each run.
+  const bool is_upheaval =
+      count > 0 && !is_discrete_ && largest > kUpheaval * typical_size(silent_);
+  return count >= kManySurprises || is_upheaval ? largest : 0;
 }
 
 TensorBounds Spread::bounds() const {
