@@ -174,14 +174,15 @@ double Spread::gain(const std::vector<double>& deviations) const {
 }
 
 // Makes the bounds hold each move of a checking run that they did not foresee. Where there are
-// many, any element may be next, and this returns the largest. Otherwise it returns 0.
+// many, or one is huge, any element may be next, and this returns the largest. Otherwise it returns
+// 0.
 double Spread::take_in_surprises(TensorBounds& bounds) const {
   double largest = 0;
   int64_t count = 0;
   for (const std::vector<double>& values : checks_) {
     for (int64_t i = 0; i < std::ssize(values); ++i) {
       const double moved = std::abs(distance(values[i], centres_[i]));
-      if (moved == 0 || std::isinf(moved)) continue;
+      if (moved == 0) continue;
       if (is_discrete_
               ? bounds.can_flip(i, centres_[i], values[i])
               : moved <= 2 * (bounds.reach[i] + unit_in_last_place(centres_[i], silent_.type()))) {
@@ -195,8 +196,8 @@ double Spread::take_in_surprises(TensorBounds& bounds) const {
     }
   }
   // A softmax of logits that are lost to rounding has one new winner in each run.
-  const bool is_upheaval =
-      count > 0 && !is_discrete_ && largest > kUpheaval * typical_size(silent_);
+  const bool is_upheaval = !is_discrete_ && std::isfinite(largest) && count > 0 &&
+                           largest > kUpheaval * typical_size(silent_);
   return count >= kManySurprises || is_upheaval ? largest : 0;
 }
 

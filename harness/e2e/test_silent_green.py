@@ -5,6 +5,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from external_support import needs_onnxruntime
 from subtle_support import SUBTLE, run_subtle
 from support import f32, model_from, write_case
 
@@ -147,6 +148,13 @@ def test_a_backend_that_returns_nan_cannot_hide_behind_the_reference_s(parity, t
     options = ["--backend", SUBTLE, "--input", "x=-2..-1"]
     run = parity("run", "m.onnx", *options, env={"SUBTLE": json.dumps({})})
     assert doubt_of(run) == (1, "non-finite")
+
+
+@needs_onnxruntime
+def test_triage_does_not_judge_an_output_that_nothing_reads(parity, tmp_path):
+    model = "g (float[4] x) => (float[4] y) { d, mask = Dropout(x)  y = Tanh(d) }"
+    onnx.save(model_from(model, opset=9), tmp_path / "m.onnx")
+    assert parity("triage", "m.onnx", "--backend", "onnxruntime").status == 0
 
 
 def test_a_random_output_must_still_hold_numbers(parity):

@@ -23,6 +23,12 @@ bool overflows(const HostValue& value, const StorageTypes& storage) {
   return result;
 }
 
+// A runtime need not fill an output that nothing reads, such as a Dropout's mask.
+bool is_used(const Node& node, size_t output) {
+  const std::string& name = node.outputs[output];
+  return !name.empty() && std::ranges::count(node.last_uses, name) == 0;
+}
+
 class Replayer final : public Observer {
  public:
   Replayer(const RunToDiagnose& run, const Result& whole, bool stops_at_first, Replay& replay)
@@ -69,7 +75,7 @@ class Replayer final : public Observer {
     }
     Feeds results;
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!node.outputs[i].empty()) results.push_back({node.outputs[i], snapshot(outputs[i])});
+      if (is_used(node, i)) results.push_back({node.outputs[i], snapshot(outputs[i])});
     }
     Cut cut = make_cut(run_.model, {node.proto}, inputs, results, run_.rules);
     if (run_.reference != nullptr) adopt_reference(cut, node, outputs);
@@ -115,7 +121,7 @@ class Replayer final : public Observer {
     cut.want = std::move(values);
     auto next = cut.want.begin();
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (node.outputs[i].empty()) continue;
+      if (!is_used(node, i)) continue;
       const HostValue& value = *next++;
       if (value.is_tensor() && outputs[i].is_tensor() &&
           value.tensor().type() == outputs[i].tensor().type()) {
