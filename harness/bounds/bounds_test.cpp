@@ -250,11 +250,12 @@ TEST(Bounds, VerifyNothingOfASoftmaxWhoseLogitsAreLost) {
   const TensorBounds bounds =
       bounds_of(R"(g (float[N,K] x) => (float[N] y) <int64[1] last = {1}> {
       logits = ReduceSum <keepdims = 0> (x, last) y = Softmax (logits) })",
-                {{"x", floats(std::vector<float>(1000 * 64, 1.2345678e8F), {1000, 64})}});
-  std::vector<float> one_winner(1000);
-  one_winner[7] = 1;
+                {{"x", floats(std::vector<float>(1000 * 640, 1.2345678e7F), {1000, 640})}});
+  // Equal logits come out unequal where a kernel treats its last few columns apart.
+  std::vector<float> some_winners(1000);
+  std::fill_n(some_winners.rbegin(), 16, 0.0625F);
   const Comparison comparison =
-      held_against(floats(std::vector<float>(1000, 0.001F)), floats(one_winner), bounds);
+      held_against(floats(std::vector<float>(1000, 0.001F)), floats(some_winners), bounds);
   EXPECT_TRUE(comparison.matches());
   EXPECT_EQ(comparison.unverifiable.size(), 1);
 }

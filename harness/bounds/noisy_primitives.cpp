@@ -214,6 +214,8 @@ void NoisyPrimitives::add_addition_noise(const Array& y, BinaryOp op, const Arra
     // As numbers, since the loop is vectorised only if all that it reads has one width.
     const T of_short = are_short ? 1 : 0;
     const T of_alike = are_alike ? 1 : 0;
+    // No backend lets x - max(x) rise above zero, where a softmax would overflow.
+    const T most_beyond_sum = b.buffer == last_extreme_.lock() ? 0 : std::numeric_limits<T>::max();
     // A bias may be where a product's accumulator starts, and is then part of every partial sum.
     const T of_bias =
         static_cast<T>(kRelativeDeviation * std::sqrt(last_product_terms_)) * work.unit_roundoff();
@@ -226,7 +228,8 @@ void NoisyPrimitives::add_addition_noise(const Array& y, BinaryOp op, const Arra
                             (q == 0) | ((sum == 0) & (of_alike != 0));
       // A sum may be multiplied out, as (x - m) s into x s - m s. Each of those products is then
       // rounded, however much they cancel.
-      const T regrouped = 3 * work.rounding(std::max(std::abs(p), std::abs(q)));
+      const T regrouped = std::min(3 * work.rounding(std::max(std::abs(p), std::abs(q))),
+                                   most_beyond_sum + std::abs(sum) / 32);
       const T own = std::max(kept.rounding(sum), regrouped);
       const T as_bias = of_a * std::abs(p) + of_b * std::abs(q);
       return std::max((is_exact & is_plain) ? 0 : own, as_bias);
@@ -337,6 +340,7 @@ Array NoisyPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
   const Array y = plain_->reduce(op, x, axis);
   if (op == ReduceOp::Min || op == ReduceOp::Max) {
     has_met_kink_ |= is_float(x.storage);
+    last_extreme_ = y.buffer;
   } else {
     add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y); });
   }

@@ -88,6 +88,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   std::optional<Array> last_sum_;
   std::weak_ptr<Buffer> last_difference_;
   std::weak_ptr<Buffer> last_squared_difference_;
+  std::weak_ptr<Buffer> last_extreme_;
   std::weak_ptr<Buffer> last_rounded_;
   std::optional<Array> last_unrounded_;
   double algorithm_error_ = 1;  // Of the running node's products, beside that of plain sums.
