@@ -22,7 +22,7 @@ def test_the_bundled_suites_give_the_known_results(parity):
 
 def test_it_can_be_the_reference(parity):
     # It and the spec disagree on the second case.
-    cases = ["models/conv2d", "onnx/node/test_maxunpool_export_with_output_shape"]
+    cases = ["models/conv2d", "models/max_pool_same_dilated"]
     run = parity("run", *cases, "--backend", "cpu", "--reference", "onnxruntime")
     assert [result["parity"] for result in run.results] == ["agree", "differ"]
 
