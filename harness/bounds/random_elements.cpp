@@ -48,13 +48,13 @@ class RandomAsNan final : public ForwardingPrimitives, public Observer {
   }
 
   Array binary(BinaryOp op, const Array& a, const Array& b) override {
-    const Array y = inner().binary(op, a, b);
+    Array y = inner().binary(op, a, b);
     if (op != BinaryOp::Mul || !is_float(y.storage)) return y;
     return zero_where(is_zero(a), zero_where(is_zero(b), y));
   }
 
   Array matmul(const Array& a, const Array& b) override {
-    const Array y = inner().matmul(a, b);
+    Array y = inner().matmul(a, b);
     if (!is_float(y.storage)) return y;
     const auto pairs = [&](const Array& left, const Array& right) {
       return inner().matmul(inner().cast(left, y.storage), inner().cast(right, y.storage));
