@@ -314,8 +314,9 @@ void Attempt::compare_with(const Attempt& reference) {
       return compare_outputs(*outputs_[set], theirs, rules_for(set, pair, is_computed));
     };
     const Comparison comparison = compare(pair.accuracy.is_computed);
+    if (comparison.values_match()) continue;
     // A backend that is right must not be blamed for rounding otherwise than the reference does.
-    if (comparison.values_match() || (values_pass() && compare(true).values_match())) continue;
+    if (!pair.accuracy.is_computed && values_pass() && compare(true).values_match()) continue;
     result.parity = Parity::Differ;
     // A gross difference may as well mean that the case is wrong, so someone should look.
     result.is_reference_at_fault = !test_.is_bare() && result.verdict == Verdict::Pass &&
