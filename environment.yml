@@ -9,9 +9,7 @@ dependencies:
   - clang-tools=22.1
   - clang=22.1  # For the sanitize preset, and clang-tidy needs its builtin headers
   - compiler-rt=22.1
-  # ONNX. 1.22 is the last release that ships the node test data.
-  - libonnx=1.22.0
-  - onnx=1.22.0
+  # For libonnx, which ci/environment/build_libonnx.py builds
   - libprotobuf=7.35.1
   # Backends
   - openblas=0.3.34
@@ -22,7 +20,7 @@ dependencies:
   - vulkan-validation-layers=1.4.341
   - shaderc=2026.3
   - mesa-lavapipe=26.2.3
-  - onnxruntime-cpp=1.24.2=*cpu
+  - onnxruntime-cpp=1.24.2=*cpu  # For its headers. The library that runs is from the wheel below.
   # Host-only operators: RegexFullMatch, StringNormalizer, ImageDecoder
   - re2
   - libutf8proc
@@ -38,7 +36,6 @@ dependencies:
   - gmock=1.17
   - rapidcheck=2023.4.13
   - python=3.11
-  - onnxruntime=1.24.2=*cpu
   - pytest
   - jsonschema
   - markdown-it-py
@@ -46,3 +43,13 @@ dependencies:
   - biome=2.4
   - ruff
   - mypy
+  # conda-forge is behind on ONNX and ONNX Runtime.
+  - pip
+  - pip:
+      - onnx==1.24.0
+      - onnxruntime==1.32.0
+      # The expected values of ONNX's cases come from these three.
+      - ml_dtypes==0.5.4
+      - numpy==2.4.6
+      - pillow==13.0.0
+      - huggingface_hub==0.36.0  # For the model zoo

@@ -12,8 +12,13 @@ create_environment() {
     return 1
   }
   echo "Creating the environment in $deps" >&2
-  "$manager" env create --yes --quiet --prefix "$deps" --file "$root/environment.yml" >&2 || return
-  "$deps/bin/python" "$root/ci/cmake/gather_licenses.py" "$deps" || return
+  PIP_ROOT_USER_ACTION=ignore "$manager" env create --yes --quiet --prefix "$deps" \
+    --file "$root/environment.yml" >&2 || return
+  use_environment
+  echo "Building libonnx and ONNX's test suite" >&2
+  python "$root/ci/environment/build_libonnx.py" "$deps" >&2 || return
+  python "$root/ci/environment/write_official_suite.py" "$deps/share/onnx-suite" >&2 || return
+  python "$root/ci/environment/gather_licenses.py" "$deps" || return
   # Written last, so that an interrupted install starts over.
   cp "$root/environment.yml" "$deps/environment.yml"
 }

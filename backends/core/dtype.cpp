@@ -48,6 +48,8 @@ constexpr auto kTraits = std::to_array<Traits>({
     {"float8e8m0", "f8e8m0", 8, Kind::Float},
     {"uint2", "u2", 2, Kind::Unsigned},
     {"int2", "i2", 2, Kind::Signed},
+    {"float6e2m3", "f6e2m3", 6, Kind::Float},
+    {"float6e3m2", "f6e3m2", 6, Kind::Float},
 });
 
 const Traits& traits(DType type) { return kTraits[static_cast<size_t>(type)]; }

@@ -21,6 +21,8 @@ constexpr FloatFormat kE4M3FN{4, 3, 7, 448, false, true, true, 0x7F};
 constexpr FloatFormat kE4M3FNUZ{4, 3, 8, 240, false, true, false, 0x80};
 constexpr FloatFormat kE5M2{5, 2, 15, 57344, true, true, true, 0x7E};
 constexpr FloatFormat kE5M2FNUZ{5, 2, 16, 57344, false, true, false, 0x80};
+constexpr FloatFormat kE2M3{2, 3, 1, 7.5, false, false, true, 0};
+constexpr FloatFormat kE3M2{3, 2, 3, 28, false, false, true, 0};
 constexpr FloatFormat kE2M1{2, 1, 1, 6, false, false, true, 0};
 constexpr FloatFormat kE8M0{8, 0, 127, 0x1p127, false, true, false, 0xFF};
 
@@ -65,6 +67,10 @@ const FloatFormat& float_format(DType type) {
       return kE5M2;
     case DType::Float8E5M2FNUZ:
       return kE5M2FNUZ;
+    case DType::Float6E2M3:
+      return kE2M3;
+    case DType::Float6E3M2:
+      return kE3M2;
     case DType::Float4E2M1:
       return kE2M1;
     case DType::Float8E8M0:

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstring>
 #include <fstream>
+#include <utility>
 
 #include "graph/external_data.h"
 
@@ -50,6 +51,26 @@ auto visit_typed_field(const onnx::TensorProto& proto, DType type, const Visit& 
   }
 }
 
+// A 6-bit element is the one kind that is packed in raw_data and not in its typed field.
+bool has_one_element_per_entry(DType type) { return bit_width(type) >= 6; }
+
+// An entry of int32_data or uint64_data can hold more than the type, and the rest would be lost.
+template <class Entry>
+void check_range(const google::protobuf::RepeatedField<Entry>& field, DType type) {
+  if constexpr (std::is_integral_v<Entry>) {
+    if (bit_width(type) == 8 * sizeof(Entry) || type == DType::Bool) return;
+    const int bits = has_one_element_per_entry(type) ? bit_width(type) : 8;
+    const bool is_number = is_integer(type) && has_one_element_per_entry(type);
+    // Writers give a float's bits, and a packed byte, with or without a sign.
+    const int64_t min = is_number ? integer_min(type) : bits < 8 ? 0 : -(int64_t{1} << (bits - 1));
+    const uint64_t max = is_number ? integer_max(type) : (uint64_t{1} << bits) - 1;
+    for (int i = 0; i < field.size(); ++i) {
+      require<Invalid>(std::cmp_greater_equal(field[i], min) && std::cmp_less_equal(field[i], max),
+                       "value ", i, " is ", field[i], ", which ", type, " cannot hold");
+    }
+  }
+}
+
 void check(const onnx::TensorProto& proto, const std::filesystem::path& folder) {
   const int64_t count = element_count(shape_of(proto));
   require<Invalid>(proto.data_type() != onnx::TensorProto::UNDEFINED, "it has no type");
@@ -64,12 +85,13 @@ void check(const onnx::TensorProto& proto, const std::filesystem::path& folder) 
   if (*type == DType::String) return check_length(proto.string_data_size(), count, "strings");
   if (is_external(proto) || length > 0) return check_length(length, size, "bytes");
   visit_typed_field(proto, *type, [&](const auto& field) {
-    check_length(field.size(), size / byte_width(*type), "values");
+    check_length(field.size(), has_one_element_per_entry(*type) ? count : size, "values");
+    check_range(field, *type);
   });
 }
 
-// The tensor's bytes as raw_data would hold them.
-Bytes packed_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
+// The tensor's bytes as its file holds them.
+Bytes stored_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
                    const std::filesystem::path& folder, const std::shared_ptr<const void>& owner) {
   const bool is_raw = !is_external(proto) && !proto.raw_data().empty();
   auto* raw = reinterpret_cast<std::byte*>(const_cast<char*>(proto.raw_data().data()));
@@ -93,14 +115,19 @@ Bytes packed_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
   return bytes;
 }
 
-// Sub-byte elements fill each byte from its low bits up.
+// Sub-byte elements fill each byte from its low bits up, and one of 6 bits may span two bytes.
 HostTensor unpack(const std::byte* packed, DType type, const Shape& shape) {
   HostTensor tensor(type, type, shape);
   const int bits = bit_width(type);
   const int sign = is_signed_integer(type) ? 1 << (bits - 1) : 0;
-  for (int64_t i = 0; i < tensor.size(); ++i) {
-    const int field = std::to_integer<int>(packed[i * bits / 8] >> (i * bits % 8)) % (1 << bits);
-    tensor.bytes()[i] = static_cast<std::byte>((field ^ sign) - sign);
+  const std::span<std::byte> elements = tensor.bytes();
+  for (int64_t i = 0; i < std::ssize(elements); ++i) {
+    const std::byte* first = packed + i * bits / 8;
+    const auto shift = static_cast<int>(i * bits % 8);
+    const int pair = std::to_integer<int>(first[0]) |
+                     (shift + bits > 8 ? std::to_integer<int>(first[1]) << 8 : 0);
+    const int field = (pair >> shift) & ((1 << bits) - 1);
+    elements[i] = static_cast<std::byte>((field ^ sign) - sign);
   }
   return tensor;
 }
@@ -123,9 +150,12 @@ HostTensor decode_tensor(const onnx::TensorProto& proto, const std::filesystem::
   if (type == DType::String) {
     return HostTensor::of_strings(shape, {proto.string_data().begin(), proto.string_data().end()});
   }
-  const Bytes bytes =
-      packed_bytes(proto, type, packed_size(type, element_count(shape)), folder, owner);
-  if (bit_width(type) < 8) return unpack(bytes.get(), type, shape);
+  const bool is_typed = !is_external(proto) && proto.raw_data().empty();
+  const bool is_packed = bit_width(type) < 8 && !(is_typed && has_one_element_per_entry(type));
+  const int64_t count = element_count(shape);
+  const Bytes bytes = stored_bytes(
+      proto, type, is_packed ? packed_size(type, count) : count * byte_width(type), folder, owner);
+  if (is_packed) return unpack(bytes.get(), type, shape);
   // Converting makes every true a 1.
   return HostTensor(type, type == DType::Bool ? DType::UInt8 : type, shape, bytes).stored_as(type);
 }
@@ -184,7 +214,9 @@ void encode_tensor(const HostTensor& tensor, onnx::TensorProto& proto) {
   if (bits >= 8) std::memcpy(raw.data(), native.bytes().data(), raw.size());
   for (int64_t i = 0; bits < 8 && i < tensor.size(); ++i) {
     const int field = std::to_integer<int>(native.bytes()[i]) % (1 << bits);
-    raw[i * bits / 8] = static_cast<char>(raw[i * bits / 8] | (field << (i * bits % 8)));
+    const int pair = field << (i * bits % 8);
+    raw[i * bits / 8] = static_cast<char>(raw[i * bits / 8] | pair);
+    if (pair > UINT8_MAX) raw[i * bits / 8 + 1] = static_cast<char>(pair >> 8);
   }
   proto.set_raw_data(std::move(raw));
 }

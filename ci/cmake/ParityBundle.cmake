@@ -1,12 +1,10 @@
 # The program finds its suites and known failures in ../share/onnx-parity. In the build tree those
 # are links, so an edited case or an updated known failure needs no rebuild.
 
-if(NOT ONNX_PARITY_OFFICIAL_SUITE)
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
-endif()
 find_path(ONNX_PARITY_OFFICIAL_SUITE node/test_abs/model.onnx
-  HINTS "${Python3_SITEARCH}/onnx/backend/test/data"
-  DOC "backend/test/data in ONNX 1.22's Python package"
+  PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+  PATH_SUFFIXES share/onnx-suite
+  DOC "ONNX's test suite, as ci/environment/write_official_suite.py writes it"
   REQUIRED)
 
 set(bundle "${PROJECT_BINARY_DIR}/share/onnx-parity")

@@ -42,6 +42,10 @@ foreach(target IN LISTS libraries)
   set(library "${installed}/${PARITY_LIBRARY_FOLDER}/$<TARGET_FILE_NAME:${target}>")
   install(CODE "file(RPATH_SET FILE \"${library}\" NEW_RPATH [[$ORIGIN]])")
 endforeach()
+if(TARGET parity_onnxruntime)
+  install(FILES "${PARITY_ONNXRUNTIME_FILE}" DESTINATION ${PARITY_LIBRARY_FOLDER}
+    RENAME libonnxruntime.so)
+endif()
 # Most of these two can be debug information.
 install(CODE "
   file(GLOB heavy \"${installed}/${PARITY_LIBRARY_FOLDER}/libstdc++.so.*.*\"
@@ -75,11 +79,11 @@ install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 # The packages whose code or data the install holds. Each has a folder in PREFIX/share/licenses.
 set(packages
   cli11 gcc-libs giflib gtest indicators leptonica lerc libabseil libdeflate libhwy libjpeg-turbo liblzma
-  libonnx libopenblas libpng libprotobuf libre2-11 libtiff libutf8proc libvulkan-headers
+  libopenblas libpng libprotobuf libre2-11 libtiff libutf8proc libvulkan-headers
   libvulkan-loader libwebp-base libzlib miniz nlohmann_json onnx openjpeg pugixml
   vulkan-memory-allocator zstd)
 if(TARGET parity_onnxruntime)
-  list(APPEND packages onnxruntime-cpp)
+  list(APPEND packages onnxruntime)
 endif()
 set(licenses share/doc/onnx-parity/licenses)
 set(unlicensed "")
