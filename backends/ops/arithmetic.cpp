@@ -22,6 +22,8 @@ Tensor mod_op(Call& call) {
   check_divisor(a, b);
   Tensor remainder = a % b;
   if (call.flag("fmod") || is_unsigned_integer(a.type())) return remainder;
+  if (is_float(a.type()))
+    remainder = where(equal(remainder, 0), where(b < 0, full_like(b, -0.0), 0), remainder);
   const Tensor has_other_sign = not_equal(remainder, 0) & ((remainder < 0) ^ (b < 0));
   return where(has_other_sign, remainder + b, remainder);
 }

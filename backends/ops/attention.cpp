@@ -55,7 +55,13 @@ std::optional<Tensor> mask_bias(Call& call, const Tensor& scores, int64_t past_l
     allow_only(iota(workspace, keys) < valid_keys);
     if (!call.has_input(4)) keys_before = valid_keys - queries;
   }
-  if (call.flag("is_causal")) allow_only(diagonal_numbers(workspace, queries, keys) <= keys_before);
+  const auto keys_ahead = [&] { return diagonal_numbers(workspace, queries, keys) - keys_before; };
+  if (call.flag("is_causal")) allow_only(keys_ahead() <= 0);
+  for (const auto& [name, side] : {std::pair{"left_window_size", -1}, {"right_window_size", 1}}) {
+    const auto reach = call.get<int64_t>(name, -1);
+    require(reach >= -1, name, " ", reach, " is below -1");
+    if (reach >= 0) allow_only(side * keys_ahead() <= std::min(reach, queries + keys));
+  }
   return bias ? std::optional(broadcast_to(*bias, scores.shape())) : std::nullopt;
 }
 

@@ -106,15 +106,6 @@ Tensor narrow_float_bits(const Tensor& x) {
   return where(is_nan(value), format.nan_bits, bits);
 }
 
-Tensor narrow_float_from_bits(const Tensor& bits, DType type) {
-  const int64_t count = int64_t{1} << bit_width(type);
-  std::vector<float> values(count);
-  for (int64_t pattern = 0; pattern < count; ++pattern)
-    values[pattern] = decode_float(pattern, type);
-  const Tensor table(bits.workspace(), HostTensor::of(type, {count}, values));
-  return take(table, cast(bits, DType::Int64) & (count - 1), 0);
-}
-
 Tensor bit_cast_op(Call& call) {
   const Tensor& x = call.input(0);
   const DType type = dtype_from_onnx(call.get<int64_t>("to"));

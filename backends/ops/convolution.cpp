@@ -77,17 +77,19 @@ Values causal_conv_with_state_op(Call& call) {
   const Tensor filters = input_of_shape(call, 1, {x.dim(1), 1, taps});
   const bool is_gated =
       call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
-  const Shape state_shape = with_dim(x.shape(), 2, taps - 1);
+  const int64_t dilation = call.has("dilation") ? positive_attribute(call, "dilation") : 1;
+  const int64_t kept = element_count({taps - 1, dilation});
+  const Shape state_shape = with_dim(x.shape(), 2, kept);
   const Tensor history = concat({input_or_zeros(call, 3, state_shape), x}, 2);
   const Window window{.input = {history.dim(2)},
                       .kernel = {taps},
                       .output = {x.dim(2)},
                       .strides = {1},
-                      .dilations = {1},
+                      .dilations = {dilation},
                       .pads = {0}};
   const Tensor y =
       with_bias(squeeze(matmul(filters, unfold(history, window)), {2}), call.optional_input(2));
-  return {is_gated ? y * sigmoid(y) : y, slice(history, 2, {x.dim(2), taps - 1})};
+  return {is_gated ? y * sigmoid(y) : y, slice(history, 2, {x.dim(2), kept})};
 }
 
 // Along one spatial axis, where each tap of each window position lies: [taps, positions].

@@ -57,13 +57,40 @@ Tensor gather_nd_op(Call& call) {
                  join({positions.shape(), sub_shape(x.shape(), end)}));
 }
 
-ScatterOp scatter_reduction(Call& call) {
+// Empty for the mean, which is no primitive.
+using ScatterReduction = std::optional<ScatterOp>;
+
+ScatterReduction scatter_reduction(Call& call) {
   if (!call.has("reduction")) return ScatterOp::Set;
+  if (call.version() >= 29 && call.get<std::string>("reduction") == "mean") return std::nullopt;
   return call.choice<ScatterOp>("reduction", {{"none", ScatterOp::Set},
                                               {"add", ScatterOp::Add},
                                               {"mul", ScatterOp::Mul},
                                               {"min", ScatterOp::Min},
                                               {"max", ScatterOp::Max}});
+}
+
+// The mean of each element and its updates. Their sum may overflow where the mean does not, and
+// then each term is divided first.
+Tensor scatter_mean(const Tensor& x, const Tensor& indices, const Tensor& updates, int64_t axis) {
+  require(is_float(x.type()) || is_integer(x.type()), "there is no mean of ", x.type());
+  const DType type = bit_width(x.type()) >= 32 ? x.type()
+                     : is_float(x.type())      ? DType::Float32
+                                               : DType::Int32;
+  const Tensor old = convert(x, type);
+  const Tensor news = convert(updates, type);
+  const auto total = [&](const Tensor& own, const Tensor& others) {
+    return scatter(ScatterOp::Add, own, indices, others, axis);
+  };
+  const Tensor count = total(full_like(old, 1), full_like(news, 1));
+  const Tensor count_at_target = gather(count, broadcast_to(indices, news.shape()), axis);
+  const Tensor shares = total(old / count, news / count_at_target);
+  if (is_float(type)) {
+    const Tensor plain = total(old, news);
+    return convert(where(is_finite(plain), plain / count, shares), x.type());
+  }
+  const Tensor rest = total(old % count, news % count_at_target);
+  return convert(shares + rest / count - cast(rest % count < 0, type), x.type());
 }
 
 std::string combined(ScatterOp op, const std::string& old, const std::string& update) {
@@ -72,9 +99,11 @@ std::string combined(ScatterOp op, const std::string& old, const std::string& up
   return op == ScatterOp::Min ? std::min(old, update) : std::max(old, update);
 }
 
-// As scatter(), which cannot combine strings.
-Tensor scatter_any(ScatterOp op, const Tensor& x, const Tensor& indices, const Tensor& updates,
-                   int64_t axis) {
+// As scatter(), which cannot take a mean or combine strings.
+Tensor scatter_any(ScatterReduction reduction, const Tensor& x, const Tensor& indices,
+                   const Tensor& updates, int64_t axis) {
+  if (!reduction) return scatter_mean(x, indices, updates, axis);
+  const ScatterOp op = *reduction;
   if (x.type() != DType::String || op == ScatterOp::Set)
     return scatter(op, x, indices, updates, axis);
   const Ints targets = read_ints(gather(reshape(iota(x.workspace(), x.size()), x.shape()),
@@ -87,7 +116,7 @@ Tensor scatter_any(ScatterOp op, const Tensor& x, const Tensor& indices, const T
 }
 
 // Scatters into the leading corner of `x` that `updates` covers, and keeps the rest.
-Tensor scatter_into_corner(ScatterOp op, const Tensor& x, const Tensor& indices,
+Tensor scatter_into_corner(ScatterReduction op, const Tensor& x, const Tensor& indices,
                            const Tensor& updates, int64_t axis) {
   for (const int64_t other : all_axes(x)) {
     const int64_t covered = updates.dim(other);

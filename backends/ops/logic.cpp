@@ -22,10 +22,15 @@ Tensor not_op(Call& call) { return logical_not(call.input(0)); }
 // In two's complement, flipping every bit subtracts from all ones.
 Tensor bitwise_not_op(Call& call) { return -call.input(0) - 1; }
 
+// The primitive moves zeros in, so a negative number is shifted with its bits flipped.
 Tensor bit_shift_op(Call& call) {
+  const Tensor& x = call.input(0);
   const auto op = call.choice<BinaryOp>(
       "direction", {{"LEFT", BinaryOp::ShiftLeft}, {"RIGHT", BinaryOp::ShiftRight}});
-  return binary(op, call.input(0), call.input(1));
+  if (op == BinaryOp::ShiftLeft || !is_signed_integer(x.type()))
+    return binary(op, x, call.input(1));
+  const Tensor fill = -cast(x < 0, x.type());
+  return binary(op, x ^ fill, call.input(1)) ^ fill;
 }
 
 Tensor where_op(Call& call) { return where(call.input(0), call.input(1), call.input(2)); }

@@ -10,15 +10,17 @@ Tensor mat_mul_op(Call& call) { return matmul(call.input(0), call.input(1)); }
 Tensor scaled(const Tensor& x, double factor) { return factor == 1 ? x : x * factor; }
 
 Tensor gemm_op(Call& call) {
-  const auto matrix = [&](int64_t index, const char* transposed) {
-    const Tensor& x = input_of_rank(call, index, 2);
-    return call.flag(transposed) ? swap_axes(x, 0, 1) : x;
+  const auto oriented = [&](const Tensor& x, const char* transposed) {
+    return call.flag(transposed) && x.rank() > 1 ? swap_axes(x, -2, -1) : x;
   };
+  const Tensor& a =
+      call.version() >= 29 ? input_of_min_rank(call, 0, 1) : input_of_rank(call, 0, 2);
   const auto alpha = call.get<double>("alpha");
   const auto beta = call.get<double>("beta");
   call.ignore("broadcast");  // It only permits what the shape of C already says.
 
-  const Tensor product = matmul(matrix(0, "transA"), matrix(1, "transB"));
+  const Tensor product =
+      matmul(oriented(a, "transA"), oriented(input_of_rank(call, 1, 2), "transB"));
   const bool stays_whole = alpha == std::trunc(alpha) && beta == std::trunc(beta);
   const DType type = is_float(product.type()) || stays_whole ? product.type() : DType::Float64;
   Tensor y = scaled(convert(product, type), alpha);
@@ -26,6 +28,33 @@ Tensor gemm_op(Call& call) {
     y = y + broadcast_to(scaled(convert(call.input(2), type), beta), y.shape());
   }
   return convert(y, product.type());
+}
+
+// Each group's matrix multiplies only the rows that chose it. How many those are decides shapes, so
+// the counts are read back.
+Tensor grouped_mat_mul_op(Call& call) {
+  const Tensor& x = input_of_rank(call, 0, 2);
+  Tensor weights = input_of_rank(call, 1, 3);
+  if (call.flag("transB")) weights = swap_axes(weights, 1, 2);
+  const int64_t groups = weights.dim(0);
+  const int64_t choices = input_of_rank(call, 2, 2).dim(1);
+  const Shape shape{x.dim(0), choices, weights.dim(2)};
+  const Tensor chosen = cast(flatten(input_of_shape(call, 2, {x.dim(0), choices})), DType::Int64);
+  check_range(chosen, 0, groups - 1, "group index");
+  require(x.dim(1) == weights.dim(1), "input ", x.shape(), " does not fit weights ",
+          call.input(1).shape());
+  if (chosen.size() == 0) return zeros(call.workspace(), shape, x.type());
+
+  const Tensor order = argsort(chosen, 0, false);
+  const Ints counts =
+      read_ints(scatter(ScatterOp::Add, zeros(call.workspace(), {groups}, DType::Int64), chosen,
+                        full_like(chosen, 1), 0));
+  Tensors products = split(take(x, order / choices, 0), 0, counts);
+  for (int64_t group = 0; group < groups; ++group)
+    products[group] = matmul(products[group], pick(weights, 0, group));
+  Tensor y = take(concat(products, 0), argsort(order, 0, false), 0);
+  if (call.has_input(3)) y = y + take(input_of_shape(call, 3, {groups, shape[2]}), chosen, 0);
+  return reshape(y, shape);
 }
 
 // Swaps line `position` along `axis` with line 0.
@@ -60,6 +89,7 @@ Tensor det_op(Call& call) {
 const OpFamily kMatrices{
     {"MatMul", mat_mul_op},
     {"Gemm", gemm_op},
+    {"GroupedMatMul", grouped_mat_mul_op},
     {"Det", det_op},
 };
 

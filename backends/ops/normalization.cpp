@@ -122,11 +122,11 @@ Tensor rms_normalization_op(Call& call) {
 }
 
 Tensor mean_variance_normalization_op(Call& call) {
-  constexpr double kEpsilon = 1e-9;  // From the op's function body.
+  constexpr double kEpsilon = 1e-9;  // From the op's function body, before opset 29.
   const Tensor& x = call.input(0);
   const auto& axes = call.get<Ints>("axes");
   const Moments stats = moments(x, axes.empty() ? all_axes(x) : axes);
-  return stats.centered / (sqrt(stats.variance) + kEpsilon);
+  return stats.centered / (sqrt(stats.variance) + call.get("epsilon", kEpsilon));
 }
 
 Tensor lp_normalization_op(Call& call) {

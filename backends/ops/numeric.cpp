@@ -1,5 +1,7 @@
 #include "ops/numeric.h"
 
+#include "core/float_format.h"
+
 #include <algorithm>
 
 namespace parity {
@@ -22,6 +24,15 @@ Tensor lp_norm(const Tensor& x, double p, const Axes& axes) {
 Tensor log_sum_exp_below_zero(const Tensor& x, const Axes& axes) {
   const Tensor peaks = cast(equal(x, 0), x.type());
   return log1p(sum(exp(x) - peaks, axes) + (sum(peaks, axes) - 1));
+}
+
+Tensor narrow_float_from_bits(const Tensor& bits, DType type) {
+  const int64_t count = int64_t{1} << bit_width(type);
+  std::vector<float> values(count);
+  for (int64_t pattern = 0; pattern < count; ++pattern)
+    values[pattern] = decode_float(pattern, type);
+  const Tensor table(bits.workspace(), HostTensor::of(type, {count}, values));
+  return take(table, cast(bits, DType::Int64) & (count - 1), 0);
 }
 
 Tensor ramp(Workspace& workspace, int64_t count, DType type) {

@@ -30,6 +30,9 @@ Tensor lp_norm(const Tensor& x, double p, const Axes& axes);
 // log(sum exp(x)), where the largest x is 0. A result near zero keeps its relative accuracy.
 Tensor log_sum_exp_below_zero(const Tensor& x, const Axes& axes);
 
+// The floats of 16 bits or fewer that these integers encode.
+Tensor narrow_float_from_bits(const Tensor& bits, DType type);
+
 // The floats 0 to count - 1.
 Tensor ramp(Workspace& workspace, int64_t count, DType type);
 // For a rows by columns matrix, each element's column minus its row.

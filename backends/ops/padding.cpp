@@ -97,7 +97,7 @@ Tensor center_crop_pad_op(Call& call) {
 }
 
 const OpFamily kPadding{
-    {"Pad", pad_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
+    {"Pad", pad_op, {.data = DataFlow::Moved, .shaping_inputs = {1, 3}}},
     {"CenterCropPad", center_crop_pad_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
 };
 

@@ -104,7 +104,7 @@ const OpFamily kPooling{
     {"GlobalMaxPool", global_max_pool_op},
     {"GlobalAveragePool", global_average_pool_op},
     {"GlobalLpPool", global_lp_pool_op},
-    {"MaxUnpool", max_unpool_op},
+    {"MaxUnpool", max_unpool_op, {.shaping_inputs = {2}}},
 };
 
 }  // namespace

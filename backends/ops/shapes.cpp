@@ -88,14 +88,16 @@ Tensor tile_op(Call& call) {
   return x;
 }
 
+bool is_depth_outer(Call& call) {
+  return call.has("mode") && call.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
+}
+
 Tensor depth_to_space_op(Call& call) {
   const Tensor& x = input_of_rank(call, 0, 4);
   const int64_t block = positive_attribute(call, "blocksize");
   const int64_t depth = exact_share(x.dim(1), element_count({block, block}), "channels");
-  const bool depth_is_outer =
-      call.has("mode") && call.choice<bool>("mode", {{"DCR", false}, {"CRD", true}});
   // [n, depth, height, block, width, block]
-  const Tensor blocks = depth_is_outer
+  const Tensor blocks = is_depth_outer(call)
                             ? permute(split_axis(x, 1, {depth, block, block}), {0, 1, 4, 2, 5, 3})
                             : permute(split_axis(x, 1, {block, block, depth}), {0, 3, 4, 1, 5, 2});
   return merge_axes(merge_axes(blocks, 4, 6), 2, 4);
@@ -106,7 +108,8 @@ Tensor space_to_depth_op(Call& call) {
   const int64_t block = positive_attribute(call, "blocksize");
   const Tensor blocks = reshape(x, {x.dim(0), x.dim(1), exact_share(x.dim(2), block, "rows"), block,
                                     exact_share(x.dim(3), block, "columns"), block});
-  return merge_axes(permute(blocks, {0, 3, 5, 1, 2, 4}), 1, 4);
+  const Axes order = is_depth_outer(call) ? Axes{0, 1, 3, 5, 2, 4} : Axes{0, 3, 5, 1, 2, 4};
+  return merge_axes(permute(blocks, order), 1, 4);
 }
 
 const OpFamily kShapes{

@@ -65,7 +65,9 @@ Tensor dft_op(Call& call) {
 }
 
 Tensor stft_op(Call& call) {
-  const Tensor& signal = input_of_rank(call, 0, 3);
+  // PyTorch's exporter leaves out the last axis of a real signal, and ONNX Runtime allows that.
+  const Tensor signal =
+      call.input(0).rank() == 2 ? unsqueeze(call.input(0), {2}) : input_of_rank(call, 0, 3);
   const int64_t step = read_int(call.input(1));
   int64_t length = call.has_input(2) ? call.input(2).size() : signal.dim(1);
   if (call.has_input(3)) length = read_int(call.input(3));
@@ -84,17 +86,22 @@ Tensor in_output_type(Call& call, const Tensor& y) {
   return convert(y, type_attribute(call, "output_datatype", DType::Float32));
 }
 
-// a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period), where the three sum to 1. Written from
-// that 1, the peak is exact, and so survives being cut to an integer.
-Tensor cosine_window(Call& call, double a1, double a2) {
+// a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period), where the three sum to `peak`. Written
+// from there, the peak is exact, and so survives being cut to an integer.
+Tensor cosine_window(Call& call, double a1, double a2, double peak = 1) {
   const int64_t size = read_int(call.input(0));
   const Tensor steps = ramp(call.workspace(), size, DType::Float64);
   const Tensor angle = 2 * std::numbers::pi * steps / (call.flag("periodic") ? size : size - 1);
-  return in_output_type(call, 1 - a1 * (1 + cos(angle)) - a2 * (1 - cos(2 * angle)));
+  return in_output_type(call, peak - a1 * (1 + cos(angle)) - a2 * (1 - cos(2 * angle)));
 }
 
 Tensor hann_window_op(Call& call) { return cosine_window(call, 0.5, 0); }
-Tensor hamming_window_op(Call& call) { return cosine_window(call, 21.0 / 46, 0); }
+Tensor hamming_window_op(Call& call) {
+  if (call.version() < 29) return cosine_window(call, 21.0 / 46, 0);
+  const auto beta = call.get<double>("beta");
+  // The attributes are float32, in which the defaults sum to exactly 1.
+  return cosine_window(call, beta, 0, static_cast<float>(call.get<double>("alpha") + beta));
+}
 Tensor blackman_window_op(Call& call) { return cosine_window(call, 0.5, 0.08); }
 
 // The spectrogram bins at which the triangles start, peak and end: [bands + 2]. They are evenly
@@ -128,11 +135,11 @@ Tensor mel_weight_matrix_op(Call& call) {
 
 const OpFamily kSignal{
     {"DFT", dft_op, {.shaping_inputs = {1, 2}, .error_scale = ErrorScale::Batch}},
-    {"STFT", stft_op, {.error_scale = ErrorScale::Channel}},
+    {"STFT", stft_op, {.shaping_inputs = {1, 3}, .error_scale = ErrorScale::Channel}},
     {"HannWindow", hann_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
     {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
     {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
-    {"MelWeightMatrix", mel_weight_matrix_op},
+    {"MelWeightMatrix", mel_weight_matrix_op, {.shaping_inputs = {0, 1}}},
 };
 
 }  // namespace

@@ -43,6 +43,8 @@ const OpFamily kUnary{
     {"Round", unary_op<UnaryOp::Round>},
     {"Sqrt", unary_op<UnaryOp::Sqrt>, {.positive_inputs = {0}}},
     {"Exp", unary_op<UnaryOp::Exp>},
+    {"Expm1", unary_op<UnaryOp::Expm1>},
+    {"Log1p", unary_op<UnaryOp::Log1p>, {.positive_inputs = {0}}},
     {"Log", unary_op<UnaryOp::Log>, {.positive_inputs = {0}}},
     {"Sigmoid", unary_op<UnaryOp::Sigmoid>},
     {"Sin", unary_op<UnaryOp::Sin>},
