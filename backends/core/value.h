@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "core/error.h"
-#include "core/host_tensor.h"
+#include "core/map_keys.h"
 
 namespace parity {
 
@@ -15,7 +16,7 @@ namespace parity {
 //
 // Code that treats the kinds differently switches on this, with no default. A new kind then fails
 // to compile wherever it is not handled.
-enum class ValueKind : uint8_t { Nothing, Tensor, Sequence };
+enum class ValueKind : uint8_t { Nothing, Tensor, Sequence, Map };
 
 // Goes after such a switch.
 [[noreturn]] inline void unknown_kind() { fail("unknown kind of value"); }
@@ -24,6 +25,12 @@ template <class T>
 class BasicValue {
  public:
   using Sequence = std::vector<BasicValue>;
+  // Two vectors of one length. The keys ascend, so that equal maps are equal position by position.
+  // They are part of the value's structure, as a sequence's length is, and not one of its tensors.
+  struct Map {
+    HostTensor keys;
+    T values;
+  };
 
   BasicValue() = default;
   BasicValue(T tensor) : content_(std::move(tensor)) {}
@@ -32,11 +39,17 @@ class BasicValue {
     value.content_ = std::move(items);
     return value;
   }
+  static BasicValue of_map(HostTensor ascending_keys, T values) {
+    BasicValue value;
+    value.content_ = std::make_shared<const Map>(Map{std::move(ascending_keys), std::move(values)});
+    return value;
+  }
 
   ValueKind which() const { return static_cast<ValueKind>(content_.index()); }
   bool is_nothing() const { return which() == ValueKind::Nothing; }
   bool is_tensor() const { return which() == ValueKind::Tensor; }
   bool is_sequence() const { return which() == ValueKind::Sequence; }
+  bool is_map() const { return which() == ValueKind::Map; }
   // For messages.
   const char* kind() const {
     switch (which()) {
@@ -46,6 +59,8 @@ class BasicValue {
         return "a tensor";
       case ValueKind::Sequence:
         return "a sequence";
+      case ValueKind::Map:
+        return "a map";
     }
     unknown_kind();
   }
@@ -57,6 +72,10 @@ class BasicValue {
   const Sequence& sequence() const {
     require(is_sequence(), "expected a sequence, got ", kind());
     return std::get<Sequence>(content_);
+  }
+  const Map& entries() const {
+    require(is_map(), "expected a map, got ", kind());
+    return *std::get<std::shared_ptr<const Map>>(content_);
   }
 
   // The same structure, with `convert` applied to each tensor.
@@ -73,6 +92,8 @@ class BasicValue {
         for (const BasicValue& item : sequence()) items.push_back(item.map(convert));
         return BasicValue<U>::of_sequence(std::move(items));
       }
+      case ValueKind::Map:
+        return BasicValue<U>::of_map(entries().keys, convert(entries().values));
     }
     unknown_kind();
   }
@@ -87,14 +108,21 @@ class BasicValue {
         break;
       case ValueKind::Sequence:
         for (const BasicValue& item : sequence()) item.for_each_tensor(visit);
+        break;
+      case ValueKind::Map:
+        visit(entries().values);
     }
   }
 
  private:
-  std::variant<std::monostate, T, Sequence> content_;  // In the order of ValueKind.
+  // In the order of ValueKind.
+  std::variant<std::monostate, T, Sequence, std::shared_ptr<const Map>> content_;
 };
 
 using HostValue = BasicValue<HostTensor>;
+
+// From entries in any order. A key that repeats stays, for whoever judges the map to see.
+HostValue host_map(const HostTensor& keys, const HostTensor& values);
 
 // Whether the values have one structure, and `holds` is true of each pair of tensors in them.
 template <class Predicate>
@@ -109,6 +137,9 @@ bool all_tensor_pairs(const HostValue& a, const HostValue& b, const Predicate& h
       return std::ranges::equal(a.sequence(), b.sequence(), [&](const auto& x, const auto& y) {
         return all_tensor_pairs(x, y, holds);
       });
+    case ValueKind::Map:
+      return are_same_keys(a.entries().keys, b.entries().keys) &&
+             holds(a.entries().values, b.entries().values);
   }
   unknown_kind();
 }

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import itertools
 import json
 import os
 import platform
@@ -72,6 +73,8 @@ class Channel:
         if isinstance(value, list):
             for item in value:
                 self.receive_frames(item)
+        elif value is not None and "keys" in value:
+            self.receive_frames([value["keys"], value["values"]])
         elif value is not None:
             count = int(np.prod(value["shape"])) if value["type"] == "string" else 1
             value["frames"] = [self.receive() for _ in range(count)]
@@ -102,6 +105,8 @@ def decode(value: Any) -> Any:
         return None
     if isinstance(value, list):
         return [decode(item) for item in value]
+    if "keys" in value:
+        return dict(zip(decode(value["keys"]).tolist(), decode(value["values"]), strict=True))
     name, frames = value["type"], value["frames"]
     if name == "string":
         flat = np.array([frame.decode(errors="surrogateescape") for frame in frames], object)
@@ -118,12 +123,41 @@ def string_bytes(text: Any) -> bytes:
     return text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
 
 
-def encode(value: Any, frames: list[bytes]) -> Any:
+def map_dtypes(declared: onnx.TypeProto, storage: Mapping[str, str]) -> tuple[Any, Any]:
+    """The types of the keys and the values, where an output declares maps."""
+    if declared.HasField("sequence_type"):
+        return map_dtypes(declared.sequence_type.elem_type, storage)
+    if declared.HasField("optional_type"):
+        return map_dtypes(declared.optional_type.elem_type, storage)
+    numbers = declared.map_type.key_type, declared.map_type.value_type.tensor_type.elem_type
+    if not all(numbers):
+        return np.dtype("int64"), np.dtype("float32")
+    keys, values = map(onnx.helper.tensor_dtype_to_np_dtype, numbers)
+    return keys, dtype_named(storage[name_of(values)]) if name_of(values) in storage else values
+
+
+def vector_of(items: list[Any], declared: Any) -> Any:
+    """A plain Python number has no width, so it takes the declared one."""
+    kinds = {float: "f", int: "iu"}
+    if all(declared.kind in kinds.get(type(item), "") for item in items):
+        return np.array(items, declared)
+    if any(isinstance(item, (str, bytes)) for item in items):
+        return np.array(items, object)
+    return np.array([np.asarray(item).reshape(()) for item in items])
+
+
+def encode(value: Any, frames: list[bytes], map_types: tuple[Any, Any]) -> Any:
     """Describes a value, and appends its frames."""
     if value is None:
         return None
     if isinstance(value, (list, tuple)):
-        return [encode(item, frames) for item in value]
+        return [encode(item, frames, map_types) for item in value]
+    if isinstance(value, Mapping):
+        keys, values = map(vector_of, (list(value), list(value.values())), map_types)
+        return {
+            "keys": encode(keys, frames, map_types),
+            "values": encode(values, frames, map_types),
+        }
     array = np.asarray(value)
     name = name_of(array.dtype)
     if name == "string":
@@ -162,7 +196,7 @@ class Server:
         texts = dict(option.split("=", 1) for option in options)
         self.device = texts.pop("device", "CPU")
         self.options = {key: option_value(text) for key, text in texts.items()}
-        self.sessions: dict[int, tuple[Any, list[str]]] = {}
+        self.sessions: dict[int, tuple[Any, list[str], list[tuple[Any, Any]]]] = {}
         for key in self.options:
             try:
                 inspect.signature(self.backend.prepare).bind_partial(None, None, **{key: None})
@@ -171,15 +205,18 @@ class Server:
         if not getattr(self.backend, "supports_device", lambda _: True)(self.device):
             raise ValueError(f'it does not support device "{self.device}"')
 
-    def hello(self) -> dict[str, Any]:
+    def storage(self) -> dict[str, str]:
         def name(given: Any) -> str:
             return given if isinstance(given, str) else name_of(np.dtype(given))
 
         storage = getattr(self.backend, "storage_types", {})
+        return {name(logical): name(held) for logical, held in storage.items()}
+
+    def hello(self) -> dict[str, Any]:
         return {
             "device": self.device,
             "driver": f"Python {platform.python_version()}, onnx {onnx.__version__}",
-            "storage": {name(logical): name(held) for logical, held in storage.items()},
+            "storage": self.storage(),
             "precision": str(getattr(self.backend, "working_precision", "f32")),
         }
 
@@ -197,16 +234,20 @@ class Server:
         prepared = self.backend.prepare(model, self.device, **self.options)
         if prepared is None:
             raise TypeError("prepare() returned None")
-        self.sessions[request["id"]] = (prepared, names)
+        storage = self.storage()
+        map_types = [map_dtypes(port.type, storage) for port in model.graph.output]
+        self.sessions[request["id"]] = (prepared, names, map_types)
 
     def run(self, request: dict[str, Any], frames: list[bytes]) -> Any:
-        prepared, names = self.sessions[request["id"]]
+        prepared, names, map_types = self.sessions[request["id"]]
         if request["names"] != names:
             raise unittest.SkipTest("inputs go by position, so none can replace an initializer")
         outputs = prepared.run(decode(request["values"]))
         if isinstance(outputs, (np.ndarray, Mapping)) or not isinstance(outputs, Iterable):
             raise TypeError(f"run() returned {type(outputs).__name__}, not a list of outputs")
-        return encode(list(outputs), frames)
+        # The harness tells of a wrong number of outputs.
+        each = itertools.chain(map_types, itertools.repeat(map_types[0]))
+        return [encode(value, frames, types) for value, types in zip(outputs, each, strict=False)]
 
 
 def failure(error: BaseException) -> dict[str, Any]:

@@ -13,7 +13,14 @@ enum class DeclaredKind : uint8_t {
   Sequence,
   Optional,
   Unsupported,  // No ValueKind can hold it.
+  Map,
 };
+
+// The maps that ONNX's ops take and give: from int64 or strings, to single numbers or strings.
+inline bool is_plain_map(const onnx::TypeProto::Map& map) {
+  return map.value_type().has_tensor_type() && (map.key_type() == onnx::TensorProto::INT64 ||
+                                                map.key_type() == onnx::TensorProto::STRING);
+}
 
 inline DeclaredKind declared_kind(const onnx::TypeProto& type) {
   switch (type.value_case()) {
@@ -24,6 +31,7 @@ inline DeclaredKind declared_kind(const onnx::TypeProto& type) {
     case onnx::TypeProto::kOptionalType:
       return DeclaredKind::Optional;
     case onnx::TypeProto::kMapType:
+      return is_plain_map(type.map_type()) ? DeclaredKind::Map : DeclaredKind::Unsupported;
     case onnx::TypeProto::kSparseTensorType:
       return DeclaredKind::Unsupported;
     default:

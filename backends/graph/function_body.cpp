@@ -68,6 +68,7 @@ onnx::TypeProto type_of(const Value& value) {
   switch (value.which()) {
     case ValueKind::Nothing:
     case ValueKind::Sequence:
+    case ValueKind::Map:
       break;
     case ValueKind::Tensor:
       auto& tensor = *type.mutable_tensor_type();

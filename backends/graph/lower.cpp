@@ -58,6 +58,7 @@ Ints types_and_ranks(const Values& inputs) {
     switch (input.which()) {
       case ValueKind::Nothing:
       case ValueKind::Sequence:
+      case ValueKind::Map:
         key.insert(key.end(), {0, 0});
         break;
       case ValueKind::Tensor:

@@ -15,6 +15,7 @@ bool is_container(const Value& value) {
     case ValueKind::Tensor:
       return false;
     case ValueKind::Sequence:
+    case ValueKind::Map:
       return true;
   }
   unknown_kind();

@@ -53,6 +53,7 @@ HostTensor read_tensor(const OnnxParityValue& value) {
 ValueKind from_c_kind(int64_t number) {
   if (number == ONNX_PARITY_NOTHING) return ValueKind::Nothing;
   if (number == ONNX_PARITY_TENSOR) return ValueKind::Tensor;
+  if (number == ONNX_PARITY_MAP) return ValueKind::Map;
   require(number == ONNX_PARITY_SEQUENCE, number, " is not a kind of value");
   return ValueKind::Sequence;
 }
@@ -70,6 +71,13 @@ HostValue read_sequence(const OnnxParityValue& value, int depth) {
   return HostValue::of_sequence(std::move(items));
 }
 
+HostValue read_map(const OnnxParityValue& value, int depth) {
+  require(value.item_count == 2, "item_count is ", value.item_count,
+          ", and a map has 2 items: its keys and its values");
+  const HostValue parts = read_sequence(value, depth);
+  return host_map(parts.sequence()[0].tensor(), parts.sequence()[1].tensor());
+}
+
 HostValue read_value(const OnnxParityValue* value, int depth) {
   require(value != nullptr, "a value is null");
   require(value->struct_size >= kSmallestValue, "struct_size is ", value->struct_size,
@@ -81,6 +89,8 @@ HostValue read_value(const OnnxParityValue* value, int depth) {
       return read_tensor(*value);
     case ValueKind::Sequence:
       return read_sequence(*value, depth);
+    case ValueKind::Map:
+      return read_map(*value, depth);
   }
   unknown_kind();
 }
@@ -95,13 +105,18 @@ CValue::CValue(const HostValue& value) {
       hold(value.tensor());
       break;
     case ValueKind::Sequence:
-      for (const HostValue& item : value.sequence()) {
-        item_pointers_.push_back(items_.emplace_back(item).get());
-      }
-      value_.kind = ONNX_PARITY_SEQUENCE;
-      value_.item_count = item_pointers_.size();
-      value_.items = item_pointers_.data();
+      hold_items(ONNX_PARITY_SEQUENCE, value.sequence());
+      break;
+    case ValueKind::Map:
+      hold_items(ONNX_PARITY_MAP, {value.entries().keys, value.entries().values});
   }
+}
+
+void CValue::hold_items(int32_t kind, const HostValue::Sequence& items) {
+  for (const HostValue& item : items) item_pointers_.push_back(items_.emplace_back(item).get());
+  value_.kind = kind;
+  value_.item_count = item_pointers_.size();
+  value_.items = item_pointers_.data();
 }
 
 void CValue::hold(const HostTensor& tensor) {

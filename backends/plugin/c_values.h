@@ -22,6 +22,7 @@ class CValue {
 
  private:
   void hold(const HostTensor& tensor);
+  void hold_items(int32_t kind, const HostValue::Sequence& items);
 
   OnnxParityValue value_{.struct_size = sizeof(OnnxParityValue), .kind = ONNX_PARITY_NOTHING};
   Shape shape_;

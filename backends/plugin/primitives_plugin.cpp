@@ -32,6 +32,8 @@ ExportedBackend::ExportedBackend(OnnxParityHost* host, PrimitivesFactory make) {
   backend_ = std::make_unique<InterpretedBackend>(make(option), make_cpu_primitives());
   const auto [device, storage] = backend_->info();
   host->describe(host, device.name.c_str(), device.driver.c_str(), device.emulates_gpu);
+  if (host->struct_size > offsetof(OnnxParityHost, accept_kind))
+    host->accept_kind(host, ONNX_PARITY_MAP);
   for (const DType type : all_dtypes()) {
     host->declare_storage(host, static_cast<int32_t>(type), static_cast<int32_t>(storage.of(type)));
   }

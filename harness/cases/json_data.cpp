@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include "cases/map_proto.h"
 #include "core/float_format.h"
 #include "files/json.h"
 
@@ -70,7 +71,8 @@ HostTensor tensor_from(const Json& json) {
 
 ValueKind written_kind(const Json& json) {
   if (json.is_null()) return ValueKind::Nothing;
-  return json.is_array() ? ValueKind::Sequence : ValueKind::Tensor;
+  if (json.is_array()) return ValueKind::Sequence;
+  return json.contains("keys") ? ValueKind::Map : ValueKind::Tensor;
 }
 
 HostValue value_from(const Json& json) {
@@ -84,6 +86,10 @@ HostValue value_from(const Json& json) {
       for (const Json& item : json) items.push_back(value_from(item));
       return HostValue::of_sequence(std::move(items));
     }
+    case ValueKind::Map:
+      check_keys(json, {"keys", "values"});
+      return map_of_case(tensor_from(object_at(json, "keys")),
+                         tensor_from(object_at(json, "values")));
   }
   unknown_kind();
 }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <set>
 
+#include "cases/map_proto.h"
 #include "cases/model_file.h"
 #include "cases/npy.h"
 #include "cases/signature.h"
@@ -19,45 +20,65 @@ namespace {
 
 using Ports = std::vector<const onnx::ValueInfoProto*>;
 
-HostValue decode(const onnx::OptionalProto& proto, const fs::path& folder);
+constexpr const char* kUnsupportedKind =
+    "test data cannot be a sparse tensor, or any map but one from int64 or strings to single "
+    "values";
 
-HostValue decode(const onnx::TensorProto& proto, const fs::path& folder) {
+// `type` is what the model declares, which an empty map needs for the type of its values.
+HostValue decode(const onnx::OptionalProto& proto, const onnx::TypeProto& type,
+                 const fs::path& folder);
+
+HostValue decode(const onnx::TensorProto& proto, const onnx::TypeProto& /*type*/,
+                 const fs::path& folder) {
   return decode_tensor(proto, folder);
 }
 
-HostValue decode(const onnx::SequenceProto& proto, const fs::path& folder) {
-  require<Unsupported>(proto.map_values().empty() && proto.sparse_tensor_values().empty(),
-                       "maps and sparse tensors are not supported as test data");
+HostValue decode(const onnx::MapProto& proto, const onnx::TypeProto& type, const fs::path& folder) {
+  return decode_map(proto, type, folder);
+}
+
+HostValue decode(const onnx::SequenceProto& proto, const onnx::TypeProto& type,
+                 const fs::path& folder) {
+  require<Unsupported>(proto.sparse_tensor_values().empty(), kUnsupportedKind);
   std::vector<HostValue> items;
-  for (const auto& item : proto.tensor_values()) items.push_back(decode(item, folder));
-  for (const auto& item : proto.sequence_values()) items.push_back(decode(item, folder));
-  for (const auto& item : proto.optional_values()) items.push_back(decode(item, folder));
+  const auto add = [&](const auto& field) {
+    for (const auto& item : field)
+      items.push_back(decode(item, type.sequence_type().elem_type(), folder));
+  };
+  add(proto.tensor_values());
+  add(proto.sequence_values());
+  add(proto.map_values());
+  add(proto.optional_values());
   return HostValue::of_sequence(std::move(items));
 }
 
-HostValue decode(const onnx::OptionalProto& proto, const fs::path& folder) {
-  require<Unsupported>(!proto.has_map_value() && !proto.has_sparse_tensor_value(),
-                       "maps and sparse tensors are not supported as test data");
-  if (proto.has_tensor_value()) return decode(proto.tensor_value(), folder);
-  if (proto.has_sequence_value()) return decode(proto.sequence_value(), folder);
-  return proto.has_optional_value() ? decode(proto.optional_value(), folder) : HostValue();
+HostValue decode(const onnx::OptionalProto& proto, const onnx::TypeProto& type,
+                 const fs::path& folder) {
+  require<Unsupported>(!proto.has_sparse_tensor_value(), kUnsupportedKind);
+  const onnx::TypeProto& content = type.optional_type().elem_type();
+  if (proto.has_tensor_value()) return decode(proto.tensor_value(), content, folder);
+  if (proto.has_sequence_value()) return decode(proto.sequence_value(), content, folder);
+  if (proto.has_map_value()) return decode(proto.map_value(), content, folder);
+  return proto.has_optional_value() ? decode(proto.optional_value(), content, folder) : HostValue();
 }
 
 template <class Proto>
-Feed read_as(const fs::path& path) {
+Feed read_as(const fs::path& path, const onnx::TypeProto& type) {
   Proto proto;
   read_message(path, proto);
-  // A tensor's bytes also parse as an empty sequence or optional, with its fields unknown.
+  // A tensor's bytes also parse as an empty sequence, map or optional, with its fields unknown.
   const bool is_of_kind =
       std::is_same_v<Proto, onnx::TensorProto> || proto.unknown_fields().empty();
   require<Invalid>(is_of_kind, "the file is not the ", proto.GetTypeName(),
                    " that the model needs");
-  return {proto.name(), decode(proto, path.parent_path())};
+  return {proto.name(), decode(proto, type, path.parent_path())};
 }
 
 void encode(const HostValue& value, onnx::TensorProto& proto) {
   encode_tensor(value.tensor(), proto);
 }
+
+void encode(const HostValue& value, onnx::MapProto& proto) { encode_map(value.entries(), proto); }
 
 void encode(const HostValue& value, onnx::SequenceProto& proto) {
   proto.set_elem_type(onnx::SequenceProto::TENSOR);
@@ -71,6 +92,10 @@ void encode(const HostValue& value, onnx::SequenceProto& proto) {
       case ValueKind::Sequence:
         proto.set_elem_type(onnx::SequenceProto::SEQUENCE);
         encode(item, *proto.add_sequence_values());
+        break;
+      case ValueKind::Map:
+        proto.set_elem_type(onnx::SequenceProto::MAP);
+        encode(item, *proto.add_map_values());
     }
   }
 }
@@ -85,6 +110,9 @@ void encode(const HostValue& value, onnx::OptionalProto& proto) {
     case ValueKind::Sequence:
       proto.set_elem_type(onnx::OptionalProto::SEQUENCE);
       return encode(value, *proto.mutable_sequence_value());
+    case ValueKind::Map:
+      proto.set_elem_type(onnx::OptionalProto::MAP);
+      return encode(value, *proto.mutable_map_value());
   }
 }
 
@@ -137,8 +165,8 @@ onnx::TypeProto type_of_file(const fs::path& path, const Ports& nameable,
   const auto is_tensor = [](const auto* port) { return port->type().has_tensor_type(); };
   if (!std::ranges::all_of(nameable, is_tensor) && fs::is_regular_file(path)) {
     // An optional has its name where a sequence does.
-    for (const auto& name :
-         {name_as<onnx::SequenceProto>(path), name_as<onnx::TensorProto>(path)}) {
+    for (const auto& name : {name_as<onnx::SequenceProto>(path), name_as<onnx::MapProto>(path),
+                             name_as<onnx::TensorProto>(path)}) {
       if (const auto* port = port_named(nameable, name)) return port->type();
     }
   }
@@ -179,13 +207,15 @@ Feed read_value(const fs::path& path, const onnx::TypeProto& type) {
   switch (declared_kind(type)) {
     case DeclaredKind::Undeclared:
     case DeclaredKind::Tensor:
-      return read_as<onnx::TensorProto>(path);
+      return read_as<onnx::TensorProto>(path, type);
     case DeclaredKind::Sequence:
-      return read_as<onnx::SequenceProto>(path);
+      return read_as<onnx::SequenceProto>(path, type);
+    case DeclaredKind::Map:
+      return read_as<onnx::MapProto>(path, type);
     case DeclaredKind::Optional:
-      return read_as<onnx::OptionalProto>(path);
+      return read_as<onnx::OptionalProto>(path, type);
     case DeclaredKind::Unsupported:
-      fail<Unsupported>("maps and sparse tensors are not supported as test data");
+      fail<Unsupported>(kUnsupportedKind);
   }
   unknown_kind();
 }
@@ -199,6 +229,8 @@ std::string serialize_value(const Feed& value, const onnx::TypeProto& type) {
       return serialize_as<onnx::TensorProto>(value);
     case ValueKind::Sequence:
       return serialize_as<onnx::SequenceProto>(value);
+    case ValueKind::Map:
+      return serialize_as<onnx::MapProto>(value);
   }
   unknown_kind();
 }

@@ -17,7 +17,7 @@ DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph);
 // The data set must have expected outputs, and its inputs must be in the graph's order.
 void write_data_set(const fs::path& folder, const DataSet& data, const onnx::GraphProto& graph);
 
-// One file: a TensorProto, SequenceProto or OptionalProto, as `type` says.
+// One file: a TensorProto, SequenceProto, MapProto or OptionalProto, as `type` says.
 Feed read_value(const fs::path& path, const onnx::TypeProto& type);
 std::string serialize_value(const Feed& value, const onnx::TypeProto& type);
 

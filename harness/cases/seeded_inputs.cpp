@@ -6,6 +6,7 @@
 #include <random>
 
 #include "cases/input_ranges.h"
+#include "cases/map_proto.h"
 #include "cases/model_file.h"
 #include "cases/proto_data.h"
 #include "cases/signature.h"
@@ -113,6 +114,12 @@ HostValue draw(const onnx::TypeProto& type, const std::optional<Range>& range, D
       const auto& item = type.sequence_type().elem_type();
       return HostValue::of_sequence(
           {draw(item, range, dims, random), draw(item, range, dims, random)});
+    }
+    case DeclaredKind::Map: {
+      onnx::TypeProto::Tensor values = type.map_type().value_type().tensor_type();
+      values.mutable_shape()->clear_dim();
+      values.mutable_shape()->add_dim()->set_dim_value(kDefaultSize);
+      return numbered_map(type.map_type().key_type(), draw(values, range, dims, random));
     }
     case DeclaredKind::Tensor:
     case DeclaredKind::Undeclared:

@@ -31,6 +31,16 @@ void check_tensor_fits(const std::string& where, const HostTensor& tensor,
     fail<Invalid>(where, " has shape ", tensor.shape(), ", and the model takes ", *declared);
 }
 
+// Exporters declare the values as scalars, as vectors of one, or with no shape.
+void check_map_fits(const std::string& where, const HostValue::Map& map,
+                    const onnx::TypeProto::Map& type) {
+  const DType keys = dtype_from_onnx(type.key_type());
+  const DType values = dtype_from_onnx(type.value_type().tensor_type().elem_type());
+  require<Invalid>(map.keys.type() == keys && map.values.type() == values, where, " maps ",
+                   map.keys.type(), " to ", map.values.type(), ", and the model takes ", keys,
+                   " to ", values);
+}
+
 }  // namespace
 
 void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
@@ -47,6 +57,9 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
         check_value(where, item, type.sequence_type().elem_type());
       }
       return;
+    case DeclaredKind::Map:
+      require<Invalid>(value.is_map(), where, " is ", value.kind(), ", not a map");
+      return check_map_fits(where, value.entries(), type.map_type());
     case DeclaredKind::Tensor:
       require<Invalid>(value.is_tensor(), where, " is ", value.kind(), ", not a tensor");
       return check_tensor_fits(where, value.tensor(), type.tensor_type());

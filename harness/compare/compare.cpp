@@ -15,11 +15,35 @@ std::string type_and_storage(const HostTensor& tensor) {
   return str(tensor.type(), ", stored as ", short_name_of(tensor.storage()));
 }
 
-std::string describe(const std::string& name, const HostTensor& got, const ElementErrors& errors) {
+// A tensor as messages call it. The values of a map have its keys.
+struct Subject {
+  const std::string& name;
+  const HostTensor* keys = nullptr;
+
+  std::string element(const Ints& index) const {
+    if (keys != nullptr) return str(name, "[", keys->text_at(index.front()), "]");
+    return index.empty() ? name : str(name, index);
+  }
+};
+
+// Empty where two maps have the same keys. Those of each ascend.
+std::string describe_keys(const HostTensor& got, const HostTensor& want) {
+  if (const auto repeat = find_repeat(got))
+    return str("key ", got.text_at(*repeat), " is repeated");
+  for (int64_t i = 0; i < std::max(got.size(), want.size()); ++i) {
+    const bool has_both = i < std::min(got.size(), want.size());
+    const auto order = has_both ? compare_keys(got, i, want, i) : want.size() - got.size();
+    if (order > 0) return str("key ", want.text_at(i), " is missing");
+    if (order < 0) return str("key ", got.text_at(i), " is not expected");
+  }
+  return "";
+}
+
+std::string describe(const Subject& subject, const HostTensor& got, const ElementErrors& errors) {
   const WrongElement& worst = errors.worst.front();
-  std::string text = str(name, worst.index.empty() ? "" : str(worst.index), ": got ", worst.got,
-                         ", want ", worst.want, " (", type_and_storage(got), "); ", errors.wrong,
-                         " of ", errors.count, " wrong");
+  std::string text =
+      str(subject.element(worst.index), ": got ", worst.got, ", want ", worst.want, " (",
+          type_and_storage(got), "); ", errors.wrong, " of ", errors.count, " wrong");
   if (is_float(got.type()) && std::isfinite(worst.absolute_error)) {
     text += str(std::setprecision(3), "; error ", worst.absolute_error);
     // Against a zero, the other two measures say nothing.
@@ -90,9 +114,11 @@ class Comparer {
       case ValueKind::Nothing:
         return;
       case ValueKind::Tensor:
-        return compare_tensors(name, got.tensor(), want.tensor());
+        return compare_tensors({name}, got.tensor(), want.tensor());
       case ValueKind::Sequence:
         return compare_sequences(name, got.sequence(), want.sequence());
+      case ValueKind::Map:
+        return compare_maps(name, got.entries(), want.entries());
     }
   }
 
@@ -107,11 +133,24 @@ class Comparer {
     }
   }
 
+  void compare_maps(const std::string& name, const HostValue::Map& got,
+                    const HostValue::Map& want) {
+    if (got.keys.type() != want.keys.type()) {
+      add(Cause::Dtype, name, str("got keys of ", got.keys.type(), ", want ", want.keys.type()));
+    } else if (const std::string fault = describe_keys(got.keys, want.keys); !fault.empty()) {
+      add(Cause::Shape, name, fault);
+    } else {
+      return compare_tensors({name, &want.keys}, got.values, want.values);
+    }
+    bounds_.next(want.values);
+  }
+
   void add(Cause cause, const std::string& name, const std::string& text) {
     result_.differences.push_back({cause, name, str(name, ": ", text)});
   }
 
-  void compare_tensors(const std::string& name, const HostTensor& got, const HostTensor& want) {
+  void compare_tensors(const Subject& subject, const HostTensor& got, const HostTensor& want) {
+    const std::string& name = subject.name;
     const size_t before = result_.differences.size();
     const ElementRule rule = bounds_.next(want);
     const bool has_known_values = knowable_ == Knowable::Everything ||
@@ -124,7 +163,7 @@ class Comparer {
       add(Cause::Dtype, name, str(got.type(), " cannot be stored as ", got.storage()));
     } else if (knowable_ == Knowable::ShapeAndType && is_lost(got) && is_finite(HostValue(want))) {
       add(Cause::NonFinite, name, "most elements are not finite, and every expected one is");
-    } else if (!has_known_values || values_match(name, got, want, rule)) {
+    } else if (!has_known_values || values_match(subject, got, want, rule)) {
       check_storage(name, got);
     }
     if (result_.differences.size() > before) {
@@ -133,8 +172,9 @@ class Comparer {
     }
   }
 
-  bool values_match(const std::string& name, const HostTensor& got, const HostTensor& want,
+  bool values_match(const Subject& subject, const HostTensor& got, const HostTensor& want,
                     const ElementRule& rule) {
+    const std::string& name = subject.name;
     const ElementErrors errors = compare_elements(got, want, rule);
     result_.worst_ratio = std::max(result_.worst_ratio, errors.worst_ratio);
     const auto bits = rule.ignored == nullptr ? correct_bits(got, want) : std::nullopt;
@@ -143,7 +183,7 @@ class Comparer {
       if (rule.bounds != nullptr) note_blind_spots(name, *rule.bounds, want);
       return true;
     }
-    std::string message = describe(name, got, errors);
+    std::string message = describe(subject, got, errors);
     if (rule.bounds != nullptr && std::isfinite(errors.worst_ratio) &&
         std::isfinite(errors.worst.front().relative_error)) {
       message += str(", ", std::setprecision(3), errors.worst_ratio, " times what rounding allows");

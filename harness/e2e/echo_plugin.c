@@ -23,6 +23,7 @@ static OnnxParityStatus start(OnnxParityHost* host, void** backend) {
   if (is("declared_i32")) host->declare_storage(host, INT64, INT32);
   if (is("declared_float")) host->declare_storage(host, INT64, FLOAT32);
   if (strncmp(fault, "claims_", 7) == 0) host->declare_precision(host, fault + 7);
+  if (is("takes_maps")) host->accept_kind(host, ONNX_PARITY_MAP);
   if (is("abort_at_start")) abort();
   host->describe(host, "Echo", "echo 1", is("software"));
   host->explain(host, "no licence");

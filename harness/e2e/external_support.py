@@ -5,7 +5,7 @@ import subprocess
 
 import onnx
 import pytest
-from support import BUILD, f32, i64, model_from, write_case
+from support import BUILD, ROOT, f32, i64, model_from, write_case
 
 needs_onnxruntime = pytest.mark.skipif(
     not (BUILD / "lib/onnx-parity/onnxruntime_plugin.so").exists(),
@@ -23,6 +23,16 @@ def call(*words, **options):
     process = subprocess.run(words, capture_output=True, text=True, **options)
     assert process.returncode == 0, process.stdout[-3000:] + process.stderr[-3000:]
     return process.stdout
+
+
+def compile_plugin(folder, *flags):
+    source = ROOT / "harness/e2e/echo_plugin.c"
+    include = f"-I{ROOT}/backends/plugin/include"
+    strict_c = ["-x", "c", "-std=c99", "-pedantic", "-Werror", "-Wno-unused-command-line-argument"]
+    library = folder / "echo.so"
+    compiler = cached("CMAKE_CXX_COMPILER")
+    call(compiler, *strict_c, "-shared", "-fPIC", include, *flags, source, "-o", library)
+    return library
 
 
 def three_cases(folder):

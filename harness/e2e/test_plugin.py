@@ -4,24 +4,12 @@ import signal
 
 import pytest
 from external_support import (
-    cached,
-    call,
+    compile_plugin,
     every_kind_of_value,
     int64_case,
     middle_result,
     three_cases,
 )
-from support import ROOT
-
-
-def compile_plugin(folder, *flags):
-    source = ROOT / "harness/e2e/echo_plugin.c"
-    include = f"-I{ROOT}/backends/plugin/include"
-    strict_c = ["-x", "c", "-std=c99", "-pedantic", "-Werror", "-Wno-unused-command-line-argument"]
-    library = folder / "echo.so"
-    compiler = cached("CMAKE_CXX_COMPILER")
-    call(compiler, *strict_c, "-shared", "-fPIC", include, *flags, source, "-o", library)
-    return library
 
 
 @pytest.fixture(scope="module")

@@ -47,6 +47,8 @@ void declare_input(const HostValue& value, onnx::TypeProto& type) {
   switch (value.which()) {
     case ValueKind::Nothing:
       fail("an input that is left out has no type");
+    case ValueKind::Map:
+      fail("no recipe draws a map");
     case ValueKind::Sequence:
       type.mutable_sequence_type()->mutable_elem_type()->mutable_tensor_type()->set_elem_type(
           static_cast<int>(value.sequence().front().tensor().type()));
@@ -160,6 +162,8 @@ std::string self_contained(const Drawn& drawn) {
     switch (value.which()) {
       case ValueKind::Nothing:
         fail("an input that is left out is never fed");
+      case ValueKind::Map:
+        fail("no recipe draws a map");
       case ValueKind::Tensor:
         add_initializer(graph, name, value.tensor());
         break;

@@ -25,6 +25,10 @@ void declare(const HostValue& value, bool has_sizes, onnx::TypeProto& type) {
       require<Unsupported>(!value.sequence().empty(), "an empty sequence does not show its type");
       return declare(value.sequence().front(), false,
                      *type.mutable_sequence_type()->mutable_elem_type());
+    case ValueKind::Map:
+      type.mutable_map_type()->set_key_type(static_cast<int>(value.entries().keys.type()));
+      return type.mutable_map_type()->mutable_value_type()->mutable_tensor_type()->set_elem_type(
+          static_cast<int>(value.entries().values.type()));
     case ValueKind::Tensor:
       auto& tensor = *type.mutable_tensor_type();
       tensor.set_elem_type(static_cast<int>(value.tensor().type()));

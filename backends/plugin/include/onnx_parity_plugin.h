@@ -33,7 +33,8 @@ enum {
 enum {
   ONNX_PARITY_TENSOR = 1,
   ONNX_PARITY_SEQUENCE = 2,
-  ONNX_PARITY_NOTHING = 3 /* An empty optional. A full one is just its content. */
+  ONNX_PARITY_NOTHING = 3, /* An empty optional. A full one is just its content. */
+  ONNX_PARITY_MAP = 4      /* Never in an input, unless the plugin has called accept_kind. */
 };
 
 typedef struct OnnxParityValue {
@@ -50,7 +51,8 @@ typedef struct OnnxParityValue {
   size_t data_size;           /* In bytes. */
   const size_t* string_sizes; /* Strings alone: the bytes in each. */
 
-  /* A sequence. */
+  /* A sequence. A map has two items, which are tensors of rank 1 and of one length: its keys, as
+   * int64 or strings in any order, and then the value of each key. */
   size_t item_count;
   const struct OnnxParityValue* const* items;
 } OnnxParityValue;
@@ -95,6 +97,11 @@ struct OnnxParityHost {
   /* During start(): what the backend claims for float32 work. "f32", "tf32", "f16" or "bf16". The
    * default is "f32". Call it only if struct_size covers it. */
   void (*declare_precision)(OnnxParityHost* host, const char* precision);
+
+  /* During start(): inputs may hold values of this kind, which is ONNX_PARITY_MAP. A model that
+   * is fed any other kind past the first three is unsupported. Call it only if struct_size covers
+   * it. A host that lacks it takes no map as an output either. */
+  void (*accept_kind)(OnnxParityHost* host, int32_t kind);
 };
 
 /* `backend` and `session` are the plugin's own, and may stay NULL. Several sessions may be open at
