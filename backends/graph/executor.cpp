@@ -2,6 +2,7 @@
 
 #include "core/tape.h"
 #include "graph/control_flow.h"
+#include "graph/type_constraints.h"
 
 namespace parity {
 namespace {
@@ -71,8 +72,7 @@ Values Executor::run_node(const Site& site, Values& inputs) {
   const Node& node = site.node;
   if (observer_ != nullptr) observer_->before_node(site, inputs);
   const Workspaces::Work before = workspaces_->work();
-  Values outputs =
-      node.body ? run_graph(node.body(inputs), inputs, nullptr, &site) : run_op(site, inputs);
+  Values outputs = compute(site, inputs);
   for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
     require<Invalid>(node.outputs[i].empty(), "the node has ", node.outputs.size(),
                      " outputs, and its op makes ", outputs.size());
@@ -89,6 +89,20 @@ Values Executor::run_node(const Site& site, Values& inputs) {
   }
   record(site, inputs, outputs, work);
   if (observer_ != nullptr) observer_->after_node(site, inputs, outputs);
+  return outputs;
+}
+
+Values Executor::compute(const Site& site, Values& inputs) {
+  const Node& node = site.node;
+  try {
+    require<Unsupported>(node.lack.empty(), node.lack);
+    if (node.is_in_model) check_input_types(node, inputs);
+    return node.body ? run_graph(node.body(inputs), inputs, nullptr, &site) : run_op(site, inputs);
+  } catch (const Unsupported&) {
+    if (!stand_in_ || !node.is_in_model) throw;
+  }
+  Values outputs;
+  for (const HostValue& value : stand_in_(site)) outputs.push_back(workspaces_->feed(value));
   return outputs;
 }
 

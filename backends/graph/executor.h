@@ -11,8 +11,8 @@ namespace parity {
 // Runs the nodes of one model run.
 class Executor {
  public:
-  Executor(Workspaces& workspaces, Observer* observer)
-      : workspaces_(&workspaces), observer_(observer) {}
+  Executor(Workspaces& workspaces, Observer* observer, StandIn stand_in = {})
+      : workspaces_(&workspaces), observer_(observer), stand_in_(std::move(stand_in)) {}
 
   Workspaces& workspaces() const { return *workspaces_; }
   Workspaces& devices() const { return workspaces(); }  // Its name in release 0.1.
@@ -27,12 +27,14 @@ class Executor {
 
  private:
   Values run_node(const Site& site, Values& inputs);
+  Values compute(const Site& site, Values& inputs);
   Values run_op(const Site& site, Values& inputs);
   void record(const Site& site, const Values& inputs, const Values& outputs,
               const Workspaces::Work& work);
 
   Workspaces* workspaces_;
   Observer* observer_;
+  StandIn stand_in_;
   std::set<OpUse> ops_;
   std::set<std::string> host_ops_;
 };

@@ -22,18 +22,17 @@ int64_t byte_count(const onnx::StringStringEntryProto& entry) {
   return number;
 }
 
-// libonnx's own check also refuses hard links, which caches and package managers make.
+// The location itself must stay in the folder. A link there is the user's own, and may lead
+// anywhere. libonnx's check would refuse that, and the hard links that caches and package managers
+// make too.
 fs::path file_inside(const fs::path& folder, const fs::path& location) {
   const fs::path root = fs::canonical(folder / ".");
-  const auto check_inside = [&](const fs::path& path) {
-    require<Invalid>(std::ranges::mismatch(root, path).in1 == root.end(), "external data ",
-                     location, " points outside the model's folder");
-  };
-  check_inside((root / location).lexically_normal());
+  const fs::path place = (root / location).lexically_normal();
+  require<Invalid>(std::ranges::mismatch(root, place).in1 == root.end(), "external data ", location,
+                   " points outside the model's folder");
   std::error_code problem;
-  fs::path file = fs::canonical(root / location, problem);
+  fs::path file = fs::canonical(place, problem);
   require<Invalid>(!problem, "external data ", location, ": ", problem.message());
-  check_inside(file);
   require<Invalid>(fs::is_regular_file(file), "external data ", location, " is not a file");
   return file;
 }

@@ -12,7 +12,8 @@
 
 namespace onnx {
 class NodeProto;
-}
+class OpSchema;
+}  // namespace onnx
 
 namespace parity {
 
@@ -34,6 +35,8 @@ struct Node {
   // False inside the function bodies that libonnx supplies.
   bool is_in_model = true;
   const onnx::NodeProto* proto = nullptr;
+  const onnx::OpSchema* schema = nullptr;  // Null for a call to the model's own function.
+  std::string lack;  // Why the interpreter cannot run the node, under OnMissingOp::Mark.
 
   const OpTraits& traits() const { return op != nullptr ? op->traits : traits_of(ref.op); }
 };
@@ -55,8 +58,11 @@ struct Graph {
   std::function<std::vector<Port>(const std::vector<Port>&)> infer_outputs;
 };
 
+enum class OnMissingOp : uint8_t { Throw, Mark };
+
 // Throws Unsupported for an op, opset or type that the interpreter does not have.
 // The model must have passed validate_model().
 std::shared_ptr<const Graph> lower_model(const Model& model);
+std::shared_ptr<const Graph> lower_model(const Model& model, OnMissingOp on_missing_op);
 
 }  // namespace parity

@@ -21,8 +21,10 @@ class WatchFloatInputs final : public Observer {
 }  // namespace
 
 Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& host,
-                         Precision precision)
-    : graph_(lower_model(model)), workspaces_(backend, host, precision) {
+                         Precision precision, StandIn stand_in)
+    : graph_(lower_model(model, stand_in ? OnMissingOp::Mark : OnMissingOp::Throw)),
+      workspaces_(backend, host, precision),
+      stand_in_(std::move(stand_in)) {
   for (const auto& [name, tensor] : graph_->initializers) {
     initializers_.push_back(workspaces_.constant(tensor));
   }
@@ -30,7 +32,7 @@ Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& ho
 
 Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trace) {
   const Workspaces::Work before = workspaces_.work();
-  Executor executor(workspaces_, observer);
+  Executor executor(workspaces_, observer, stand_in_);
   Frame frame;
   for (const auto& [name, value] : feeds) {
     executor.observe_source(name, frame.values[name] = workspaces_.feed(value));

@@ -13,7 +13,7 @@ namespace parity {
 class Interpreter final : public Session {
  public:
   Interpreter(const Model& model, Primitives& backend, Primitives& host,
-              Precision precision = Precision::Declared);
+              Precision precision = Precision::Declared, StandIn stand_in = {});
 
   // A feed may also replace an initializer.
   Outputs run(const Feeds& feeds) override { return run(feeds, nullptr); }
@@ -28,6 +28,7 @@ class Interpreter final : public Session {
  private:
   std::shared_ptr<const Graph> graph_;
   Workspaces workspaces_;
+  StandIn stand_in_;
   Tensors initializers_;  // Kept, so that they are uploaded once.
 };
 
@@ -43,8 +44,10 @@ class InterpretedBackend final : public Backend {
   std::unique_ptr<Session> prepare(const Model& model) override { return interpret(model); }
 
   std::unique_ptr<Interpreter> interpret(const Model& model,
-                                         Precision precision = Precision::Declared) {
-    return std::make_unique<Interpreter>(model, *primitives_, *host_, precision);
+                                         Precision precision = Precision::Declared,
+                                         StandIn stand_in = {}) {
+    return std::make_unique<Interpreter>(model, *primitives_, *host_, precision,
+                                         std::move(stand_in));
   }
   Primitives& primitives() const { return *primitives_; }
 

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "graph/control_flow.h"
+#include "graph/coverage.h"
 #include "graph/function_body.h"
 #include "graph/graph.h"
 #include "graph/nesting.h"
@@ -74,6 +75,7 @@ struct Lowering {
   Model model;
   Opsets opsets;
   std::shared_ptr<const void> source;
+  OnMissingOp on_missing_op = OnMissingOp::Throw;
   std::string scope;  // Goes before the position of an unnamed node.
   bool is_in_model = true;
   int depth = 0;
@@ -113,7 +115,9 @@ struct Lowering {
       if (node.ref.op == kGradientOp) attach_differentiated_part(node, graph);
     } catch (Error& error) {
       if (!error.node && is_in_model) error.node = node.ref;
-      throw;
+      if (on_missing_op == OnMissingOp::Throw || dynamic_cast<Unsupported*>(&error) == nullptr)
+        throw;
+      node.lack = error.what();
     }
     return node;
   }
@@ -131,17 +135,19 @@ struct Lowering {
       });
     }
     const std::string domain = domain_of(proto.domain());
-    const int opset = opsets.contains(domain) ? opsets.at(domain) : 0;
-    require<Unsupported>(!is_future_opset(domain, opset), "opset ", opset,
-                         " is newer than this build knows");
+    check_opset(domain, opsets.contains(domain) ? opsets.at(domain) : 0);
     const onnx::OpSchema* schema = find_schema(proto, opsets);
-    require<Unsupported>(schema != nullptr, "op ", node.ref.op, " is not known in opset ", opset);
+    if (!is_implemented(proto, schema)) {
+      // Listing the others for each marked node would take quadratic time.
+      require<Unsupported>(on_missing_op == OnMissingOp::Throw, "op ", node.ref.op, " is missing");
+      fail<Unsupported>(describe_missing_ops(*model.proto, proto, opsets));
+    }
+    node.schema = schema;
     node.version = schema->since_version();
     node.op = find_op(node.ref.op);
     if (node.op != nullptr || find_control_flow(node.ref.op) != nullptr) {
       return lower_attributes(node, *schema);
     }
-    require<Unsupported>(has_function_body(*schema), "op ", node.ref.op, " is not implemented");
     expand_on_use(node, false, [schema, &proto, opsets = opsets](const Values& inputs) {
       return instantiate(*schema, proto, opsets, inputs);
     });
@@ -227,7 +233,13 @@ struct Lowering {
 }  // namespace
 
 std::shared_ptr<const Graph> lower_model(const Model& model) {
-  return Lowering{model, opsets_of(*model.proto), model.proto}.lower(model.proto->graph());
+  return lower_model(model, OnMissingOp::Throw);
+}
+
+std::shared_ptr<const Graph> lower_model(const Model& model, OnMissingOp on_missing_op) {
+  if (on_missing_op == OnMissingOp::Throw) check_ir_version(*model.proto);
+  return Lowering{model, opsets_of(*model.proto), model.proto, on_missing_op}.lower(
+      model.proto->graph());
 }
 
 }  // namespace parity

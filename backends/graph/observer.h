@@ -30,6 +30,10 @@ struct Site {
   const Node& model_node() const { return node.is_in_model ? node : outer->model_node(); }
 };
 
+// Gives the outputs of a node that the interpreter cannot run. Diagnosis has one, to see past such
+// a node. No backend does.
+using StandIn = std::function<std::vector<HostValue>(const Site&)>;
+
 // Sees every value of a run, those in subgraphs and function bodies too, and may replace it.
 class Observer {
  public:

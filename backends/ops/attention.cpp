@@ -122,7 +122,7 @@ Tensor rotary_embedding_op(Call& call) {
 }
 
 const OpFamily kAttention{
-    {"Attention", attention_op, {.error_scale = ErrorScale::Steps}},
+    {"Attention", attention_op, {.length_inputs = {6}, .error_scale = ErrorScale::Steps}},
     {"RotaryEmbedding", rotary_embedding_op},
 };
 

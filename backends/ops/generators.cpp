@@ -78,7 +78,9 @@ const OpFamily kGenerators{
     {"Constant", constant_op, {.data = DataFlow::Moved, .is_constant = true}},
     {"ConstantOfShape", constant_of_shape_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
     {"EyeLike", eye_like_op, {.data = DataFlow::Moved}},
-    {"Range", range_op, {.shaping_inputs = {0, 1, 2}, .error_scale = ErrorScale::Accumulated}},
+    {"Range",
+     range_op,
+     {.shaping_inputs = {0, 1, 2}, .length_inputs = {1}, .error_scale = ErrorScale::Accumulated}},
     {"OneHot", one_hot_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
 };
 

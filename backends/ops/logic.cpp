@@ -37,10 +37,12 @@ Tensor where_op(Call& call) { return where(call.input(0), call.input(1), call.in
 
 const OpFamily kLogic{
     {"Equal", compare_op<CompareOp::Equal>, {.does_shape_arithmetic = true}},
-    {"Less", compare_op<CompareOp::Less>, {.does_shape_arithmetic = true}},
-    {"LessOrEqual", compare_op<CompareOp::LessEqual>},
-    {"Greater", swapped_compare_op<CompareOp::Less>, {.does_shape_arithmetic = true}},
-    {"GreaterOrEqual", swapped_compare_op<CompareOp::LessEqual>},
+    {"Less", compare_op<CompareOp::Less>, {.does_shape_arithmetic = true, .length_inputs = {0, 1}}},
+    {"LessOrEqual", compare_op<CompareOp::LessEqual>, {.length_inputs = {0, 1}}},
+    {"Greater",
+     swapped_compare_op<CompareOp::Less>,
+     {.does_shape_arithmetic = true, .length_inputs = {0, 1}}},
+    {"GreaterOrEqual", swapped_compare_op<CompareOp::LessEqual>, {.length_inputs = {0, 1}}},
     {"And", binary_op<BinaryOp::And>, {.does_shape_arithmetic = true}},
     {"Or", binary_op<BinaryOp::Or>, {.does_shape_arithmetic = true}},
     {"Xor", binary_op<BinaryOp::Xor>},

@@ -208,9 +208,9 @@ Values lstm_op(Call& call) {
 }
 
 const OpFamily kRecurrent{
-    {"RNN", rnn_op, {.error_scale = ErrorScale::One}},
-    {"GRU", gru_op, {.error_scale = ErrorScale::One}},
-    {"LSTM", lstm_op, {.error_scale = ErrorScale::One}},
+    {"RNN", rnn_op, {.length_inputs = {4}, .error_scale = ErrorScale::One}},
+    {"GRU", gru_op, {.length_inputs = {4}, .error_scale = ErrorScale::One}},
+    {"LSTM", lstm_op, {.length_inputs = {4}, .error_scale = ErrorScale::One}},
 };
 
 }  // namespace

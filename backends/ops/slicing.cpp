@@ -115,7 +115,7 @@ const OpFamily kSlicing{
      {.data = DataFlow::Moved, .does_shape_arithmetic = true, .shaping_inputs = {1}}},
     {"SplitToSequence", split_to_sequence_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
     {"Trilu", trilu_op, {.data = DataFlow::Moved}},
-    {"ReverseSequence", reverse_sequence_op, {.data = DataFlow::Moved}},
+    {"ReverseSequence", reverse_sequence_op, {.data = DataFlow::Moved, .length_inputs = {1}}},
 };
 
 }  // namespace

@@ -86,6 +86,8 @@ struct OpTraits {
   InputSet positive_inputs;
   // These hold positions in the first input, along the node's `axis`.
   InputSet index_inputs;
+  // An integer that is fed to one of these most likely counts the steps of another input.
+  InputSet length_inputs;
   // The output takes the element type of this one.
   InputSet type_inputs;
   // The result is undefined when an index repeats.

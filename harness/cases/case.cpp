@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cases/given_data.h"
 #include "cases/json_data.h"
 #include "cases/model_file.h"
 #include "cases/npz_data.h"
@@ -62,6 +63,7 @@ Case load_case(const CaseRef& ref, const InputChoices& choices) {
   if (is_bare) {
     loaded.data_sets = seeded_data_sets(loaded.model, choices);
     loaded.accuracy.is_computed = true;
+    loaded.accuracy.is_stored = adopt_given_outputs(loaded.data_sets, loaded.model.proto->graph());
   } else {
     load_data(ref.path, loaded);
     loaded.accuracy.custom =

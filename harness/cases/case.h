@@ -18,12 +18,16 @@ struct DataSet {
   std::optional<std::vector<HostValue>> expected;
   // They were saved from NumPy, and so most likely come from another framework.
   bool has_numpy_outputs = false;
+  // Of a bare model: the expected outputs that the user gave, by position, and the inputs drawn.
+  std::map<size_t, HostValue> given_outputs;
+  std::vector<std::string> seeded_inputs;
 };
 
 // What the user says about a bare model's inputs.
 struct InputChoices {
   std::map<std::string, int64_t> dims;
-  std::map<std::string, std::string> inputs;  // A .npy file, a .pb file, or a range such as 0..9.
+  std::map<std::string, std::string> inputs;  // A file, or a range such as 0..9.
+  std::vector<fs::path> files;                // Each holds named tensors.
 };
 
 struct Case {

@@ -110,6 +110,12 @@ class Search {
   std::vector<fs::path> found_;
 };
 
+// A cache's link to a model has the model's name, and its target has none that means anything.
+fs::path as_named(const fs::path& path) {
+  if (fs::is_directory(path)) return fs::canonical(path);
+  return fs::canonical(fs::absolute(path).parent_path()) / path.filename();
+}
+
 std::string last_parts(const fs::path& path, int count) {
   const fs::path whole = path.relative_path();
   auto first = whole.end();
@@ -155,7 +161,7 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   for (const fs::path& path : paths) {
     const fs::path place = fs::exists(path) || path.empty() ? path : bundle / path;
     require<UsageError>(fs::exists(place), path, " is not a file, a folder or a bundled case");
-    require<UsageError>(search.add(fs::canonical(place)), "no case was found in ", path,
+    require<UsageError>(search.add(as_named(place)), "no case was found in ", path,
                         ": a case is a folder with a model and a test_data_set_0 folder");
   }
   if (paths.empty()) {

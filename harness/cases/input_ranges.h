@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "core/dtype.h"
@@ -17,6 +18,10 @@ struct Range {
   double low;
   double high;
 };
+
+// The size of the smallest table of weights that the input indexes.
+std::optional<int64_t> rows_indexed_by(const onnx::GraphProto& graph,
+                                       const onnx::ValueInfoProto& input);
 
 // What the nodes that read the input call for: the rows of an embedding table, or no zero divisor.
 std::optional<Range> range_needed_by(const onnx::GraphProto& graph,

@@ -7,7 +7,9 @@
 #include <fstream>
 
 #include "cases/discover.h"
+#include "cases/linked_data.h"
 #include "core/git_lfs.h"
+#include "graph/missing_imports.h"
 #include "graph/nesting.h"
 #include "graph/node_order.h"
 #include "graph/validate.h"
@@ -29,21 +31,31 @@ void check_brackets(std::string_view text) {
   }
 }
 
-// Sorting is tried only on a model that is refused, so that a sound one pays nothing for it.
+// The faults that converters leave and runtimes put up with. Returns a warning for each one mended.
+Warnings mend(onnx::ModelProto& proto) {
+  check_nesting(proto);
+  Warnings mended = add_missing_imports(proto);
+  if (put_nodes_in_order(proto))
+    mended.emplace_back(
+        "the nodes are out of order, which ONNX forbids; every backend gets them sorted");
+  return mended;
+}
+
+// Mending is tried only on a model that is refused, so that a sound one pays nothing for it.
 Model validated(const std::shared_ptr<onnx::ModelProto>& proto, const fs::path& folder,
                 const fs::path& file, Warnings* warnings) {
+  Model model{proto, folder, file};
   try {
     validate_model(*proto, folder);
-    return {proto, folder, file};
   } catch (const Invalid&) {
-    check_nesting(*proto);
-    if (!put_nodes_in_order(*proto)) throw;
+    const Warnings mended = mend(*proto);
+    if (mended.empty()) throw;
+    validate_model(*proto, folder);
+    if (warnings != nullptr) warnings->insert(warnings->end(), mended.begin(), mended.end());
+    model.file.clear();
   }
-  validate_model(*proto, folder);
-  if (warnings != nullptr)
-    warnings->emplace_back(
-        "the nodes are out of order, which ONNX forbids; every backend gets them sorted");
-  return {proto, folder};
+  if (bypass_links(*proto, model.folder)) model.file.clear();
+  return model;
 }
 
 Model read_binary_model(const fs::path& path, Warnings* warnings) {
@@ -55,7 +67,8 @@ Model read_binary_model(const fs::path& path, Warnings* warnings) {
     check_nesting(*proto);
     throw;
   }
-  return validated(proto, path.parent_path(), path, warnings);
+  const fs::path file = path_beside_its_data(*proto, path);
+  return validated(proto, file.parent_path(), file, warnings);
 }
 
 }  // namespace

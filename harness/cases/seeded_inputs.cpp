@@ -1,44 +1,17 @@
 #include "cases/seeded_inputs.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <random>
 
-#include "cases/input_ranges.h"
+#include "cases/given_data.h"
+#include "cases/input_roles.h"
 #include "cases/map_proto.h"
-#include "cases/model_file.h"
-#include "cases/proto_data.h"
 #include "cases/signature.h"
 #include "graph/declared_kind.h"
 #include "graph/proto_names.h"
 
 namespace parity {
 namespace {
-
-// For a symbolic dimension. Many exports work only with a batch of 1, and an attention layer or a
-// window needs more than that to do anything.
-constexpr int64_t kDefaultBatch = 1;
-constexpr int64_t kDefaultSize = 16;
-
-using Dims = std::map<std::string, int64_t>;
-
-std::optional<Range> parse_range(const std::string& text) {
-  static const RE2 pattern(
-      R"((-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)\.\.(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?))");
-  Range range{};
-  if (!RE2::FullMatch(text, pattern, &range.low, &range.high)) return std::nullopt;
-  require(range.low <= range.high, "the range ends before it starts");
-  return range;
-}
-
-HostValue read_input(const fs::path& path, const onnx::TypeProto& type) {
-  require(path.extension() == ".npy" || path.extension() == ".pb",
-          "this is not a .npy file, a .pb file or a range such as 0..9");
-  // Protobuf would take it for an empty sequence or optional.
-  require(!fs::is_regular_file(path) || fs::file_size(path) > 0, "the file is empty");
-  return read_value(path, type).value;
-}
 
 // A file's shape fixes the dimensions that it shares with other inputs.
 void bind_dims(const onnx::TypeProto& type, const HostValue& value, Dims& dims) {
@@ -129,51 +102,52 @@ HostValue draw(const onnx::TypeProto& type, const std::optional<Range>& range, D
   unknown_kind();
 }
 
-// What the choices settle.
-struct Settled {
-  Feeds files;
-  std::map<std::string, Range> ranges;
-  Dims dims;
-};
-
-Settled settle(const onnx::GraphProto& graph, const InputChoices& choices) {
-  Settled settled{.dims = choices.dims};
+Dims dims_for(const onnx::GraphProto& graph, const DataSet& given, Dims dims) {
   for (const auto& input : graph.input()) {
-    const auto choice = choices.inputs.find(input.name());
-    if (choice == choices.inputs.end()) continue;
+    const auto feed = std::ranges::find(given.inputs, input.name(), &Feed::name);
     try {
-      if (const auto range = parse_range(choice->second)) {
-        settled.ranges[input.name()] = *range;
-        continue;
-      }
-      settled.files.push_back({input.name(), read_input(choice->second, input.type())});
-      check_value("it", settled.files.back().value, input.type());
-      bind_dims(input.type(), settled.files.back().value, settled.dims);
+      if (feed != given.inputs.end()) bind_dims(input.type(), feed->value, dims);
     } catch (const Error& error) {
-      fail<UsageError>("--input ", input.name(), "=", choice->second, ": ", error.what());
+      fail<UsageError>("--input ", given.name, given.name.empty() ? "" : ": ", input.name(), ": ",
+                       error.what());
     }
   }
-  return settled;
+  return settle_dims(graph, std::move(dims));
 }
 
-DataSet draw_data_set(const onnx::GraphProto& graph, Settled& settled, uint64_t seed) {
-  DataSet data{str("seed ", seed), settled.files};
+// Adds the inputs that `data` lacks.
+DataSet complete(DataSet data, const onnx::GraphProto& graph, const InputChoices& choices,
+                 uint64_t seed) {
+  Dims dims = dims_for(graph, data, choices.dims);
+  const InputRoles roles(graph, dims);
+  const auto ranges = given_ranges(graph, choices);
   const auto required = required_inputs(graph);
   std::mt19937_64 random(seed);
+  const auto value_for = [&](const onnx::ValueInfoProto& input) -> HostValue {
+    if (ranges.contains(input.name()))
+      return draw(input.type(), ranges.at(input.name()), dims, random);
+    if (const auto positions = roles.positions_for(input)) return *positions;
+    const auto range = roles.range_of(input);
+    return draw(input.type(), range ? range : range_needed_by(graph, input), dims, random);
+  };
   for (const auto& input : graph.input()) {
     const std::string& name = input.name();
-    const bool has_range = settled.ranges.contains(name);
-    if (std::ranges::count(settled.files, name, &Feed::name) > 0) continue;
-    if (!has_range && std::ranges::count(required, &input) == 0) continue;
+    if (std::ranges::count(data.inputs, name, &Feed::name) > 0) continue;
+    if (!ranges.contains(name) && std::ranges::count(required, &input) == 0) continue;
+    require<UsageError>(data.given_outputs.empty(), "--input gives expected outputs",
+                        data.name.empty() ? "" : " for ", data.name, ", and no tensor for input \"",
+                        name, "\"");
     try {
-      const auto range = has_range ? settled.ranges.at(name) : range_needed_by(graph, input);
-      data.inputs.push_back({name, draw(input.type(), range, settled.dims, random)});
+      data.inputs.push_back({name, value_for(input)});
+      data.seeded_inputs.push_back(name);
     } catch (const Unsupported& error) {
       fail<Unsupported>("input \"", name, "\": ", error.what());
     } catch (const UsageError& error) {
       fail<UsageError>("input \"", name, "\": ", error.what());
     }
   }
+  if (data.name.empty() || !data.seeded_inputs.empty())
+    data.name += str(data.name.empty() ? "" : ", ", "seed ", seed);
   return data;
 }
 
@@ -181,34 +155,28 @@ DataSet draw_data_set(const onnx::GraphProto& graph, Settled& settled, uint64_t 
 
 std::vector<DataSet> seeded_data_sets(const Model& model, const InputChoices& choices) {
   const onnx::GraphProto& graph = model.proto->graph();
-  Settled settled = settle(graph, choices);
-  std::vector<DataSet> data_sets{draw_data_set(graph, settled, 1)};
-  if (data_sets.front().inputs.size() > settled.files.size()) {
-    data_sets.push_back(draw_data_set(graph, settled, 2));
-  }
+  const std::vector<DataSet> given = given_data_sets(graph, choices);
+  std::vector<DataSet> data_sets;
+  data_sets.reserve(given.size() + 1);
+  for (const DataSet& data : given)
+    data_sets.push_back(complete(data, graph, choices, data_sets.size() + 1));
+  if (given.size() == 1 && !data_sets.front().seeded_inputs.empty())
+    data_sets.push_back(complete(given.front(), graph, choices, 2));
   return data_sets;
 }
 
 void check_choices(const std::vector<Model>& models, const InputChoices& choices) {
-  std::set<std::string> inputs;
+  check_given_names(models, choices);
   std::set<std::string> dims;
   for (const Model& model : models) {
     for (const auto& input : model.proto->graph().input()) {
-      inputs.insert(input.name());
       for (const auto& dim : input.type().tensor_type().shape().dim()) dims.insert(dim.dim_param());
     }
   }
   dims.erase("");
-  const auto check = [](const char* flag, const auto& chosen, const std::set<std::string>& known) {
-    std::string names;
-    for (const std::string& name : known) names += str(names.empty() ? "" : ", ", name);
-    for (const auto& [name, value] : chosen) {
-      require<UsageError>(known.contains(name), flag, " ", name, ": no bare model has that name. ",
-                          names.empty() ? "There are none." : "There are: " + names);
-    }
-  };
-  check("--input", choices.inputs, inputs);
-  check("--dim", choices.dims, dims);
+  for (const auto& [name, size] : choices.dims)
+    require<UsageError>(dims.contains(name), "--dim ", name, ": no bare model has that name. ",
+                        listing(dims));
   for (const Model& model : models) seeded_data_sets(model, choices);
 }
 

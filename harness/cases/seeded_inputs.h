@@ -6,7 +6,8 @@
 
 namespace parity {
 
-// Inputs for a bare model: one data set for each of two seeds, or one if nothing is left to draw.
+// A bare model's data sets: those that are given, with seeded values for the inputs that they lack.
+// If there is only one, and it lacks some, it is drawn for each of two seeds.
 // It passes over choices whose names the model lacks. Throws UsageError for one that does not fit.
 std::vector<DataSet> seeded_data_sets(const Model& model, const InputChoices& choices);
 

@@ -66,6 +66,16 @@ void check_value(const std::string& where, const HostValue& value, const onnx::T
   }
 }
 
+std::string comma_separated(const std::set<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) text += str(text.empty() ? "" : ", ", name);
+  return text;
+}
+
+std::string listing(const std::set<std::string>& names) {
+  return names.empty() ? "There are none." : "There are: " + comma_separated(names);
+}
+
 std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph) {
   const std::set<std::string> initializers = initializer_names(graph);
   std::vector<const onnx::ValueInfoProto*> inputs;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "cases/case.h"
@@ -14,6 +16,10 @@ namespace parity {
 
 // The inputs that have no initializer, and so must be fed.
 std::vector<const onnx::ValueInfoProto*> required_inputs(const onnx::GraphProto& graph);
+
+// For messages: "a, b", and "There are: a, b" or "There are none."
+std::string comma_separated(const std::set<std::string>& names);
+std::string listing(const std::set<std::string>& names);
 
 // Throws Invalid unless the value has the declared type and shape. `where` names it.
 void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type);

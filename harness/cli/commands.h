@@ -16,7 +16,7 @@ inline constexpr int kCannotRun = 2;
 struct BackendArguments {
   std::vector<std::string> backends;
   std::vector<std::string> options;
-  std::string reference = "cpu";
+  std::optional<std::string> reference;
   bool require_gpu = false;
 };
 

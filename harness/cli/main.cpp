@@ -29,8 +29,9 @@ void add_out_option(CLI::App& command, fs::path& out) {
 void add_input_options(CLI::App& command, RunArguments& arguments) {
   add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
                "A bare model's symbolic dimension. Repeats.");
-  add_repeated(command, "--input", arguments.inputs, "NAME=FILE|LOW..HIGH",
-               "A bare model's input: a .npy or .pb file, or a range. Repeats.");
+  add_repeated(command, "--input", arguments.inputs, "FILE|NAME=FILE|NAME=LOW..HIGH",
+               "A bare model's inputs and expected outputs: a .npz or .safetensors file of named "
+               "tensors, one tensor in a .npy or .pb file, or a range. Repeats.");
 }
 
 void add_worker_options(CLI::App& command, auto& arguments) {
@@ -64,9 +65,9 @@ void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
 void add_run_options(CLI::App& command, RunArguments& arguments) {
   command
       .add_option("--reference", arguments.backends.reference,
-                  "The backend that parity is measured against.")
-      ->type_name("SPEC")
-      ->capture_default_str();
+                  "The backend that parity is measured against. Default: cpu, or onnxruntime for a "
+                  "bare model that cpu cannot run.")
+      ->type_name("SPEC");
   add_input_options(command, arguments);
   add_repeated(command, "--filter", arguments.filters, "GLOB",
                "Only cases whose id matches. * crosses /. Repeats.");

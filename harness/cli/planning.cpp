@@ -6,6 +6,7 @@
 #include <iostream>
 #include <sstream>
 
+#include "cases/given_data.h"
 #include "cases/model_file.h"
 #include "cases/seeded_inputs.h"
 #include "report/escape.h"
@@ -91,6 +92,10 @@ std::pair<std::string, std::string> split_choice(const char* flag, const std::st
 InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
   InputChoices choices;
   for (const std::string& text : arguments.inputs) {
+    if (is_data_file(text)) {
+      choices.files.emplace_back(text);
+      continue;
+    }
     const auto [name, source] = split_choice("--input", text);
     choices.inputs[name] = source;
   }
@@ -100,7 +105,7 @@ InputChoices input_choices(const RunArguments& arguments, const std::vector<Case
     require<UsageError>(number >> choices.dims[name] && number.eof() && choices.dims[name] >= 0,
                         "--dim ", name, ": \"", size, "\" is not a size");
   }
-  if (choices.inputs.empty() && choices.dims.empty()) return choices;
+  if (arguments.inputs.empty() && arguments.dims.empty()) return choices;
   std::vector<Model> models;
   bool has_broken_model = false;
   for (const CaseRef& ref : cases) {
@@ -124,7 +129,7 @@ std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, siz
                         "two backends are called ", backend.name, ": name them with NAME=SPEC");
     backends.push_back(std::move(backend));
   }
-  const BackendSpec wanted = parse_backend(arguments.reference);
+  const BackendSpec wanted = parse_backend(arguments.reference.value_or("cpu"));
   reference = std::ranges::find(backends, wanted) - backends.begin();
   if (reference == backends.size()) backends.push_back(wanted);
   for (const std::string& option : arguments.options) apply_option(option, backends);
@@ -166,6 +171,9 @@ Plan make_plan(const RunArguments& arguments) {
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
     plan.backends.push_back({spec, Expectations(expected, spec.name, family_name(spec))});
   }
+  // Its optimisations have bugs of their own.
+  if (!chosen.reference)
+    plan.fallback_reference = {"onnxruntime", "onnxruntime", {{"optimization", "none"}}};
   apply_precisions(arguments.precisions, plan);
   apply_tolerance(arguments, plan);
   const std::vector<CaseRef> found = find_cases(arguments.paths);

@@ -1,11 +1,13 @@
 """The `onnxruntime` backend."""
 
 import re
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 from external_support import external_data_case, needs_onnxruntime
-from support import write_case
+from support import f32, i64, write_case
 
 pytestmark = needs_onnxruntime
 
@@ -52,6 +54,8 @@ def test_external_data_is_loaded(parity, tmp_path):
         ("provider=Abacus", 'no provider "Abacus", only '),
         ("optimization=3", "none, basic, extended or all"),
         ("provider_options=x", "is not KEY=VALUE"),
+        ("library=nowhere.so", "nowhere.so: cannot open"),
+        ("library=.", "there is no libonnxruntime.so in"),
         ("speed=9", 'no option "speed"'),
     ],
 )
@@ -59,3 +63,28 @@ def test_a_bad_option_exits_2(parity, option, cause):
     run = parity("run", "--backend", "onnxruntime", "--backend-option", f"onnxruntime.{option}")
     assert run.status == 2
     assert cause in run.stderr
+
+
+def test_two_libraries_run_side_by_side(parity):
+    # The package that gives the headers has an older library.
+    prefix = Path(sys.prefix)
+    options = ["--backend", "old=onnxruntime", "--backend-option", f"old.library={prefix}"]
+    run = parity("run", "models/conv2d", "models/strings", "--backend", "onnxruntime", *options)
+    assert {result["verdict"] for result in run.results} == {"pass"}
+    drivers = [backend["driver"] for backend in run.report["backends"]]
+    assert drivers == ["ONNX Runtime 1.32.0", "ONNX Runtime 1.24.2"]
+
+
+@pytest.mark.parametrize(
+    ("node", "start"),
+    [
+        ("Reshape (x, shape)", "input_shape_size == requested_shape_size was false"),
+        ("Gather (x, shape)", "indices element out of data bounds"),
+    ],
+)
+def test_an_error_gives_its_cause_and_no_build_path(parity, tmp_path, node, start):
+    model = f"g (float[2] x, int64[1] shape) => (float[n] y) {{ y = {node} }}"
+    write_case(tmp_path / "case", model, [f32(1, 2), i64(5)], [f32(1)])
+    message = parity("run", "case", "--backend", "onnxruntime").result["message"]
+    assert f"Status Message: {start}" in message
+    assert "onnxruntime" not in message

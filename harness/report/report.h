@@ -88,6 +88,7 @@ struct Result {
   std::optional<Doubt> doubt;  // Release 0.1 wrote none, and took every `unverified` as expected.
   // It matches the expected outputs, and the reference misses them by a small error.
   bool is_reference_at_fault = false;
+  std::string reference;  // The backend that took the place of the run's reference, if one did.
 
   Standing standing = Standing::Clean;
   std::string reason;  // The known failure's, or why its entry does not cover this result.

@@ -147,6 +147,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("stderr", result.output);
   io.if_any("node_errors", result.node_errors);
   io.if_any("repro", result.repro);
+  io.if_any("reference", result.reference);
   if constexpr (Is<std::remove_reference_t<decltype(io)>, Reader>) {
     if (gradient && !result.gradient) result.gradient.emplace();
     if (gradient) result.gradient->verdict = *gradient;

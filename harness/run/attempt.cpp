@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/input_advice.h"
 #include "cases/right_answers.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
@@ -98,9 +99,10 @@ Rules Attempt::rules_for(size_t set, Rules rules, bool is_computed) const {
 const Attempt::HostValues* Attempt::want() const {
   if (nearest_want_) return &*nearest_want_;
   if (const auto& expected = test_.data_sets[current_].expected) return &*expected;
-  const bool has_stand_in = reference_ != nullptr && reference_->values_pass();
-  return has_stand_in ? &*reference_->outputs_[current_] : nullptr;
+  return has_stand_in() ? &*reference_->outputs_[current_] : nullptr;
 }
+
+bool Attempt::has_stand_in() const { return reference_ != nullptr && reference_->values_pass(); }
 
 bool Attempt::values_pass() const {
   return result.ran_well() || result.cause == Cause::StorageDtype;
@@ -108,8 +110,11 @@ bool Attempt::values_pass() const {
 
 void Attempt::run(Backend& backend, int repeat) {
   const Clock::time_point start = Clock::now();
+  bool is_prepared = false;
   try {
-    run_all(*backend.prepare(test_.model), repeat);
+    const std::unique_ptr<Session> session = backend.prepare(test_.model);
+    is_prepared = true;
+    run_all(*session, repeat);
     if (result.verdict == Verdict::Pass) check_output_types(test_);
   } catch (const std::exception& error) {
     result.cause.reset();
@@ -122,6 +127,11 @@ void Attempt::run(Backend& backend, int repeat) {
       reference_->result.verdict == Verdict::Invalid) {
     result.verdict = Verdict::Invalid;
     result.message = reference_->result.message;
+  }
+  if (result.verdict == Verdict::Error && !has_stand_in()) {
+    const std::string advice =
+        advice_on_inputs(test_.model, test_.data_sets[current_], result.node);
+    if (is_prepared && !advice.empty()) result.message += "; " + advice;
   }
   if (result.verdict == Verdict::Pass) {
     result.node.reset();
@@ -162,6 +172,11 @@ void Attempt::run_all(Session& session, int repeat) {
 void Attempt::turn_to(size_t set) {
   current_ = set;
   nearest_want_.reset();
+  if (const auto& given = test_.data_sets[set].given_outputs; !given.empty()) {
+    HostValues mixed = want() != nullptr ? *want() : *got();
+    for (const auto& [position, value] : given) mixed[position] = value;
+    nearest_want_ = std::move(mixed);
+  }
   if (want() != nullptr)
     nearest_want_ = nearest_right_answer(test_.model, feeds(), *got(), *want());
   // The harness's own runs are no part of the backend's time.
@@ -241,11 +256,13 @@ std::string Attempt::contradiction() const {
 }
 
 std::optional<Attempt::Reservation> Attempt::why_reference_is_no_help() const {
-  const std::string bare = "a bare model has no expected outputs, and ";
+  const std::string bare = test_.data_sets[current_].given_outputs.empty()
+                               ? "a bare model has no expected outputs, and "
+                               : "the given outputs match, nothing is expected of the others, and ";
   if (kinship_ == Kinship::Itself)
     return {{Doubt::IsReference, bare + "this backend is the reference"}};
   if (reference_ == nullptr) return {{Doubt::NoReference, bare + "the reference crashed or hung"}};
-  if (want() == nullptr) {
+  if (!has_stand_in()) {
     return {
         {Doubt::NoReference, str("the reference cannot run the model: ", reference_->result.message,
                                  "; choose another with --reference")}};
@@ -276,7 +293,10 @@ std::optional<Attempt::Reservation> Attempt::why_unverified() const {
   const auto& wants = reference_->outputs_;
   if (std::ranges::all_of(wants, [](const auto& values) { return count_elements(*values) == 0; }))
     return {{Doubt::Insensitive, "the outputs are empty, so no value was compared"}};
-  if (wants.size() > 1 && compare_outputs(*wants[0], *wants[1], rules_).values_match()) {
+  const auto is_as_first = [&](const auto& other) {
+    return compare_outputs(*wants[0], *other, rules_).values_match();
+  };
+  if (wants.size() > 1 && std::all_of(wants.begin() + 1, wants.end(), is_as_first)) {
     return {
         {Doubt::Insensitive,
          "the reference's outputs are the same for two seeds, so a fault might not show in them"}};

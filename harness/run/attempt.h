@@ -58,6 +58,8 @@ class Attempt {
   std::optional<Reservation> why_reference_is_no_help() const;
   void credit_ops();
   bool values_pass() const;
+  // Whether the reference's outputs can take the place of expected ones.
+  bool has_stand_in() const;
 
   const Case& test_;
   CaseRules& case_rules_;

@@ -44,16 +44,25 @@ class Evaluator {
 
   const std::vector<BackendReport>& backends() const { return reports_; }
   Backend& backend(size_t index) const { return *backends_[index]; }
+  // That of the last job.
+  Backend& reference() const { return *backends_[reference_]; }
   void evaluate(const Job& job, JobListener& listener);
 
  private:
+  class JobRun;
+
+  void start(const BackendSpec& spec, std::optional<WorkingPrecision> precision);
+  // Its position. Throws where it cannot start.
+  size_t fallback_reference();
   Rules rules_for(size_t backend, const Case& test, Result& blank) const;
   Attempt attempt(size_t backend, const Case& test, CaseRules& case_rules, Result blank,
                   const Attempt* reference) const;
+  void blame_the_model_if_invalid(const Case& test, Attempt& attempt) const;
   std::vector<Cut> investigate(size_t backend, const Case& test, Attempt& attempt,
-                               const Attempt* reference);
+                               const Attempt* reference, std::function<void()> on_part);
 
   const Plan& plan_;
+  size_t reference_;
   std::vector<std::unique_ptr<Backend>> backends_;
   std::vector<BackendReport> reports_;
   std::unique_ptr<InterpretedBackend> cpu_ = start_cpu();

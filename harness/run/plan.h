@@ -28,6 +28,8 @@ struct Plan {
   std::vector<BackendUnderTest> backends;
   size_t reported = 0;
   size_t reference = 0;
+  // Takes the reference's place for a model that it cannot run. It starts when it is first needed.
+  std::optional<BackendSpec> fallback_reference;
 
   int jobs = 1;
   int threads_per_job = 1;

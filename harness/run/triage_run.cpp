@@ -34,6 +34,16 @@ std::optional<Tolerance> tolerance_of(const Cut& cut) {
   return widest == Tolerance() ? std::nullopt : widest;
 }
 
+bool fits_protobuf(const Cut& cut) {
+  bool fits = true;
+  const auto check = [&](const HostTensor& x) {
+    fits &= x.size() * byte_width(x.type()) < INT32_MAX;
+  };
+  for (const Feed& feed : cut.feeds) feed.value.for_each_tensor(check);
+  HostValue::of_sequence(cut.want).for_each_tensor(check);
+  return fits;
+}
+
 }  // namespace
 
 Report run_triage(Plan& plan, const fs::path& repro) {
@@ -51,10 +61,12 @@ Report run_triage(Plan& plan, const fs::path& repro) {
   evaluator.evaluate({0, {0}}, found);
 
   Result& result = found.result;
+  Backend& reference = evaluator.reference();
   remove_case(folder);
   plan.depth = Depth::Verdict;
   plan.cases.push_back({"repro", folder});
   const auto write_if_it_fails = [&](const Cut& cut) {
+    if (!fits_protobuf(cut)) return false;
     write_case(folder, *cut.model.proto, {"", cut.feeds, cut.want}, tolerance_of(cut),
                cut.rules.accuracy.is_computed);
     Findings again;
@@ -65,10 +77,9 @@ Report run_triage(Plan& plan, const fs::path& repro) {
     return false;
   };
   for (const Cut& cut : found.cuts) {
-    const std::optional<Cut> smaller =
-        result.verdict == Verdict::Timeout
-            ? std::nullopt
-            : shrink_data(cut, evaluator.backend(0), evaluator.backend(plan.reference));
+    const std::optional<Cut> smaller = result.verdict == Verdict::Timeout
+                                           ? std::nullopt
+                                           : shrink_data(cut, evaluator.backend(0), reference);
     if ((smaller && write_if_it_fails(*smaller)) || write_if_it_fails(cut)) {
       result.repro = repro.string();
       break;

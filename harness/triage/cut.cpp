@@ -15,6 +15,8 @@ namespace {
 
 // From this IR version on, an initializer need not be an input too.
 constexpr int64_t kLeastIrVersion = 4;
+// Further weights are fed, so that a model stays within protobuf's limit of 2 GB.
+constexpr int64_t kMostStoredBytes = int64_t{1} << 30;
 
 // Without `has_sizes` only the rank is declared, which leaves a wrong shape for us to find.
 void declare(const HostValue& value, bool has_sizes, onnx::TypeProto& type) {
@@ -70,26 +72,50 @@ void copy_header(const onnx::ModelProto& whole, onnx::ModelProto& part) {
   if (may_call) *part.mutable_functions() = whole.functions();
 }
 
-}  // namespace
+// A fixed rule stands in where `cpu` cannot run the part.
+Rules with_own_bounds(const Cut& cut) {
+  const bounds::Arithmetic arithmetic = arithmetic_of(cut.rules);
+  try {
+    return with_bounds(cut.rules, compute_bounds(cut.model, cut.feeds, arithmetic));
+  } catch (const Unsupported&) {
+    Rules fixed = cut.rules;
+    fixed.accuracy.share_of_size = share_of_size_for(*cut.model.proto, arithmetic.precision);
+    return fixed;
+  }
+}
 
-Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& nodes,
-             const std::vector<CutInput>& inputs, const Feeds& outputs, const Rules& rules) {
-  const auto proto = std::make_shared<onnx::ModelProto>();
-  Cut cut{.model = {proto, whole.folder}, .rules = rules};
+// A model of the nodes, with no outputs yet. What it must be fed is added to `feeds`.
+std::shared_ptr<onnx::ModelProto> model_of(const Model& whole,
+                                           const std::vector<const onnx::NodeProto*>& nodes,
+                                           const std::vector<CutInput>& inputs, Feeds& feeds) {
+  auto proto = std::make_shared<onnx::ModelProto>();
   onnx::GraphProto& graph = *proto->mutable_graph();
   graph.set_name("cut");
   for (const onnx::NodeProto* node : nodes) *graph.add_node() = *node;
   copy_header(*whole.proto, *proto);
 
+  int64_t room = kMostStoredBytes;
   for (const auto& [name, value, is_constant] : inputs) {
-    if (is_constant && value.is_tensor()) {
+    if (is_constant && value.is_tensor() && std::ssize(value.tensor().bytes()) <= room) {
+      room -= std::ssize(value.tensor().bytes());
       graph.add_initializer()->set_name(name);
       encode_tensor(value.tensor(), *graph.mutable_initializer()->rbegin());
       continue;
     }
     add_port(whole.proto->graph(), name, value, true, *graph.add_input());
-    cut.feeds.push_back({name, in_own_types(value)});
+    feeds.push_back({name, in_own_types(value)});
   }
+  return proto;
+}
+
+}  // namespace
+
+Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& nodes,
+             const std::vector<CutInput>& inputs, const Feeds& outputs, const Rules& rules) {
+  Cut cut{.rules = rules};
+  const auto proto = model_of(whole, nodes, inputs, cut.feeds);
+  cut.model = {proto, whole.folder};
+  onnx::GraphProto& graph = *proto->mutable_graph();
   for (const auto& [name, value] : outputs) {
     add_port(whole.proto->graph(), name, value, false, *graph.add_output());
     cut.want.push_back(value);
@@ -101,6 +127,29 @@ Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& node
   cut.rules.accuracy.share_of_size =
       nodes.size() > 1 ? share_of_size_for(*proto, WorkingPrecision::F32) : kShareOfTypicalSize;
   return cut;
+}
+
+bool is_used(const Node& node, size_t output) {
+  const std::string& name = node.outputs[output];
+  return !name.empty() && std::ranges::count(node.last_uses, name) == 0;
+}
+
+std::vector<HostValue> run_alone(Backend& backend, const Model& whole, const Node& node,
+                                 const std::vector<CutInput>& inputs) {
+  Feeds feeds;
+  const auto proto = model_of(whole, {node.proto}, inputs, feeds);
+  std::vector<size_t> used;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (!is_used(node, i)) continue;
+    used.push_back(i);
+    proto->mutable_graph()->add_output()->set_name(node.outputs[i]);
+  }
+  std::vector<HostValue> outputs(node.outputs.size());
+  if (used.empty()) return outputs;
+  const std::vector<HostValue> values = backend.prepare({proto, whole.folder})->run(feeds).values;
+  require(values.size() == used.size(), "the reference gave too few outputs");
+  for (size_t i = 0; i < used.size(); ++i) outputs[used[i]] = in_own_types(values[i]);
+  return outputs;
 }
 
 HostValue snapshot(const Value& value) {
@@ -122,8 +171,7 @@ Outcome judge(std::vector<HostValue> got, const Cut& cut) {
   Comparison comparison = compare_outputs(got, want, cut.rules);
   // A result that is exactly right needs no bounds.
   if (cut.rules.accuracy.is_computed && needs_bounds(cut.rules) && comparison.worst_ratio > 0) {
-    const ModelBounds bounds = compute_bounds(cut.model, cut.feeds, arithmetic_of(cut.rules));
-    comparison = compare_outputs(got, want, with_bounds(cut.rules, bounds));
+    comparison = compare_outputs(got, want, with_own_bounds(cut));
   }
   Outcome outcome{{.verdict = Verdict::Pass, .error_ratio = comparison.worst_ratio},
                   std::move(got)};

@@ -28,6 +28,12 @@ struct Cut {
 Cut make_cut(const Model& whole, const std::vector<const onnx::NodeProto*>& nodes,
              const std::vector<CutInput>& inputs, const Feeds& outputs, const Rules& rules);
 
+// What a backend gives for each of the node's outputs. It is nothing for one that no node reads.
+std::vector<HostValue> run_alone(Backend& backend, const Model& whole, const Node& node,
+                                 const std::vector<CutInput>& inputs);
+// A runtime need not fill an output that nothing reads, such as a Dropout's mask.
+bool is_used(const Node& node, size_t output);
+
 // A value of an observed run.
 HostValue snapshot(const Value& value);
 // Each tensor stored as its own type, as a backend is fed.

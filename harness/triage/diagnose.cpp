@@ -19,12 +19,16 @@ std::string label(const NodeRef& node) { return str("node ", node.name, " (", no
 class Diagnosis {
  public:
   Diagnosis(const RunToDiagnose& run, Depth depth, Result& result)
-      : run_(run), is_triage_(depth == Depth::Triage), result_(result) {}
+      : run_(run),
+        is_triage_(depth == Depth::Triage),
+        checks_each_node_(depth >= Depth::Nodes),
+        result_(result) {}
 
   std::vector<Cut> run() && {
     if (narrows_anything(run_.rules.storage)) look_for_narrowing();
     const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
-    if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_)) look_at_nodes();
+    if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_ || checks_each_node_))
+      look_at_nodes();
     if (is_triage_ && !result_.ran_well() && run_.want != nullptr) cuts_.push_back(prune(run_));
     return std::move(cuts_);
   }
@@ -60,11 +64,14 @@ class Diagnosis {
     Replay replay = replay_nodes(run_, result_, !is_triage_);
     if (is_triage_) result_.node_errors = replay.errors;
     if (replay.wrong) return blame(*replay.wrong);
-    if (is_triage_ && replay.skipped > 0) {
+    if (result_.doubt == Doubt::Random && replay.failure.empty())
+      result_.message +=
+          str("; nodes that are right alone, on the reference's values: ", replay.errors.size());
+    if (checks_each_node_ && replay.skipped > 0) {
       result_.warnings.push_back(str("nodes that could not be judged alone: ", replay.skipped));
     }
     if (!replay.failure.empty()) {
-      if (is_triage_)
+      if (checks_each_node_)
         result_.warnings.push_back("the replay stopped where cpu cannot go on: " + replay.failure);
       return;
     }
@@ -170,6 +177,7 @@ class Diagnosis {
 
   const RunToDiagnose& run_;
   bool is_triage_;
+  bool checks_each_node_;
   Result& result_;
   std::vector<Cut> cuts_;
   bool is_node_settled_ = false;

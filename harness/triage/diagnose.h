@@ -10,6 +10,7 @@ namespace parity {
 enum class Depth : uint8_t {
   Verdict,  // No diagnosis.
   Cause,    // The cause and the node of a mismatch, and narrowing.
+  Nodes,    // The same, and each node alone even if the outputs show nothing.
   Triage,   // Every node of any result, and the smallest part that fails.
 };
 

@@ -23,12 +23,6 @@ bool overflows(const HostValue& value, const StorageTypes& storage) {
   return result;
 }
 
-// A runtime need not fill an output that nothing reads, such as a Dropout's mask.
-bool is_used(const Node& node, size_t output) {
-  const std::string& name = node.outputs[output];
-  return !name.empty() && std::ranges::count(node.last_uses, name) == 0;
-}
-
 class Replayer final : public Observer {
  public:
   Replayer(const RunToDiagnose& run, const Result& whole, bool stops_at_first, Replay& replay)
@@ -49,6 +43,7 @@ class Replayer final : public Observer {
     const uint64_t visit = ++visits_[&node];
     if (has_reached_start_ && site.reaches_output() &&
         (visit <= kEarlyVisits || std::has_single_bit(visit))) {
+      run_.on_part();
       try {
         replay(site, outputs);
       } catch (const Error&) {
@@ -180,7 +175,7 @@ Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at
   Replay replay;
   Replayer replayer(run, whole, stops_at_first, replay);
   try {
-    replay.reference_outputs = run.cpu.interpret(run.model)->run(run.feeds, &replayer).values;
+    replay.reference_outputs = run.observable()->run(run.feeds, &replayer).values;
   } catch (const Found&) {
     return replay;
   } catch (const Error& error) {

@@ -17,12 +17,17 @@ struct RunToDiagnose {
   const Rules& rules;
 
   Backend& backend;
-  // It runs the model under observation, so diagnosis needs a model that it can run.
+  // It runs the model under observation.
   InterpretedBackend& cpu;
   // Says what each part of the model should give. Null where that is `cpu`.
   Backend* reference;
   // Those of the whole model, whatever rule it was judged by. Null where there are none.
   std::function<const ModelBounds*()> bounds = [] { return nullptr; };
+  // Called before each run of a part, so that each has the whole timeout.
+  std::function<void()> on_part = [] {};
+
+  // The model on `cpu`. The reference runs each node that `cpu` cannot, as a model of its own.
+  std::unique_ptr<Interpreter> observable() const;
 };
 
 }  // namespace parity

@@ -100,7 +100,7 @@ Cut prune(const RunToDiagnose& run) {
 }
 
 std::optional<FailingPart> shrink(const RunToDiagnose& run, const Result& whole) {
-  const std::unique_ptr<Interpreter> observed = run.cpu.interpret(run.model);
+  const std::unique_ptr<Interpreter> observed = run.observable();
   Nodes kept;
   std::map<const onnx::NodeProto*, NodeRef> refs;
   for (const Node& node : observed->graph().nodes) {
@@ -111,6 +111,7 @@ std::optional<FailingPart> shrink(const RunToDiagnose& run, const Result& whole)
   std::optional<FailingPart> smallest;
   const auto fails = [&](const Nodes& nodes) {
     if (nodes.empty()) return false;
+    run.on_part();
     try {
       Cut cut = cut_out(run, *observed, nodes);
       Result result = try_cut(run.backend, cut).result;
