@@ -1,5 +1,6 @@
 #include "ops/activations.h"
 
+#include <algorithm>
 #include <numbers>
 
 #include "ops/numeric.h"
@@ -32,6 +33,16 @@ Tensor softplus(const Tensor& x) {
   return where(is_negative, 0, x) + log1p(exp(where(is_negative, x, -x)));
 }
 
+Tensor swish(const Tensor& x, double alpha) { return x * sigmoid(alpha * x); }
+Tensor hard_swish(const Tensor& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
+
+Tensor gelu(const Tensor& x) { return 0.5 * x * (1 + erf(x / std::numbers::sqrt2)); }
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
+Tensor tanh_gelu(const Tensor& x) {
+  return x * sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * square(x)));
+}
+
 // Subtracting the maximum keeps exp() finite for large inputs.
 Tensor softmax(const Tensor& x, const Axes& axes) {
   const Tensor weights = exp(x - max(x, axes));
@@ -41,6 +52,32 @@ Tensor softmax(const Tensor& x, const Axes& axes) {
 Tensor log_softmax(const Tensor& x, const Axes& axes) {
   const Tensor shifted = x - max(x, axes);
   return shifted - log_sum_exp_below_zero(shifted, axes);
+}
+
+Activation activation_named(std::string name, ActivationParameters& alphas,
+                            ActivationParameters& betas) {
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const auto with_alpha = [&](auto function, double alpha) -> Activation {
+    return [function, a = alphas.next(alpha)](const Tensor& x) { return function(x, a); };
+  };
+  const auto with_both = [&](auto function, double alpha, double beta) -> Activation {
+    return [function, a = alphas.next(alpha), b = betas.next(beta)](const Tensor& x) {
+      return function(x, a, b);
+    };
+  };
+  if (name == "relu") return relu;
+  if (name == "tanh") return [](const Tensor& x) { return tanh(x); };
+  if (name == "sigmoid") return sigmoid;
+  if (name == "softsign") return softsign;
+  if (name == "softplus") return softplus;
+  if (name == "leakyrelu") return with_alpha(leaky_relu, 0.01F);
+  if (name == "thresholdedrelu") return with_alpha(thresholded_relu, 1);
+  if (name == "elu") return with_alpha(elu, 1);
+  if (name == "hardsigmoid") return with_both(hard_sigmoid, 0.2F, 0.5);
+  if (name == "affine")
+    return with_both([](const Tensor& x, double a, double b) { return a * x + b; }, 1, 0);
+  require(name == "scaledtanh", "\"", name, "\" is not an activation");
+  return with_both([](const Tensor& x, double a, double b) { return a * tanh(b * x); }, 1, 1);
 }
 
 namespace {
@@ -61,8 +98,6 @@ Tensor celu(const Tensor& x, double alpha) {
   return where(is_negative, alpha * expm1(where(is_negative, x, 0) / alpha), x);
 }
 
-Tensor swish(const Tensor& x, double alpha) { return x * sigmoid(alpha * x); }
-Tensor hard_swish(const Tensor& x) { return x * hard_sigmoid(x, 1.0 / 6, 0.5); }
 Tensor mish(const Tensor& x) { return x * tanh(softplus(x)); }
 
 Tensor leaky_relu_op(Call& call) { return leaky_relu(call.input(0), call.get<double>("alpha")); }
@@ -84,11 +119,8 @@ Tensor hard_sigmoid_op(Call& call) {
 
 Tensor gelu_op(Call& call) {
   const Tensor& x = call.input(0);
-  if (call.choice<bool>("approximate", {{"none", true}, {"tanh", false}})) {
-    return 0.5 * x * (1 + erf(x / std::numbers::sqrt2));
-  }
-  // (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel for negative u.
-  return x * sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * square(x)));
+  const bool is_exact = call.choice<bool>("approximate", {{"none", true}, {"tanh", false}});
+  return is_exact ? gelu(x) : tanh_gelu(x);
 }
 
 Tensor shrink_op(Call& call) {

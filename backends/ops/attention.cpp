@@ -1,4 +1,5 @@
 #include "ops/activations.h"
+#include "ops/heads.h"
 #include "ops/numeric.h"
 #include "ops/operands.h"
 #include "ops/registry.h"
@@ -13,20 +14,12 @@ Tensor unpack_heads(Call& call, int64_t index, const char* heads_attribute) {
     call.ignore(heads_attribute);  // The shape says it.
     return input_of_rank(call, index, 4);
   }
-  const int64_t heads = positive_attribute(call, heads_attribute);
-  return swap_axes(split_axis(x, 2, {heads, exact_share(x.dim(2), heads, "features")}), 1, 2);
+  return split_heads(x, positive_attribute(call, heads_attribute));
 }
 
 // The reverse, where input 0 was packed.
 Tensor repack_heads(const Call& call, const Tensor& y) {
-  return call.input(0).rank() == 3 ? merge_axes(swap_axes(y, 1, 2), 2, 4) : y;
-}
-
-// A matmul per head, where each head of `b` serves a run of neighbouring heads of `a`.
-Tensor grouped_matmul(const Tensor& a, const Tensor& b) {
-  const Tensor groups =
-      split_axis(a, 1, {b.dim(1), exact_share(a.dim(1), b.dim(1), "query heads")});
-  return merge_axes(matmul(groups, unsqueeze(b, {2})), 1, 3);
+  return call.input(0).rank() == 3 ? join_heads(y) : y;
 }
 
 // What the masks add to scores of this shape. Empty where there is no mask.
@@ -83,7 +76,7 @@ Values attention_op(Call& call) {
   require(stage >= 0 && stage <= 3, "qk_matmul_output_mode ", stage, " is out of range [0, 3]");
 
   const Tensor scores =
-      grouped_matmul(convert(query, type) * scale, swap_axes(convert(key, type), 2, 3));
+      matmul_by_head(convert(query, type) * scale, swap_axes(convert(key, type), 2, 3));
   const Tensor capped = cap != 0 ? cap * tanh(scores / cap) : scores;
   const std::optional<Tensor> bias = mask_bias(call, capped, past_length);
   const Tensor masked = bias ? where(equal(*bias, -INFINITY), -INFINITY, capped + *bias) : capped;
@@ -91,7 +84,7 @@ Values attention_op(Call& call) {
   const auto is_blind = bias ? std::optional(equal(max(*bias, {3}), -INFINITY)) : std::nullopt;
   const auto unless_blind = [&](const Tensor& x) { return is_blind ? where(*is_blind, 0, x) : x; };
   const Tensor weights = unless_blind(softmax(unless_blind(masked), {3}));
-  const Tensor y = repack_heads(call, unless_blind(grouped_matmul(weights, convert(value, type))));
+  const Tensor y = repack_heads(call, unless_blind(matmul_by_head(weights, convert(value, type))));
   Values outputs{convert(y, query.type()), key, value};
   if (call.wants_output(3))
     outputs.emplace_back(convert(Tensors{scores, capped, masked, weights}[stage], query.type()));
@@ -102,23 +95,13 @@ Tensor rotary_embedding_op(Call& call) {
   const Tensor x = unpack_heads(call, 0, "num_heads");
   const auto requested = call.get<int64_t>("rotary_embedding_dim");
   const int64_t rotated = requested == 0 ? x.dim(3) : requested;
-  const Tensors parts = split(x, 3, {rotated, x.dim(3) - std::max<int64_t>(rotated, 0)});
   const int64_t pairs = exact_share(rotated, 2, "rotated features");
   const auto cache = [&](int64_t index) {
-    Tensor table = input_of_rank(call, index, call.has_input(3) ? 2 : 3);
+    const Tensor& table = input_of_rank(call, index, call.has_input(3) ? 2 : 3);
     require(table.dim(-1) == pairs, "cache ", table.shape(), " does not fit ", pairs, " pairs");
-    if (call.has_input(3)) table = take(table, checked_indices(call.input(3), table.dim(0)), 0);
-    return unsqueeze(broadcast_to(table, {x.dim(0), x.dim(2), pairs}), {1});
+    return call.has_input(3) ? take(table, checked_indices(call.input(3), table.dim(0)), 0) : table;
   };
-  const Tensor cosine = cache(1);
-  const Tensor sine = cache(2);
-
-  const int64_t pair_axis = call.flag("interleaved") ? 4 : 3;
-  const Tensor points = split_axis(parts[0], 3, pair_axis == 4 ? Shape{pairs, 2} : Shape{2, pairs});
-  const Tensor a = pick(points, pair_axis, 0);
-  const Tensor b = pick(points, pair_axis, 1);
-  const Tensor turned = stack({cosine * a - sine * b, sine * a + cosine * b}, pair_axis);
-  return repack_heads(call, concat({merge_axes(turned, 3, 5), parts[1]}, 3));
+  return repack_heads(call, turn_pairs(x, cache(1), cache(2), call.flag("interleaved")));
 }
 
 const OpFamily kAttention{

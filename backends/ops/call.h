@@ -62,6 +62,17 @@ class Call {
   // For an attribute that cannot change the result. Say why where you call it.
   void ignore(std::string_view name);
 
+  // Runs another op, in its `version`, with this node's attributes and outputs on other inputs.
+  template <class Op>
+  Values pass_to(const Op& op, int version, const Values& inputs) {
+    Call inner = *this;
+    inner.version_ = version;
+    inner.inputs_ = &inputs;
+    Values outputs = op(inner);
+    was_read_ = inner.was_read_;
+    return outputs;
+  }
+
   // Null when the op has read all that the model set.
   const Attribute* unread_attribute() const;
 

@@ -1,3 +1,5 @@
+#include "ops/normalization.h"
+
 #include <algorithm>
 
 #include "ops/numeric.h"
@@ -5,13 +7,6 @@
 #include "ops/registry.h"
 
 namespace parity {
-namespace {
-
-struct Moments {
-  Tensor mean;
-  Tensor centered;
-  Tensor variance;
-};
 
 // Two passes, since E[x^2] - E[x]^2 cancels when the mean is large.
 Moments moments(const Tensor& x, const Axes& axes) {
@@ -19,6 +14,8 @@ Moments moments(const Tensor& x, const Axes& axes) {
   const Tensor centered = x - average;
   return {average, centered, mean(square(centered), axes)};
 }
+
+namespace {
 
 Tensor deviation(Call& call, const Tensor& variance) {
   return sqrt(variance + call.get<double>("epsilon"));

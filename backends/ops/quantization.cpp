@@ -1,12 +1,12 @@
+#include "ops/quantization.h"
+
 #include "ops/convolution.h"
 #include "ops/numeric.h"
 #include "ops/operands.h"
 #include "ops/registry.h"
 
 namespace parity {
-namespace {
 
-// A scale or zero point that is one value, or one per position along `axis` of `shape`.
 Tensor per_axis(const Tensor& parameter, const Shape& shape, int64_t axis) {
   if (parameter.size() == 1) return reshape(parameter, {});
   const int64_t rank = std::ssize(shape);
@@ -15,6 +15,44 @@ Tensor per_axis(const Tensor& parameter, const Shape& shape, int64_t axis) {
           shape);
   return align_at(parameter, axis, rank);
 }
+
+Tensor per_tensor(const Tensor& parameter, const Tensor& /*owner*/) {
+  return reshape(parameter, {});
+}
+
+Tensor per_filter(const Tensor& parameter, const Tensor& filters) {
+  return per_axis(parameter, filters.shape(), 0);
+}
+
+Tensor per_row(const Tensor& parameter, const Tensor& matrix) {
+  return parameter.rank() > 1 ? parameter : per_axis(parameter, matrix.shape(), -2);
+}
+
+Tensor per_column(const Tensor& parameter, const Tensor& matrix) {
+  return parameter.rank() > 1 ? parameter : per_axis(parameter, matrix.shape(), -1);
+}
+
+Tensor centered(const Call& call, int64_t index, int64_t zero_index, Align align, DType type) {
+  Tensor x = cast(call.input(index), type);
+  if (!call.has_input(zero_index)) return x;
+  return x - broadcast_to(align(cast(call.input(zero_index), type), x), x.shape());
+}
+
+Tensor quantized(const Tensor& scaled, const Operand& zero_point, DType type, bool saturates) {
+  if (is_float(type)) return cast(scaled + zero_point, type, {.saturate = saturates});
+  return cast(clamp(round(scaled) + zero_point, lowest(type), highest(type)), type);
+}
+
+Quantized dynamically_quantized(const Tensor& x) {
+  const Tensor low = minimum(reshape(min(x, all_axes(x)), {}), 0);
+  const Tensor high = maximum(reshape(max(x, all_axes(x)), {}), 0);
+  const Tensor scale = where(equal(high, low), 1, (high - low) / 255);
+  const Tensor zero_point = quantized(-low / one_if_zero(scale), 0, DType::UInt8);
+  return {quantized(x / one_if_zero(scale), cast(zero_point, x.type()), DType::UInt8), scale,
+          zero_point};
+}
+
+namespace {
 
 // Input `index` of QuantizeLinear or DequantizeLinear, in `type`, so that it broadcasts to input 0.
 Tensor spread_parameter(Call& call, int64_t index, DType type) {
@@ -28,13 +66,6 @@ Tensor spread_parameter(Call& call, int64_t index, DType type) {
           parameter.shape(), " does not hold blocks of ", block, " along axis ", axis, " of ",
           x.shape());
   return take(parameter, iota(call.workspace(), x.dim(axis)) / std::min(block, x.dim(axis)), axis);
-}
-
-// The last steps of quantizing: `scaled` and the zero point are floats.
-Tensor quantized(const Tensor& scaled, const Operand& zero_point, DType type,
-                 bool saturates = true) {
-  if (is_float(type)) return cast(scaled + zero_point, type, {.saturate = saturates});
-  return cast(clamp(round(scaled) + zero_point, lowest(type), highest(type)), type);
 }
 
 Tensor quantize_linear_op(Call& call) {
@@ -60,40 +91,8 @@ Tensor dequantize_linear_op(Call& call) {
 }
 
 Values dynamic_quantize_linear_op(Call& call) {
-  const Tensor& x = call.input(0);
-  const Tensor low = minimum(reshape(min(x, all_axes(x)), {}), 0);
-  const Tensor high = maximum(reshape(max(x, all_axes(x)), {}), 0);
-  const Tensor scale = where(equal(high, low), 1, (high - low) / 255);
-  const Tensor zero_point = quantized(-low / one_if_zero(scale), 0, DType::UInt8);
-  return {quantized(x / one_if_zero(scale), cast(zero_point, x.type()), DType::UInt8), scale,
-          zero_point};
-}
-
-// Lines a scale or zero point up with the tensor that it belongs to.
-using Align = Tensor (*)(const Tensor& parameter, const Tensor& owner);
-
-Tensor per_tensor(const Tensor& parameter, const Tensor& /*owner*/) {
-  return reshape(parameter, {});
-}
-
-Tensor per_filter(const Tensor& parameter, const Tensor& filters) {
-  return per_axis(parameter, filters.shape(), 0);
-}
-
-Tensor per_row(const Tensor& parameter, const Tensor& matrix) {
-  return parameter.rank() > 1 ? parameter : per_axis(parameter, matrix.shape(), -2);
-}
-
-Tensor per_column(const Tensor& parameter, const Tensor& matrix) {
-  return parameter.rank() > 1 ? parameter : per_axis(parameter, matrix.shape(), -1);
-}
-
-// Input `index` less its zero point, in the type that products accumulate in.
-Tensor centered(const Call& call, int64_t index, int64_t zero_index, Align align,
-                DType type = DType::Int32) {
-  Tensor x = cast(call.input(index), type);
-  if (!call.has_input(zero_index)) return x;
-  return x - broadcast_to(align(cast(call.input(zero_index), type), x), x.shape());
+  const auto [values, scale, zero_point] = dynamically_quantized(call.input(0));
+  return {values, scale, zero_point};
 }
 
 Tensor scale_input(const Call& call, int64_t index) {

@@ -1,3 +1,5 @@
+#include "ops/recurrent.h"
+
 #include <algorithm>
 #include <functional>
 
@@ -9,44 +11,7 @@
 namespace parity {
 namespace {
 
-using Activation = std::function<Tensor(const Tensor&)>;
 using Names = std::vector<std::string>;
-
-// activation_alpha or activation_beta. Only the activations that have that parameter use one up.
-class Parameters {
- public:
-  Parameters(Call& call, const char* name) : values_(call.get(name, std::vector<double>{})) {}
-  double next(double fallback) { return used_ < values_.size() ? values_[used_++] : fallback; }
-
- private:
-  std::vector<double> values_;
-  size_t used_ = 0;
-};
-
-Activation activation_named(std::string name, Parameters& alphas, Parameters& betas) {
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  const auto with_alpha = [&](auto function, double alpha) -> Activation {
-    return [function, a = alphas.next(alpha)](const Tensor& x) { return function(x, a); };
-  };
-  const auto with_both = [&](auto function, double alpha, double beta) -> Activation {
-    return [function, a = alphas.next(alpha), b = betas.next(beta)](const Tensor& x) {
-      return function(x, a, b);
-    };
-  };
-  if (name == "relu") return relu;
-  if (name == "tanh") return [](const Tensor& x) { return tanh(x); };
-  if (name == "sigmoid") return sigmoid;
-  if (name == "softsign") return softsign;
-  if (name == "softplus") return softplus;
-  if (name == "leakyrelu") return with_alpha(leaky_relu, 0.01F);
-  if (name == "thresholdedrelu") return with_alpha(thresholded_relu, 1);
-  if (name == "elu") return with_alpha(elu, 1);
-  if (name == "hardsigmoid") return with_both(hard_sigmoid, 0.2F, 0.5);
-  if (name == "affine")
-    return with_both([](const Tensor& x, double a, double b) { return a * x + b; }, 1, 0);
-  require(name == "scaledtanh", "\"", name, "\" is not an activation");
-  return with_both([](const Tensor& x, double a, double b) { return a * tanh(b * x); }, 1, 1);
-}
 
 // One list per direction.
 std::vector<std::vector<Activation>> read_activations(Call& call, int64_t directions,
@@ -56,8 +21,8 @@ std::vector<std::vector<Activation>> read_activations(Call& call, int64_t direct
   names = call.get("activations", names);
   const size_t needed = directions * defaults.size();
   require(names.size() >= needed, "expected ", needed, " activations, got ", names.size());
-  Parameters alphas(call, "activation_alpha");
-  Parameters betas(call, "activation_beta");
+  ActivationParameters alphas(call.get("activation_alpha", std::vector<double>{}));
+  ActivationParameters betas(call.get("activation_beta", std::vector<double>{}));
   std::vector<std::vector<Activation>> lists(directions);
   for (size_t i = 0; i < needed; ++i)
     lists[i / defaults.size()].push_back(activation_named(names[i], alphas, betas));
@@ -189,11 +154,13 @@ Values gru_op(Call& call) {
   return recurrent_op(call, {3, 1, {"Sigmoid", "Tanh"}, step});
 }
 
+}  // namespace
+
 // The gates are input, output, forget and candidate. The first three may peep at the cell state.
-Values lstm_op(Call& call) {
+Values lstm(Call& call, Tensor (*as_factor)(const Tensor&)) {
   const bool couples_gates = call.flag("input_forget");
   const auto step = [&](const Layer& layer, const Tensor& x, const Tensors& states) -> Tensors {
-    const Tensor gates = x + layer.recur(states[0]);
+    const Tensor gates = x + layer.recur(as_factor(states[0]));
     const auto peeping_gate = [&](int64_t index, const Tensor& cell) {
       const Tensor gate = layer.gate(gates, index);
       return layer.activate(
@@ -205,6 +172,12 @@ Values lstm_op(Call& call) {
     return {peeping_gate(1, cell) * layer.activations[2](cell), cell};
   };
   return recurrent_op(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, step});
+}
+
+namespace {
+
+Values lstm_op(Call& call) {
+  return lstm(call, [](const Tensor& hidden) { return hidden; });
 }
 
 const OpFamily kRecurrent{

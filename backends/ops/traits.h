@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,15 @@ enum class ErrorScale : uint8_t {
   Steps,   // They round each step to that type.
   Folded,  // They multiply the weights before the op by its scale, and round those again.
 };
+
+// A type in which a node lets a backend hold the left factor of each of its matrix products.
+struct CoarseFactor {
+  DType type;
+  // Of an integer type: this many neighbours in a row share a scale. With 0, the whole factor does.
+  int64_t block = 0;
+};
+
+class Call;
 
 // What a model and its given inputs say about a node before it runs.
 struct NodeFacts {
@@ -93,6 +103,8 @@ struct OpTraits {
   // The result is undefined when an index repeats.
   bool needs_distinct_indices = false;
   ErrorScale error_scale = ErrorScale::Result;
+  // Null for an op that never allows one.
+  std::optional<CoarseFactor> (*coarse_factor)(Call&) = nullptr;
   // ONNX Runtime ran it before ONNX defined it, and tools write it in those earlier opsets too.
   bool precedes_its_opset = false;
 

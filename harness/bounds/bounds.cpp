@@ -28,6 +28,19 @@ size_t hash_of_integers(const Values& values) {
   return hash;
 }
 
+DType first_float_type(const Values& inputs) {
+  for (const Value& input : inputs) {
+    if (input.is_tensor() && is_float(input.tensor().type())) return input.tensor().type();
+  }
+  return DType::Float32;
+}
+
+std::optional<CoarseFactor> coarse_factor_of(const Node& node, const Values& inputs) {
+  if (node.traits().coarse_factor == nullptr) return std::nullopt;
+  Call call(inputs[0].tensor().workspace(), node.version, inputs, node.outputs, node.attributes);
+  return node.traits().coarse_factor(call);
+}
+
 // Runs one model on one set of inputs, with any level of noise. The first run is silent.
 class NoisyModel final : private Observer {
  public:
@@ -68,7 +81,8 @@ class NoisyModel final : private Observer {
 
   void before_node(const Site& site, const Values& inputs) override {
     const bool rounds_steps = site.node.traits().error_scale == ErrorScale::Steps;
-    primitives_.start_node(rounds_steps ? inputs[0].tensor().type() : DType::Float32);
+    primitives_.start_node(rounds_steps ? first_float_type(inputs) : DType::Float32,
+                           coarse_factor_of(site.node, inputs));
   }
 
   void after_node(const Site& site, const Values& inputs, Values& outputs) override {

@@ -48,6 +48,21 @@ bool is_two(const Array& x) {
          visit_float(x.storage, [&]<class T>(T) { return *cpu::data<T>(x) == 2; });
 }
 
+// For each element of dense `x`, the largest size in its block. See CoarseFactor.
+template <class T>
+Array peaks_of_blocks(const Array& x, int64_t block) {
+  const Array peaks = new_array(x.storage, x.shape());
+  const int64_t count = element_count(x.shape());
+  const int64_t row = block > 0 ? x.shape().back() : count;
+  for (int64_t start = 0, end = 0; start < count; start = end) {
+    end = start + std::min(block > 0 ? block : row, row - start % row);
+    T peak = 0;
+    for (int64_t i = start; i < end; ++i) peak = std::max(peak, kFiniteSize<T>(cpu::data<T>(x)[i]));
+    std::fill(cpu::data<T>(peaks) + start, cpu::data<T>(peaks) + end, peak);
+  }
+  return peaks;
+}
+
 }  // namespace
 
 NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
@@ -64,7 +79,8 @@ void NoisyPrimitives::start_run(const NoiseLevel& level) {
   start_node(DType::Float32);
 }
 
-void NoisyPrimitives::start_node(DType steps) {
+void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor) {
+  coarse_factor_ = coarse_factor;
   arithmetic_.precision = claim_;
   if (steps == DType::Float16) arithmetic_.precision = std::max(claim_, WorkingPrecision::F16);
   if (steps == DType::BFloat16) arithmetic_.precision = WorkingPrecision::BF16;
@@ -381,8 +397,28 @@ Array NoisyPrimitives::as_factor(const Array& x) {
   return extent.shaped(factor);
 }
 
+Array NoisyPrimitives::as_coarse_factor(const Array& x) {
+  if (!coarse_factor_ || !is_float(x.storage) || noise_.is_silent()) return x;
+  const auto [type, block] = *coarse_factor_;
+  const Array factor = plain_->assemble(x.shape(), {{x, whole_region(x.shape())}});
+  visit_float(x.storage, [&]<class T>(T) {
+    if (is_float(type)) {
+      const Grid<T> grid(type);
+      return noise_.add<T>(factor, x, x,
+                           [=](T, T value, T) { return grid.rounding_unless_held(value); });
+    }
+    const Array peaks = peaks_of_blocks<T>(factor, block);
+    const auto per_peak =
+        static_cast<T>(kRoundingDeviation / static_cast<double>(integer_max(type)));
+    // A value far below one step is lost, and that is all of its error.
+    noise_.add<T>(factor, x, peaks,
+                  [=](T, T value, T peak) { return std::min(per_peak * peak, std::abs(value)); });
+  });
+  return factor;
+}
+
 Array NoisyPrimitives::matmul(const Array& a, const Array& b) {
-  const Array left = as_factor(a);
+  const Array left = as_coarse_factor(as_factor(a));
   const Array y = plain_->matmul(left, as_factor(b));
   add_product_noise(y, a.shape().back(), [&] { return deviations_.matmul(a, b, y); });
   return y;

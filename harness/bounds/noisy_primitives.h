@@ -6,6 +6,7 @@
 
 #include "bounds/noise.h"
 #include "bounds/sum_deviations.h"
+#include "ops/traits.h"
 #include "plugin/forwarding.h"
 
 namespace parity::bounds {
@@ -21,7 +22,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   void start_run(const NoiseLevel& level);
 
   // Call this before each node. Where `steps` is a 16-bit type, each of its steps is held in that.
-  void start_node(DType steps);
+  void start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor = {});
 
   // Whether a float has met something that can make an output jump, such as a comparison.
   bool has_met_step() const { return has_met_step_; }
@@ -72,9 +73,11 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   void add_addition_noise(const Array& y, BinaryOp op, const Array& a, const Array& b);
   void add_one_pass_noise(const Array& y, const Array& x, int64_t terms);
   Array as_factor(const Array& x);
+  Array as_coarse_factor(const Array& x);
 
   WorkingPrecision claim_;
   Arithmetic arithmetic_;  // For the running node.
+  std::optional<CoarseFactor> coarse_factor_;
   Noise noise_;
   std::unique_ptr<Primitives> plain_;
   SumDeviations deviations_;
