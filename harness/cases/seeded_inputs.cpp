@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "cases/classical_inputs.h"
 #include "cases/given_data.h"
 #include "cases/input_roles.h"
 #include "cases/map_proto.h"
@@ -29,8 +30,8 @@ void bind_dims(const onnx::TypeProto& type, const HostValue& value, Dims& dims) 
 Shape shape_of(const onnx::TypeProto::Tensor& type, Dims& dims) {
   Shape shape;
   for (const auto& dim : type.shape().dim()) {
-    const int64_t fallback =
-        shape.empty() && type.shape().dim_size() > 1 ? kDefaultBatch : kDefaultSize;
+    const int64_t batch = dims.contains(kUnnamedBatch) ? dims.at(kUnnamedBatch) : kDefaultBatch;
+    const int64_t fallback = shape.empty() && type.shape().dim_size() > 1 ? batch : kDefaultSize;
     if (dim.has_dim_value() && dim.dim_value() >= 0) {
       shape.push_back(dim.dim_value());
     } else {
@@ -112,6 +113,7 @@ Dims dims_for(const onnx::GraphProto& graph, const DataSet& given, Dims dims) {
                        error.what());
     }
   }
+  settle_classical_batch(graph, given.inputs, dims);
   return settle_dims(graph, std::move(dims));
 }
 
@@ -162,6 +164,7 @@ std::vector<DataSet> seeded_data_sets(const Model& model, const InputChoices& ch
     data_sets.push_back(complete(data, graph, choices, data_sets.size() + 1));
   if (given.size() == 1 && !data_sets.front().seeded_inputs.empty())
     data_sets.push_back(complete(given.front(), graph, choices, 2));
+  aim_at_classical_ops(model, choices, data_sets);
   return data_sets;
 }
 

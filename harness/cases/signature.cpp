@@ -41,6 +41,16 @@ void check_map_fits(const std::string& where, const HostValue::Map& map,
                    " to ", values);
 }
 
+bool is_label(const std::string& name, const onnx::GraphProto& graph) {
+  for (const onnx::NodeProto& node : graph.node()) {
+    if (node.output().empty() || node.output(0) != name) continue;
+    const bool passes_on = node.op_type() == "Identity" || node.op_type() == "Cast";
+    return passes_on ? is_label(node.input(0), graph)
+                     : qualified_op(node) == "ai.onnx.ml.TreeEnsembleClassifier";
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_value(const std::string& where, const HostValue& value, const onnx::TypeProto& type) {
@@ -122,7 +132,12 @@ std::string contradiction_in(const std::vector<HostValue>& outputs, const Model&
     const std::string start = str("output \"", ports[i].name(), "\" ");
     if (type.elem_type() != 0 && static_cast<int>(tensor.type()) != type.elem_type())
       return str(start, "is ", tensor.type(), ", and the model declares another type");
-    if (const auto declared = contradicted_shape(tensor, type))
+    const auto declared = contradicted_shape(tensor, type);
+    // LightGBM's exporter declares one label, for a batch of any size.
+    if (declared == Shape{1} && tensor.shape().size() == 1 &&
+        is_label(ports[i].name(), model.proto->graph()))
+      continue;
+    if (declared)
       return str(start, "has shape ", tensor.shape(), ", and the model declares ", *declared);
   }
   return "";

@@ -108,7 +108,7 @@ BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want) {
   const auto size = static_cast<double>(want.size());
   if (want.type() == DType::String) {
     const int64_t count = std::ranges::count(bounds.reach, INFINITY);
-    return {count, static_cast<double>(count) > kMostBlindShare * size};
+    return {count, static_cast<double>(count) > kMostFlippingShare * size};
   }
   if (bounds.reach.empty()) {
     const int64_t count = std::ranges::count_if(bounds.choices, [&](const auto& entry) {

@@ -1,13 +1,11 @@
 #include <algorithm>
 #include <map>
-#include <unordered_map>
 
 #include "ops/list_attribute.h"
 #include "ops/numeric.h"
 #include "ops/operands.h"
 #include "ops/registry.h"
 
-// Turning raw inputs into the features of a classical model.
 namespace parity {
 namespace {
 
@@ -89,78 +87,7 @@ Tensor tf_idf_vectorizer_op(Call& call) {
   return y * fit_axis(Tensor(call.workspace(), *weights), 0, width, 1);
 }
 
-struct Mapping {
-  HostTensor keys;
-  HostTensor values;
-};
-
-HostTensor label_list(Call& call, const std::string& prefix) {
-  if (call.has(prefix + "_tensor")) return call.get<HostTensor>(prefix + "_tensor");
-  const auto list =
-      list_attribute(call, {prefix + "_floats", prefix + "_int64s", prefix + "_strings"});
-  require<Invalid>(list.has_value(), "no attribute gives the ", prefix);
-  return *list;
-}
-
-// Version 1 maps between strings and their positions in a list, whichever way the input says.
-Mapping label_mapping(Call& call) {
-  if (call.version() > 1) return {label_list(call, "keys"), label_list(call, "values")};
-  const HostTensor classes = label_list(call, "classes");
-  const HostTensor numbers =
-      HostTensor::of(DType::Int64, classes.shape(), axis_range(0, classes.size()));
-  return call.input(0).type() == DType::String ? Mapping{classes, numbers}
-                                               : Mapping{numbers, classes};
-}
-
-Tensor default_label(Call& call, DType type) {
-  const auto text = call.get<std::string>("default_string");
-  const auto whole = call.get<int64_t>("default_int64");
-  const double real = call.get("default_float", -0.0);
-  if (call.has("default_tensor")) return {call.workspace(), call.get<HostTensor>("default_tensor")};
-  if (type == DType::String) return {call.workspace(), HostTensor::of_strings({}, {text})};
-  return scalar(call.workspace(), type, is_float(type) ? Scalar(real) : Scalar(whole));
-}
-
-Tensor label_encoder_op(Call& call) {
-  const Tensor& x = call.input(0);
-  const auto [keys, values] = label_mapping(call);
-  require(keys.type() == x.type(), "keys of ", keys.type(), " do not fit input of ", x.type());
-  require(keys.size() == values.size(), keys.size(), " keys do not fit ", values.size(), " values");
-  std::unordered_map<std::string, int64_t> position_of;
-  int64_t next = 0;
-  for (const std::string& key : lookup_keys(keys)) position_of[key] = next++;
-
-  Ints positions;
-  for (const std::string& key : lookup_keys(to_host(x))) {
-    const auto found = position_of.find(key);
-    positions.push_back(found == position_of.end() ? values.size() : found->second);
-  }
-  const Tensor labels = concat(
-      {flatten(Tensor(call.workspace(), values)), reshape(default_label(call, values.type()), {1})},
-      0);
-  return take(labels,
-              from_host(call.workspace(), HostTensor::of(DType::Int64, x.shape(), positions)), 0);
-}
-
-// A vector counts as one row.
-Tensor array_feature_extractor_op(Call& call) {
-  const Tensor& x = input_of_min_rank(call, 0, 1);
-  check_range(call.input(1), 0, x.dim(-1) - 1, "index");
-  return take(x.rank() == 1 ? unsqueeze(x, {0}) : x, flatten(call.input(1)), -1);
-}
-
-Tensor binarizer_op(Call& call) {
-  const Tensor& x = call.input(0);
-  const auto threshold = call.get<double>("threshold");
-  return cast(x > (is_float(x.type()) ? threshold : std::floor(threshold)), x.type());
-}
-
-const OpFamily kFeatures{
-    {"TfIdfVectorizer", tf_idf_vectorizer_op},
-    {"ai.onnx.ml.LabelEncoder", label_encoder_op},
-    {"ai.onnx.ml.ArrayFeatureExtractor", array_feature_extractor_op},
-    {"ai.onnx.ml.Binarizer", binarizer_op},
-};
+const OpFamily kTfIdf{{"TfIdfVectorizer", tf_idf_vectorizer_op}};
 
 }  // namespace
 }  // namespace parity
