@@ -4,10 +4,11 @@ import re
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 from external_support import external_data_case, needs_onnxruntime
-from support import f32, i64, write_case
+from support import f32, i64, model_from, write_case
 
 pytestmark = needs_onnxruntime
 
@@ -65,11 +66,15 @@ def test_a_bad_option_exits_2(parity, option, cause):
     assert cause in run.stderr
 
 
-def test_two_libraries_run_side_by_side(parity):
+def test_two_libraries_run_side_by_side(parity, tmp_path):
     # The package that gives the headers has an older library.
     prefix = Path(sys.prefix)
+    # The two number these types differently.
+    model = model_from("g (int2[2] x) => (uint2[2] y) { y = Cast <to = 25> (x) }", opset=25)
+    arrays = [[np.array([1, 0], kind)] for kind in (ml_dtypes.int2, ml_dtypes.uint2)]
+    two_bits = write_case(tmp_path / "case", model, *arrays)
     options = ["--backend", "old=onnxruntime", "--backend-option", f"old.library={prefix}"]
-    run = parity("run", "models/conv2d", "models/strings", "--backend", "onnxruntime", *options)
+    run = parity("run", "models/strings", two_bits, "--backend", "onnxruntime", *options)
     assert {result["verdict"] for result in run.results} == {"pass"}
     drivers = [backend["driver"] for backend in run.report["backends"]]
     assert drivers == ["ONNX Runtime 1.32.0", "ONNX Runtime 1.24.2"]
