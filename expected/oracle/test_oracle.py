@@ -11,11 +11,12 @@ import onnx
 import pytest
 import spec_numpy
 from case_data import decode, is_float, type_name
+from support import BUILD
 
 SCRIPT = Path(__file__).with_name("fill_cases.py")
 ROOT = SCRIPT.parents[2]
 BUNDLED_CASES = ROOT / "expected/models"
-NODE_CASES = Path(onnx.__file__).parent / "backend/test/data/node"
+NODE_CASES = BUILD / "share/onnx-parity/onnx/node"
 # ONNX has no case for these, or only cases that also need an op that the NumPy oracle lacks.
 OPS_WITH_NO_NODE_CASE = {
     "ConcatFromSequence",
