@@ -59,6 +59,23 @@ void count_ngrams(std::span<const std::string> row, const std::map<Keys, int64_t
   }
 }
 
+// `weights` follows the pool. This puts each where its n-gram is counted.
+HostTensor weights_by_position(const HostTensor& weights, const Ints& positions, int64_t width) {
+  require(weights.size() == std::ssize(positions), "there are ", weights.size(), " weights for ",
+          positions.size(), " n-grams");
+  std::map<int64_t, float> placed;
+  const HostTensor result(DType::Float32, DType::Float32, {width});
+  std::ranges::fill(result.elements<float>(), 0);
+  for (int64_t i = 0; i < weights.size(); ++i) {
+    const float weight = weights.elements<float>()[i];
+    require(positions[i] >= 0, "ngram_indexes ", positions, " do not place every n-gram");
+    require<Unsupported>(placed.emplace(positions[i], weight).first->second == weight,
+                         "n-grams of different weights share position ", positions[i]);
+    result.elements<float>()[positions[i]] = weight;
+  }
+  return result;
+}
+
 enum class Weighting : uint8_t { Tf, Idf, TfIdf };
 
 Tensor tf_idf_vectorizer_op(Call& call) {
@@ -84,7 +101,8 @@ Tensor tf_idf_vectorizer_op(Call& call) {
   if (mode == Weighting::Idf) y = minimum(y, 1);
   const std::optional<HostTensor> weights = list_attribute(call, {"weights", "", ""});
   if (mode == Weighting::Tf || !weights) return y;
-  return y * fit_axis(Tensor(call.workspace(), *weights), 0, width, 1);
+  const auto& positions = call.get<Ints>("ngram_indexes");
+  return y * Tensor(call.workspace(), weights_by_position(*weights, positions, width));
 }
 
 const OpFamily kTfIdf{{"TfIdfVectorizer", tf_idf_vectorizer_op}};

@@ -52,6 +52,15 @@ CASES = {
         [heads(1, 5), f32(-INF, -INF, -INF, 0).reshape(2, 2)],
         [heads(0, 5)],
     ),
+    "n_gram_weights_follow_the_pool": (
+        18,
+        """g (int64[4] x) => (float[4] y) {
+            y = TfIdfVectorizer<mode = "TFIDF", min_gram_length = 1, max_gram_length = 1,
+                max_skip_count = 0, ngram_counts = [0], pool_int64s = [7, 8, 9],
+                ngram_indexes = [3, 0, 1], weights = [10.0, 20.0, 30.0]>(x) }""",
+        [i64(7, 7, 8, 9)],
+        [f32(20, 30, 0, 20)],
+    ),
     "zeros_are_quantised_with_scale_1": (
         11,
         "g (float[2] x) => (uint8[2] y, float s, uint8 z) { y, s, z = DynamicQuantizeLinear(x) }",
