@@ -5,6 +5,9 @@ from typing import Any
 import onnx
 from onnx.reference import ReferenceEvaluator
 
+runtime_name = "ONNX's reference evaluator"
+runtime_version = onnx.__version__
+
 
 class Prepared:
     def __init__(self, model: onnx.ModelProto) -> None:

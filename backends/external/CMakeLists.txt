@@ -1,3 +1,4 @@
+find_package(absl CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 
 file(READ python_bridge.py bridge)
@@ -8,7 +9,7 @@ parity_library(external)
 target_include_directories(parity_external PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(parity_external
   PUBLIC parity_core
-  PRIVATE parity_onnx parity_plugin nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  PRIVATE parity_graph parity_onnx parity_plugin absl::strings nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 parity_tests(external parity_external parity_onnx)
 
 # Unless the user chose a package, the library is the newer one that Python has, if any.

@@ -1,18 +1,18 @@
 """Serves a module with ONNX's backend interface to onnx-parity, which embeds this file.
 
-Arguments: the socket's descriptor, the folder of bundled modules, the module, and its options as
-KEY=VALUE. remote.h has the protocol.
+Arguments: the folder of bundled modules, and the module. docs/protocol.md has the protocol.
 """
 
 from __future__ import annotations
 
+import base64
 import importlib
 import inspect
 import itertools
 import json
 import os
 import platform
-import socket
+import re
 import sys
 import unittest
 from collections.abc import Iterable, Mapping
@@ -48,36 +48,43 @@ EXTRA_TYPES = {
 CARRIERS = {"int4": "int8", "uint4": "uint8", "int2": "int8", "uint2": "uint8"}
 
 
-class Channel:
-    def __init__(self, descriptor: int) -> None:
-        os.set_inheritable(descriptor, False)
-        self.stream = socket.socket(fileno=descriptor).makefile("rwb")
+# How runtimes say that they lack something, where they raise nothing that Python knows.
+LACKS = re.compile(
+    r"\bNOT_IMPLEMENTED\b|can't be converted to MLDataType|No corresponding Numpy type"
+    r"|is under development and support for this is limited|Unsupported model IR version"
+    r"|No Op registered for|is not a registered function/op"
+)
+# The place in its own source that a C++ runtime puts before the cause: a file, then a function.
+SOURCE_PLACE = re.compile(
+    r"/\S+\.(?:cc|cpp|h):\d+ (?:[^()]*\(.*?\)(?: const)?(?: \[with .*?\])? )?"
+)
+
+
+class Streams:
+    """Takes standard input and output for itself, so that the module cannot disturb them."""
+
+    def __init__(self) -> None:
+        self.requests, self.replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(2, 1)
 
     def read(self, size: int) -> bytearray:
         data = bytearray(size)
-        if self.stream.readinto(data) != size:
+        if self.requests.readinto(data) != size:
             os._exit(0)
         return data
 
-    def receive(self) -> bytearray:
-        return self.read(int.from_bytes(self.read(8), "little"))
+    def receive(self) -> tuple[dict[str, Any], list[bytearray]]:
+        line = self.requests.readline()
+        if not line:
+            os._exit(0)
+        request = json.loads(line)
+        return request, [self.read(size) for size in request.get("parts", [])]
 
-    def send(self, message: dict[str, Any], frames: Iterable[bytes] = ()) -> None:
-        for frame in (json.dumps(message).encode(), *frames):
-            self.stream.write(len(frame).to_bytes(8, "little"))
-            self.stream.write(frame)
-        self.stream.flush()
-
-    def receive_frames(self, value: Any) -> None:
-        """Puts each tensor's frames into its description."""
-        if isinstance(value, list):
-            for item in value:
-                self.receive_frames(item)
-        elif value is not None and "keys" in value:
-            self.receive_frames([value["keys"], value["values"]])
-        elif value is not None:
-            count = int(np.prod(value["shape"])) if value["type"] == "string" else 1
-            value["frames"] = [self.receive() for _ in range(count)]
+    def send(self, reply: dict[str, Any], parts: list[bytes]) -> None:
+        line = json.dumps(reply | {"parts": [len(part) for part in parts]})
+        self.replies.writelines([line.encode(), b"\n", *parts])
+        self.replies.flush()
 
 
 def dtype_named(name: str) -> Any:
@@ -100,20 +107,22 @@ def name_of(dtype: Any) -> str:
     return str(dtype.name)
 
 
-def decode(value: Any) -> Any:
-    if value is None:
+def decode(value: dict[str, Any], parts: list[bytearray]) -> Any:
+    if "nothing" in value:
         return None
-    if isinstance(value, list):
-        return [decode(item) for item in value]
+    if "sequence" in value:
+        return [decode(item, parts) for item in value["sequence"]]
     if "keys" in value:
-        return dict(zip(decode(value["keys"]).tolist(), decode(value["values"]), strict=True))
-    name, frames = value["type"], value["frames"]
+        keys, values = decode(value["keys"], parts), decode(value["values"], parts)
+        return dict(zip(keys.tolist(), values, strict=True))
+    name, data = value["type"], value["data"]
     if name == "string":
-        flat = np.array([frame.decode(errors="surrogateescape") for frame in frames], object)
+        texts = [base64.b64decode(text).decode(errors="surrogateescape") for text in data]
+        flat = np.array(texts, object)
     elif name in CARRIERS:
-        flat = np.frombuffer(frames[0], CARRIERS[name]).astype(dtype_named(name))
+        flat = np.frombuffer(parts[data], CARRIERS[name]).astype(dtype_named(name))
     else:
-        flat = np.frombuffer(frames[0], dtype_named(name))
+        flat = np.frombuffer(parts[data], dtype_named(name))
     return flat.reshape(value["shape"])
 
 
@@ -146,25 +155,23 @@ def vector_of(items: list[Any], declared: Any) -> Any:
     return np.array([np.asarray(item).reshape(()) for item in items])
 
 
-def encode(value: Any, frames: list[bytes], map_types: tuple[Any, Any]) -> Any:
-    """Describes a value, and appends its frames."""
+def encode(value: Any, parts: list[bytes], map_types: tuple[Any, Any]) -> dict[str, Any]:
+    """Describes a value, and appends its bytes to the parts."""
     if value is None:
-        return None
+        return {"nothing": True}
     if isinstance(value, (list, tuple)):
-        return [encode(item, frames, map_types) for item in value]
+        return {"sequence": [encode(item, parts, map_types) for item in value]}
     if isinstance(value, Mapping):
         keys, values = map(vector_of, (list(value), list(value.values())), map_types)
-        return {
-            "keys": encode(keys, frames, map_types),
-            "values": encode(values, frames, map_types),
-        }
+        return {"keys": encode(keys, parts, map_types), "values": encode(values, parts, map_types)}
     array = np.asarray(value)
     name = name_of(array.dtype)
+    tensor = {"type": name, "shape": list(array.shape)}
     if name == "string":
-        frames.extend(string_bytes(text) for text in array.flat)
-    else:
-        frames.append(array.astype(CARRIERS.get(name) or dtype_named(name), copy=False).tobytes())
-    return {"type": name, "storage": name, "shape": list(array.shape)}
+        texts = [base64.b64encode(string_bytes(text)).decode() for text in array.flat]
+        return tensor | {"data": texts}
+    parts.append(array.astype(CARRIERS.get(name) or dtype_named(name), copy=False).tobytes())
+    return tensor | {"data": len(parts) - 1}
 
 
 def import_backend(spec: str) -> Any:
@@ -190,13 +197,27 @@ def option_value(text: str) -> Any:
         return text
 
 
+def runtime_of(backend: Any) -> tuple[str, str]:
+    """What the module says, or else the package that it belongs to, or one that it imports."""
+    module = inspect.getmodule(backend)
+    owners = [backend, *vars(module).values()]
+    packages = [getattr(inspect.getmodule(it), "__name__", "").partition(".")[0] for it in owners]
+    versions = [
+        (package, getattr(sys.modules.get(package), "__version__", None))
+        for package in packages
+        if package not in {"numpy", "onnx", "ml_dtypes", *getattr(sys, "stdlib_module_names", ())}
+    ]
+    name, version = next((found for found in versions if found[1]), ("", ""))
+    return getattr(backend, "runtime_name", name), str(getattr(backend, "runtime_version", version))
+
+
 class Server:
-    def __init__(self, spec: str, options: list[str]) -> None:
+    def __init__(self, spec: str, options: dict[str, str]) -> None:
         self.backend = import_backend(spec)
-        texts = dict(option.split("=", 1) for option in options)
+        texts = dict(options)
         self.device = texts.pop("device", "CPU")
         self.options = {key: option_value(text) for key, text in texts.items()}
-        self.sessions: dict[int, tuple[Any, list[str], list[tuple[Any, Any]]]] = {}
+        self.session: tuple[Any, list[str], list[tuple[Any, Any]]] | None = None
         for key in self.options:
             try:
                 inspect.signature(self.backend.prepare).bind_partial(None, None, **{key: None})
@@ -213,22 +234,28 @@ class Server:
         return {name(logical): name(held) for logical, held in storage.items()}
 
     def hello(self) -> dict[str, Any]:
+        name, version = runtime_of(self.backend)
         return {
-            "device": self.device,
+            "protocol": 1,
+            "name": name,
+            "version": version,
+            "device": str(getattr(self.backend, "device_name", str)(self.device)),
             "driver": f"Python {platform.python_version()}, onnx {onnx.__version__}",
             "storage": self.storage(),
             "precision": str(getattr(self.backend, "working_precision", "f32")),
+            "options": ["device", *self.options],
+            "kinds": ["sequence", "optional", "map"],
+            "raw": True,
+            "files": True,
         }
 
-    def prepare(self, request: dict[str, Any]) -> None:
-        if request["file"]:
+    def prepare(self, request: dict[str, Any], parts: list[bytearray]) -> None:
+        if "file" in request:
             model = onnx.load(request["file"])
         else:
-            model = onnx.load_model_from_string(bytes(request["bytes"]))
+            model = onnx.load_model_from_string(bytes(parts[request["model"]]))
             onnx.load_external_data_for_model(model, request["folder"])
-        defaults = {tensor.name for tensor in model.graph.initializer}
-        defaults |= {sparse.values.name for sparse in model.graph.sparse_initializer}
-        names = [port.name for port in model.graph.input if port.name not in defaults]
+        names = [port["name"] for port in request["inputs"]]
         if not getattr(self.backend, "is_compatible", lambda _: True)(model):
             raise unittest.SkipTest("is_compatible() is false")
         prepared = self.backend.prepare(model, self.device, **self.options)
@@ -236,66 +263,60 @@ class Server:
             raise TypeError("prepare() returned None")
         storage = self.storage()
         map_types = [map_dtypes(port.type, storage) for port in model.graph.output]
-        self.sessions[request["id"]] = (prepared, names, map_types)
+        self.session = (prepared, names, map_types)
 
-    def run(self, request: dict[str, Any], frames: list[bytes]) -> Any:
-        prepared, names, map_types = self.sessions[request["id"]]
-        if request["names"] != names:
+    def run(self, inputs: list[dict[str, Any]], given: list[bytearray], parts: list[bytes]) -> Any:
+        assert self.session is not None
+        prepared, names, map_types = self.session
+        if [value["name"] for value in inputs] != names:
             raise unittest.SkipTest("inputs go by position, so none can replace an initializer")
-        outputs = prepared.run(decode(request["values"]))
+        outputs = prepared.run([decode(value, given) for value in inputs])
         if isinstance(outputs, (np.ndarray, Mapping)) or not isinstance(outputs, Iterable):
             raise TypeError(f"run() returned {type(outputs).__name__}, not a list of outputs")
         # The harness tells of a wrong number of outputs.
         each = itertools.chain(map_types, itertools.repeat(map_types[0]))
-        return [encode(value, frames, types) for value, types in zip(outputs, each, strict=False)]
+        return [encode(value, parts, types) for value, types in zip(outputs, each, strict=False)]
+
+    def answer(self, request: dict[str, Any], given: list[bytearray], parts: list[bytes]) -> Any:
+        if request["do"] == "run":
+            return {"outputs": self.run(request["inputs"], given, parts)}
+        self.session = None
+        if request["do"] == "prepare":
+            self.prepare(request, given)
+        return {}
 
 
 def failure(error: BaseException) -> dict[str, Any]:
+    def one_line(cause: BaseException) -> str:
+        text = SOURCE_PLACE.sub("", " ".join(str(cause).split())[: 20 * LONGEST_MESSAGE])
+        return f"{type(cause).__name__}: {text}"[:LONGEST_MESSAGE]
+
     is_skip = isinstance(error, (unittest.SkipTest, NotImplementedError))
-    text = f"{type(error).__name__}: {error}"[:LONGEST_MESSAGE]
+    text = one_line(error)
     if error.__cause__ is not None:
-        text += f" (from {type(error.__cause__).__name__}: {error.__cause__})"[:LONGEST_MESSAGE]
+        text += f" (from {one_line(error.__cause__)})"
+    kind = "unsupported" if is_skip or LACKS.search(str(error)) else "error"
     # JSON cannot carry half of a surrogate pair.
-    text = " ".join(text.split()).encode(errors="replace").decode()
-    return {"failure": "unsupported" if is_skip else "error", "message": text}
-
-
-def answer(server: Server, channel: Channel) -> None:
-    # All of a request is read before anything can fail, or its rest would pass for the next one.
-    request = json.loads(channel.receive())
-    channel.receive_frames(request.get("values"))
-    if request.get("file") == "":
-        request["bytes"] = channel.receive()
-    if request["do"] == "release":
-        server.sessions.pop(request["id"], None)
-        return
-    reply: dict[str, Any] = {}
-    frames: list[bytes] = []
-    try:
-        if request["do"] == "prepare":
-            server.prepare(request)
-        else:
-            reply = {"values": server.run(request, frames)}
-    except Exception as error:
-        reply, frames = failure(error), []
-    channel.send(reply, frames)
+    return {kind: text.encode(errors="replace").decode()}
 
 
 def main() -> None:
-    descriptor, bundled_modules, spec, *options = sys.argv[1:]
+    bundled_modules, spec = sys.argv[1:]
     del sys.argv[1:]
     sys.path.append(bundled_modules)
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    channel = Channel(int(descriptor))
-    try:
-        server = Server(spec, options)
-        hello = server.hello()
-    except Exception as error:
-        channel.send(failure(error))
-        return
-    channel.send(hello)
+    streams = Streams()
     while True:
-        answer(server, channel)
+        request, given = streams.receive()
+        parts: list[bytes] = []
+        try:
+            if request["do"] == "hello":
+                server = Server(spec, request["options"])
+                reply = server.hello()
+            else:
+                reply = server.answer(request, given, parts)
+        except Exception as error:
+            reply, parts = failure(error), []
+        streams.send(reply | {"reply_to": request["id"]}, parts)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "graph/executor.h"
 
+#include "core/progress.h"
 #include "core/tape.h"
 #include "graph/control_flow.h"
 #include "graph/type_constraints.h"
@@ -36,6 +37,8 @@ Value Frame::find(const std::string& name) const {
 
 Values Executor::run_nodes(const Graph& graph, Frame& frame, const Site* outer) {
   for (const Node& node : graph.nodes) {
+    if (outer == nullptr) place_ = {&graph, &node};
+    if (is_progress_due()) tell_progress(outer != nullptr);
     Values outputs;
     try {
       Values inputs;
@@ -52,6 +55,14 @@ Values Executor::run_nodes(const Graph& graph, Frame& frame, const Site* outer) 
   Values results;
   for (const Port& output : graph.outputs) results.push_back(frame.find(output.name));
   return results;
+}
+
+void Executor::tell_progress(bool is_inside_node) const {
+  const auto [graph, node] = place_;
+  // Diagnosis runs each node as a model of its own, in the middle of a run that says more.
+  if (graph->nodes.size() == 1 && !is_inside_node) return;
+  report_progress(str("node ", node - graph->nodes.data() + 1, " of ", graph->nodes.size(), " (",
+                      node->ref.op, ")"));
 }
 
 Values Executor::run_graph(const Graph& graph, const Values& inputs, const Frame* scope,

@@ -26,6 +26,7 @@ class Executor {
   Trace trace(const Workspaces::Work& work) const;
 
  private:
+  void tell_progress(bool is_inside_node) const;
   Values run_node(const Site& site, Values& inputs);
   Values compute(const Site& site, Values& inputs);
   Values run_op(const Site& site, Values& inputs);
@@ -37,6 +38,7 @@ class Executor {
   StandIn stand_in_;
   std::set<OpUse> ops_;
   std::set<std::string> host_ops_;
+  std::pair<const Graph*, const Node*> place_;  // In the main graph.
 };
 
 }  // namespace parity

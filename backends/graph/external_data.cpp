@@ -37,7 +37,55 @@ fs::path file_inside(const fs::path& folder, const fs::path& location) {
   return file;
 }
 
+// Every `location` of a model's tensors.
+class Locations {
+ public:
+  explicit Locations(onnx::ModelProto& model) {
+    add(*model.mutable_graph());
+    for (auto& function : *model.mutable_functions()) {
+      add_each(*function.mutable_node());
+      add_each(*function.mutable_attribute_proto());
+    }
+  }
+
+  std::map<std::string, std::vector<std::string*>> uses;
+
+ private:
+  template <class Messages>
+  void add_each(Messages& messages) {
+    for (auto& message : messages) add(message);
+  }
+  void add(onnx::GraphProto& graph) {
+    add_each(*graph.mutable_initializer());
+    add_each(*graph.mutable_sparse_initializer());
+    add_each(*graph.mutable_node());
+  }
+  void add(onnx::NodeProto& node) { add_each(*node.mutable_attribute()); }
+  void add(onnx::AttributeProto& attribute) {
+    if (attribute.has_t()) add(*attribute.mutable_t());
+    if (attribute.has_sparse_tensor()) add(*attribute.mutable_sparse_tensor());
+    if (attribute.has_g()) add(*attribute.mutable_g());
+    add_each(*attribute.mutable_tensors());
+    add_each(*attribute.mutable_sparse_tensors());
+    add_each(*attribute.mutable_graphs());
+  }
+  void add(onnx::SparseTensorProto& sparse) {
+    if (sparse.has_values()) add(*sparse.mutable_values());
+    if (sparse.has_indices()) add(*sparse.mutable_indices());
+  }
+  void add(onnx::TensorProto& tensor) {
+    if (tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
+    for (auto& entry : *tensor.mutable_external_data()) {
+      if (entry.key() == "location") uses[entry.value()].push_back(entry.mutable_value());
+    }
+  }
+};
+
 }  // namespace
+
+std::map<std::string, std::vector<std::string*>> external_locations(onnx::ModelProto& model) {
+  return Locations(model).uses;
+}
 
 ExternalData locate_external_data(const onnx::TensorProto& tensor, const fs::path& folder,
                                   int64_t usual_length) {

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
 
 namespace onnx {
+class ModelProto;
 class TensorProto;
-}
+}  // namespace onnx
 
 namespace parity {
 
@@ -20,5 +24,8 @@ struct ExternalData {
 // `usual_length` is for a tensor that gives none.
 ExternalData locate_external_data(const onnx::TensorProto& tensor,
                                   const std::filesystem::path& folder, int64_t usual_length);
+
+// Each file that the model names for its tensors, with the fields that name it.
+std::map<std::string, std::vector<std::string*>> external_locations(onnx::ModelProto& model);
 
 }  // namespace parity

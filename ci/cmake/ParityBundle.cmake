@@ -14,7 +14,8 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)
 
 # `python:MODULE` finds these from any folder.
-set(python_backends backends/examples/reference_backend.py)
+set(python_backends backends/examples/reference_backend.py adapters/python/opencv_backend.py
+  adapters/python/openvino_backend.py)
 set(python_folder "${PROJECT_BINARY_DIR}/${PARITY_LIBRARY_FOLDER}/python")
 file(MAKE_DIRECTORY "${python_folder}")
 foreach(module IN LISTS python_backends)

@@ -70,9 +70,12 @@ install(FILES ci/cmake/OnnxParityConfig.cmake ci/cmake/OnnxParityTests.cmake
 install(DIRECTORY "${ONNX_PARITY_OFFICIAL_SUITE}/" DESTINATION share/onnx-parity/onnx MESSAGE_NEVER)
 install(DIRECTORY models expected DESTINATION share/onnx-parity MESSAGE_NEVER PATTERN oracle EXCLUDE)
 install(FILES ${python_backends} DESTINATION ${PARITY_LIBRARY_FOLDER}/python)
+install(DIRECTORY adapters DESTINATION share/onnx-parity USE_SOURCE_PERMISSIONS MESSAGE_NEVER
+  REGEX "/(__pycache__|node_modules|target)$" EXCLUDE)
 install(DIRECTORY docs DESTINATION share/doc/onnx-parity)
 install(DIRECTORY backends/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
-install(FILES reports/matrix.md DESTINATION share/doc/onnx-parity/reports)
+install(DIRECTORY reports DESTINATION share/doc/onnx-parity MESSAGE_NEVER
+  REGEX "/(latest|runs)$" EXCLUDE)
 file(GLOB notices README.md CONTRIBUTING.md LICENSE*)
 install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 

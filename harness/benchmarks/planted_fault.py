@@ -17,8 +17,8 @@ from onnx import helper, numpy_helper
 Nodes = list[onnx.NodeProto]
 
 
-def with_constant(op: str, x: str, value: float, y: str) -> Nodes:
-    constant = numpy_helper.from_array(np.array(value, np.float32))
+def with_constant(op: str, x: str, value: float, y: str, dtype: type = np.float32) -> Nodes:
+    constant = numpy_helper.from_array(np.array(value, dtype))
     return [
         helper.make_node("Constant", [], [f"{y}.constant"], value=constant),
         helper.make_node(op, [x, f"{y}.constant"], [y]),
@@ -36,11 +36,13 @@ def tf32(node: onnx.NodeProto) -> Nodes:
     return [*nodes, node]
 
 
-def followed_by(op: str, value: float) -> Callable[[onnx.NodeProto], Nodes]:
+def followed_by(
+    op: str, value: float, dtype: type = np.float32
+) -> Callable[[onnx.NodeProto], Nodes]:
     def plant(node: onnx.NodeProto) -> Nodes:
         y = node.output[0]
         node.output[0] = f"{y}.right"
-        return [node, *with_constant(op, node.output[0], value, y)]
+        return [node, *with_constant(op, node.output[0], value, y, dtype)]
 
     return plant
 
@@ -54,7 +56,19 @@ def epsilon(node: onnx.NodeProto) -> Nodes:
     return followed_by("Add", 1e-5)(node)
 
 
-FAULTS = {"tf32": tf32, "scale": followed_by("Mul", 1 + 1e-4), "epsilon": epsilon}
+def input_scale(node: onnx.NodeProto) -> Nodes:
+    """For a QLinear op, whose second input is the scale of its first."""
+    scale, node.input[1] = node.input[1], f"{node.output[0]}.scale"
+    return [*with_constant("Mul", scale, 1.01, node.input[1]), node]
+
+
+FAULTS = {
+    "tf32": tf32,
+    "scale": followed_by("Mul", 1 + 1e-4),
+    "scale-f16": followed_by("Mul", 1.02, np.float16),
+    "input-scale": input_scale,
+    "epsilon": epsilon,
+}
 
 
 class Prepared:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cases/export_case.h"
 #include "cases/given_data.h"
 #include "cases/json_data.h"
 #include "cases/model_file.h"
@@ -55,15 +56,24 @@ bool Case::has_random_outputs() const {
       outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
 }
 
+Model load_model(const CaseRef& ref, std::vector<std::string>* warnings) {
+  return read_model(fs::is_directory(ref.path) ? choose_model(ref.path) : ref.path, warnings);
+}
+
 Case load_case(const CaseRef& ref, const InputChoices& choices) {
   const bool is_bare = !fs::is_directory(ref.path);
   Case loaded;
-  loaded.model = read_model(is_bare ? ref.path : choose_model(ref.path), &loaded.warnings);
+  loaded.model = load_model(ref, &loaded.warnings);
   loaded.accuracy.is_exact = only_moves_data(*loaded.model.proto);
   if (is_bare) {
     loaded.data_sets = seeded_data_sets(loaded.model, choices);
     loaded.accuracy.is_computed = true;
     loaded.accuracy.is_stored = adopt_given_outputs(loaded.data_sets, loaded.model.proto->graph());
+  } else if (const auto note = read_export_note(ref.path); note && note->is_bare) {
+    for (const fs::path& folder : data_sets_in(ref.path))
+      loaded.data_sets.push_back(read_inputs(folder, loaded.model.proto->graph()));
+    require<Invalid>(!loaded.data_sets.empty(), "the case has no test_data_set_0 folder");
+    loaded.accuracy.is_computed = true;
   } else {
     load_data(ref.path, loaded);
     loaded.accuracy.custom =

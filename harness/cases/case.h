@@ -44,5 +44,7 @@ struct Case {
 // Throws Invalid, naming the file and the cause. Throws Unsupported for data of a type that the
 // harness cannot hold.
 Case load_case(const CaseRef& ref, const InputChoices& choices = {});
+// Its model alone.
+Model load_model(const CaseRef& ref, std::vector<std::string>* warnings = nullptr);
 
 }  // namespace parity

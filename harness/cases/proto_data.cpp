@@ -20,6 +20,7 @@ namespace {
 
 using Ports = std::vector<const onnx::ValueInfoProto*>;
 
+constexpr std::string_view kExpectedMark = "expected by onnx-parity";
 constexpr const char* kUnsupportedKind =
     "test data cannot be a sparse tensor, or any map but one from int64 or strings to single "
     "values";
@@ -116,12 +117,16 @@ void encode(const HostValue& value, onnx::OptionalProto& proto) {
   }
 }
 
+// The mark is a first name. Protobuf replaces it with the real one, so no reader sees it.
 template <class Proto>
-std::string serialize_as(const Feed& value) {
+std::string serialize_as(const Feed& value, bool marks_expected) {
   Proto proto;
+  if (marks_expected) proto.set_name(kExpectedMark);
+  std::string bytes = proto.SerializeAsString();
   proto.set_name(value.name);
   encode(value.value, proto);
-  return proto.SerializeAsString();
+  require(proto.AppendToString(&bytes), value.name, " is past protobuf's limit of 2 GB");
+  return bytes;
 }
 
 std::string file_name(const char* role, size_t position) { return str(role, "_", position, ".pb"); }
@@ -220,24 +225,28 @@ Feed read_value(const fs::path& path, const onnx::TypeProto& type) {
   unknown_kind();
 }
 
-std::string serialize_value(const Feed& value, const onnx::TypeProto& type) {
-  if (type.has_optional_type()) return serialize_as<onnx::OptionalProto>(value);
+std::string serialize_value(const Feed& value, const onnx::TypeProto& type, bool marks_expected) {
+  if (type.has_optional_type()) return serialize_as<onnx::OptionalProto>(value, marks_expected);
   switch (value.value.which()) {
     case ValueKind::Nothing:
       fail("expected a tensor, got ", value.value.kind());
     case ValueKind::Tensor:
-      return serialize_as<onnx::TensorProto>(value);
+      return serialize_as<onnx::TensorProto>(value, marks_expected);
     case ValueKind::Sequence:
-      return serialize_as<onnx::SequenceProto>(value);
+      return serialize_as<onnx::SequenceProto>(value, marks_expected);
     case ValueKind::Map:
-      return serialize_as<onnx::MapProto>(value);
+      return serialize_as<onnx::MapProto>(value, marks_expected);
   }
   unknown_kind();
 }
 
+DataSet read_inputs(const fs::path& folder, const onnx::GraphProto& graph) {
+  return {folder.filename().string(),
+          read_values(folder, "input", required_inputs(graph), all_of(graph.input()))};
+}
+
 DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
-  DataSet data{folder.filename().string(),
-               read_values(folder, "input", required_inputs(graph), all_of(graph.input()))};
+  DataSet data = read_inputs(folder, graph);
   const Ports ports = all_of(graph.output());
   const Feeds outputs = read_values(folder, "output", ports, ports);
   data.expected.emplace();
@@ -252,18 +261,26 @@ DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
   return data;
 }
 
-void write_data_set(const fs::path& folder, const DataSet& data, const onnx::GraphProto& graph) {
+void write_data_set(const fs::path& folder, const DataSet& data, const onnx::GraphProto& graph,
+                    bool marks_expected) {
   const Ports inputs = all_of(graph.input());
   for (size_t i = 0; i < data.inputs.size(); ++i) {
     const Feed& feed = data.inputs[i];
     write_file(folder / file_name("input", i),
                serialize_value(feed, port_named(inputs, feed.name)->type()));
   }
-  for (int i = 0; i < graph.output_size(); ++i) {
+  for (int i = 0; data.expected && i < graph.output_size(); ++i) {
     const auto& port = graph.output(i);
     write_file(folder / file_name("output", i),
-               serialize_value({port.name(), data.expected->at(i)}, port.type()));
+               serialize_value({port.name(), data.expected->at(i)}, port.type(), marks_expected));
   }
+}
+
+bool is_marked_as_expected(const fs::path& file) {
+  // A field's tag and its length come first, in a byte each.
+  std::string start(2 + kExpectedMark.size(), '\0');
+  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  return start.ends_with(kExpectedMark);
 }
 
 }  // namespace parity

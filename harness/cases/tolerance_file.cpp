@@ -74,10 +74,11 @@ std::optional<bool> asks_for_computed_tolerance(const fs::path& folder) {
 }
 
 void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tolerance,
-                     bool is_computed) {
+                     bool is_computed, std::optional<double> float64_relative) {
   Json json = Json::object();
   if (tolerance) json = {{"rtol", tolerance->relative}, {"atol", tolerance->absolute}};
   if (is_computed) json["tolerance"] = "computed";
+  if (float64_relative) json["float64_rtol"] = *float64_relative;
   if (!json.empty()) write_file(folder / "data.json", to_text(json) + "\n");
 }
 
@@ -90,10 +91,6 @@ std::optional<double> read_float64_tolerance(const fs::path& folder) {
         require(relative >= 0, "float64_rtol ", relative, " is negative");
         return relative;
       });
-}
-
-void write_float64_tolerance(const fs::path& folder, double relative) {
-  write_file(folder / "data.json", to_text({{"float64_rtol", relative}}) + "\n");
 }
 
 }  // namespace parity

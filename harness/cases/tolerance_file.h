@@ -14,10 +14,9 @@ std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance&
 // From data.json's "tolerance". Empty where it does not say.
 std::optional<bool> asks_for_computed_tolerance(const fs::path& folder);
 void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tolerance,
-                     bool is_computed);
+                     bool is_computed, std::optional<double> float64_relative = std::nullopt);
 
 // Accuracy::float64_relative, which is "float64_rtol" in data.json. Reading throws Invalid.
 std::optional<double> read_float64_tolerance(const fs::path& folder);
-void write_float64_tolerance(const fs::path& folder, double relative);
 
 }  // namespace parity

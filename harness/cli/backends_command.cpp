@@ -2,7 +2,10 @@
 #include <map>
 
 #include "cli/planning.h"
+#include "report/digest.h"
 #include "report/escape.h"
+#include "run/adapter_check.h"
+#include "run/adapters.h"
 
 namespace parity {
 namespace {
@@ -24,9 +27,33 @@ void describe(const BackendInfo& info, WorkingPrecision precision) {
   std::cout << (held.empty() ? "  Every" : "  Every other") << " type is stored as itself.\n";
 }
 
+// Returns the number of faults.
+size_t check(const BackendSpec& spec, Seconds timeout) {
+  constexpr std::array kLabels{"ok     ", "skipped", "FAULT  "};
+  size_t faults = 0;
+  check_adapter(spec, timeout, [&](const CheckFinding& finding) {
+    faults += finding.kind == CheckFinding::Kind::Fault ? 1 : 0;
+    std::cout << "  " << kLabels.at(static_cast<size_t>(finding.kind)) << "  " << finding.topic
+              << (finding.detail.empty() ? "" : ": ") << printable(finding.detail) << '\n'
+              << std::flush;
+  });
+  std::cout << "  It has " << (faults == 0 ? "no fault" : counted(faults, "fault")) << ".\n";
+  return faults;
+}
+
+// Starting each could take long, so they are only named.
+void mention_adapters() {
+  std::vector<std::string> names;
+  for (const Adapter& adapter : known_adapters()) names.push_back(adapter.backend.name);
+  std::cout << "\nAdapters, which --backend NAME describes: " << printable(joined(names, ", "))
+            << '\n';
+}
+
 }  // namespace
 
-int backends_command(const BackendArguments& arguments) {
+int backends_command(const RunArguments& all) {
+  const BackendArguments& arguments = all.backends;
+  require<UsageError>(all.timeout > 0, "--timeout must be more than 0");
   BackendArguments chosen = arguments;
   if (chosen.backends.empty()) chosen.backends = built_in_specs();
   size_t reference = 0;
@@ -35,6 +62,11 @@ int backends_command(const BackendArguments& arguments) {
   for (size_t i = 0; i < chosen.backends.size(); ++i) {
     std::cout << (i > 0 ? "\n" : "") << printable(specs[i].name) << '\n';
     try {
+      if (all.checks_adapters) {
+        if (check(specs[i], Seconds(all.timeout)) > 0) status = std::max(status, kUnexpected);
+        continue;
+      }
+      if (arguments.require_gpu && !is_built_in(specs[i].spec)) hide_software_gpus();
       const std::unique_ptr<Backend> backend = start_backend(specs[i]);
       const BackendInfo info = backend->info();
       describe(info, backend->precision());
@@ -44,6 +76,7 @@ int backends_command(const BackendArguments& arguments) {
       if (!arguments.backends.empty() || arguments.require_gpu) status = kCannotRun;
     }
   }
+  if (arguments.backends.empty()) mention_adapters();
   return status;
 }
 

@@ -20,10 +20,23 @@ struct BackendArguments {
   bool require_gpu = false;
 };
 
+struct CaseChoices {
+  std::vector<std::string> filters;
+  std::vector<std::string> ops;
+  std::vector<std::string> types;
+  std::vector<std::string> opsets;
+};
+
+struct UpdateArguments {
+  bool is_wanted = false;
+  std::string reason;
+  bool groups = false;
+};
+
 struct RunArguments {
   std::vector<fs::path> paths;
   BackendArguments backends;
-  std::vector<std::string> filters;
+  CaseChoices choices;
   std::vector<std::string> dims;
   std::vector<std::string> inputs;
   fs::path out = "reports/latest";
@@ -39,7 +52,9 @@ struct RunArguments {
   bool strict_dtypes = false;
   bool grad = false;
   bool times_bounds = false;
-  bool update_expected = false;
+  UpdateArguments update;
+  bool checks_adapters = false;
+  bool resumes = false;
 };
 
 struct GenerateArguments {
@@ -64,6 +79,8 @@ struct ChangesArguments {
 struct MergeArguments {
   std::vector<fs::path> reports;
   fs::path out = RunArguments{}.out;
+  std::optional<fs::path> expected;
+  UpdateArguments update;
 };
 
 int run_command(const RunArguments& arguments);
@@ -72,7 +89,10 @@ int generate_command(const GenerateArguments& arguments);
 int bench_command(const RunArguments& arguments);
 int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
-int backends_command(const BackendArguments& arguments);
+int backends_command(const RunArguments& arguments);
+int list_command(const RunArguments& arguments);
+int export_command(const RunArguments& arguments);
+int scoreboard_command(const RunArguments& arguments);
 
 // A run's folder stands for its report.json.
 inline fs::path report_file(const fs::path& given) {

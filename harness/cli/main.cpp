@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include <csignal>
 #include "cli/commands.h"
 #include "report/escape.h"
 
@@ -19,7 +20,7 @@ void add_backend_options(CLI::App& command, BackendArguments& arguments, const c
   add_repeated(command, "--backend", arguments.backends, "[NAME=]SPEC", help);
   add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
                "An option for the backend called NAME. Repeats.");
-  command.add_flag("--require-gpu", arguments.require_gpu, "Refuse a software Vulkan device.");
+  command.add_flag("--require-gpu", arguments.require_gpu, "Refuse a software GPU.");
 }
 
 void add_out_option(CLI::App& command, fs::path& out) {
@@ -34,15 +35,54 @@ void add_input_options(CLI::App& command, RunArguments& arguments) {
                "tensors, one tensor in a .npy or .pb file, or a range. Repeats.");
 }
 
+void add_case_options(CLI::App& command, CaseChoices& choices) {
+  add_repeated(command, "--filter", choices.filters, "GLOB",
+               "Only cases whose id matches. * crosses /. Repeats.");
+  add_repeated(command, "--op", choices.ops, "OP", "Only cases that hold this op. Repeats.");
+  add_repeated(command, "--type", choices.types, "TYPE",
+               "Only cases that hold this element type. Repeats.");
+  add_repeated(command, "--opset", choices.opsets, "N|LOW..HIGH",
+               "Only cases of this opset. Repeats.");
+}
+
+void add_path_option(CLI::App& command, RunArguments& arguments, const char* otherwise) {
+  command.add_option(
+      "PATH", arguments.paths,
+      str("A case, a folder of cases, a bare model or a bundled id. Default: ", otherwise));
+}
+
+void add_shard_option(CLI::App& command, std::string& shard) {
+  command.add_option("--shard", shard, "Only part I of N, counting from 1.")->type_name("I/N");
+}
+
+void add_timeout_option(CLI::App& command, double& timeout, const char* help) {
+  command.add_option("--timeout", timeout, help)->type_name("SECONDS")->capture_default_str();
+}
+
+void add_expected_option(CLI::App& command, std::optional<fs::path>& expected) {
+  command
+      .add_option("--expected", expected,
+                  "Known failures and tolerance overrides. Default: the bundled ones.")
+      ->type_name("DIR");
+}
+
+void add_update_options(CLI::App& command, UpdateArguments& update) {
+  CLI::Option* wanted = command.add_flag("--update-expected", update.is_wanted,
+                                         "Rewrite the known failures from these results.");
+  command.add_option("--reason", update.reason, "The reason for each entry that has none.")
+      ->type_name("TEXT")
+      ->needs(wanted);
+  command
+      .add_flag("--group", update.groups, "Write one entry for the failures that share a cause.")
+      ->needs(wanted);
+}
+
 void add_worker_options(CLI::App& command, auto& arguments) {
   command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
       ->type_name("N")
       ->check(at_least_one());
-  command.add_option("--timeout", arguments.timeout, "For one case on one backend.")
-      ->type_name("SECONDS")
-      ->capture_default_str();
-  command.add_option("--shard", arguments.shard, "Only part I of N, counting from 1.")
-      ->type_name("I/N");
+  add_timeout_option(command, arguments.timeout, "For one case on one backend.");
+  add_shard_option(command, arguments.shard);
 }
 
 void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
@@ -69,13 +109,9 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "bare model that cpu cannot run.")
       ->type_name("SPEC");
   add_input_options(command, arguments);
-  add_repeated(command, "--filter", arguments.filters, "GLOB",
-               "Only cases whose id matches. * crosses /. Repeats.");
+  add_case_options(command, arguments.choices);
   add_out_option(command, arguments.out);
-  command
-      .add_option("--expected", arguments.expected,
-                  "Known failures and tolerance overrides. Default: the bundled ones.")
-      ->type_name("DIR");
+  add_expected_option(command, arguments.expected);
   add_worker_options(command, arguments);
   command.add_option("--repeat", arguments.repeat, "Run each prepared model N times.")
       ->type_name("N")
@@ -84,8 +120,6 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_flag("--strict-dtypes", arguments.strict_dtypes,
                    "Also reject declared storage differences.");
   command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
-  command.add_flag("--update-expected", arguments.update_expected,
-                   "Rewrite the known failures from this run.");
 }
 
 void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
@@ -121,12 +155,11 @@ int dispatch(int argc, char** argv) {
 
   RunArguments run;
   CLI::App& run_parser = *app.add_subcommand("run", "Run cases, and write reports.");
-  run_parser.add_option("PATH", run.paths,
-                        "A case, a folder of cases, a bare model or a bundled id. Default: the "
-                        "bundled suites.");
+  add_path_option(run_parser, run, "the bundled suites.");
   add_backend_options(run_parser, run.backends,
                       "A backend to test. Repeats. Default: cpu, vulkan and autodiff-vulkan.");
   add_run_options(run_parser, run);
+  add_update_options(run_parser, run.update);
   run_parser.callback([&] { status = run_command(run); });
 
   RunArguments triage;
@@ -138,8 +171,7 @@ int dispatch(int argc, char** argv) {
       ->required();
   add_backend_options(triage_parser, triage.backends, "The backend to look into. Required.");
   add_run_options(triage_parser, triage);
-  // The rest are accepted, so that any run's options can be passed on as they are.
-  triage_parser.remove_option(triage_parser.get_option("--update-expected"));
+  // These are accepted, so that any run's options can be passed on as they are.
   for (const char* name : {"--jobs", "--shard", "--grad"})
     triage_parser.get_option(name)->group("");
   triage_parser.callback([&] { status = triage_command(triage); });
@@ -157,6 +189,7 @@ int dispatch(int argc, char** argv) {
       ->type_name("N")
       ->check(at_least_one())
       ->capture_default_str();
+  add_timeout_option(bench_parser, bench.timeout, "For loading, and for each run.");
   bench_parser.add_flag("--bounds", bench.times_bounds, "Also time computing the error bounds.");
   bench_parser.callback([&] { status = bench_command(bench); });
 
@@ -178,6 +211,9 @@ int dispatch(int argc, char** argv) {
       "merge", "Join shards, or runs from different machines, and write reports.");
   merge_parser.add_option("REPORT", merge.reports, "A report.json, or its folder.")->required();
   add_out_option(merge_parser, merge.out);
+  add_expected_option(merge_parser, merge.expected);
+  add_update_options(merge_parser, merge.update);
+  merge_parser.get_option("--expected")->needs("--update-expected");
   merge_parser.callback([&] { status = merge_command(merge); });
 
   GenerateArguments generate;
@@ -186,11 +222,49 @@ int dispatch(int argc, char** argv) {
   add_generate_options(generate_parser, generate);
   generate_parser.callback([&] { status = generate_command(generate); });
 
-  BackendArguments backends;
+  RunArguments list;
+  CLI::App& list_parser = *app.add_subcommand("list", "Print the ids of cases.");
+  add_path_option(list_parser, list, "the bundled suites.");
+  add_case_options(list_parser, list.choices);
+  add_shard_option(list_parser, list.shard);
+  list_parser.callback([&] { status = list_command(list); });
+
+  RunArguments exported;
+  CLI::App& export_parser = *app.add_subcommand(
+      "export", "Write cases in ONNX's layout, for a runtime that runs elsewhere.");
+  add_path_option(export_parser, exported, "the bundled suites.");
+  add_case_options(export_parser, exported.choices);
+  add_input_options(export_parser, exported);
+  add_shard_option(export_parser, exported.shard);
+  export_parser.add_option("--out", exported.out, "Where the cases go.")
+      ->type_name("DIR")
+      ->required();
+  export_parser.callback([&] { status = export_command(exported); });
+
+  RunArguments scoreboard{.out = "reports/scoreboard"};
+  CLI::App& scoreboard_parser = *app.add_subcommand(
+      "scoreboard", "Run every adapter that is installed, and compare them by op, type and opset.");
+  add_path_option(scoreboard_parser, scoreboard, "onnx/node.");
+  add_backend_options(scoreboard_parser, scoreboard.backends,
+                      "A backend to run. Repeats. Default: each outside runtime that starts.");
+  add_case_options(scoreboard_parser, scoreboard.choices);
+  add_out_option(scoreboard_parser, scoreboard.out);
+  add_worker_options(scoreboard_parser, scoreboard);
+  scoreboard_parser.remove_option(scoreboard_parser.get_option("--shard"));
+  scoreboard_parser.add_flag("--resume", scoreboard.resumes,
+                             "Keep the runs in OUT/runs that are complete.");
+  scoreboard_parser.callback([&] { status = scoreboard_command(scoreboard); });
+
+  RunArguments backends{.timeout = 30};
   CLI::App& backends_parser =
       *app.add_subcommand("backends", "List backends, devices and storage types.");
-  add_backend_options(backends_parser, backends,
+  add_backend_options(backends_parser, backends.backends,
                       "A backend to describe. Repeats. Default: the built-in ones.");
+  backends_parser
+      .add_flag("--check", backends.checks_adapters, "Say what each one's adapter gets wrong.")
+      ->needs("--backend")
+      ->excludes("--require-gpu");
+  add_timeout_option(backends_parser, backends.timeout, "For each step of --check.");
   backends_parser.callback([&] { status = backends_command(backends); });
 
   try {
@@ -206,8 +280,15 @@ int dispatch(int argc, char** argv) {
 }  // namespace parity
 
 int main(int argc, char** argv) {
+  // A closed pipe must not cost a run its reports, and a file size limit deserves a message.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return parity::dispatch(argc, argv);
+    const int status = parity::dispatch(argc, argv);
+    std::error_code ignored;
+    parity::require(std::cout.flush() || !std::filesystem::is_regular_file("/dev/stdout", ignored),
+                    "cannot write all of standard output");
+    return status;
   } catch (const std::exception& error) {
     std::istringstream lines(error.what());
     std::cerr << "onnx-parity: ";

@@ -9,6 +9,7 @@
 #include "cases/given_data.h"
 #include "cases/model_file.h"
 #include "cases/seeded_inputs.h"
+#include "cli/selection.h"
 #include "report/escape.h"
 #include "run/run.h"
 
@@ -28,27 +29,6 @@ void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
   const size_t equals = text.find('=', key);
   require<UsageError>(equals != std::string::npos, "--backend-option \"", text, "\" has no =VALUE");
   owner->options.emplace_back(text.substr(key, equals - key), text.substr(equals + 1));
-}
-
-std::vector<CaseRef> find_cases(const std::vector<fs::path>& paths) {
-  return discover_cases(paths, bundle_folder(), [](const fs::path& path, const char* why) {
-    std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
-  });
-}
-
-std::vector<CaseRef> filtered(std::vector<CaseRef> cases, const std::vector<std::string>& globs) {
-  for (const std::string& glob : globs) {
-    require<UsageError>(
-        std::ranges::any_of(cases, [&](const CaseRef& ref) { return matches_glob(ref.id, glob); }),
-        "no case was found for --filter \"", glob, "\": it must match a whole id, such as ",
-        cases.front().id);
-  }
-  std::erase_if(cases, [&](const CaseRef& ref) {
-    return !globs.empty() && std::ranges::none_of(globs, [&](const std::string& glob) {
-      return matches_glob(ref.id, glob);
-    });
-  });
-  return cases;
 }
 
 // With no NAME it is for every backend under test, but not for a reference that others are held to.
@@ -157,7 +137,7 @@ Plan make_plan(const RunArguments& arguments) {
   BackendArguments chosen = arguments.backends;
   if (chosen.backends.empty()) chosen.backends = {"cpu", "vulkan", "autodiff-vulkan"};
   const fs::path expected = arguments.expected.value_or(bundle_folder() / "expected");
-  if (!fs::is_directory(expected) && !arguments.update_expected) {
+  if (!fs::is_directory(expected) && !arguments.update.is_wanted) {
     std::cerr << printable(expected.string()) << " is not a folder, so no failure is known.\n";
   }
 
@@ -178,7 +158,7 @@ Plan make_plan(const RunArguments& arguments) {
   apply_tolerance(arguments, plan);
   const std::vector<CaseRef> found = find_cases(arguments.paths);
   plan.case_index = CaseIndex(arguments.paths, found, bundle_folder());
-  const std::vector<CaseRef> cases = filtered(found, arguments.filters);
+  const std::vector<CaseRef> cases = chosen_cases(found, arguments.choices);
   plan.inputs = input_choices(arguments, cases);
   std::set<std::string> ids;
   for (const CaseRef& ref : cases) ids.insert(ref.id);

@@ -5,6 +5,7 @@
 #include <indicators/progress_bar.hpp>
 #include <iostream>
 
+#include "report/escape.h"
 #include "report/forms.h"
 
 namespace parity {
@@ -17,7 +18,8 @@ Progress::Progress(size_t total) : total_(total) {
 }
 
 Progress::~Progress() {
-  if (bar_ && !bar_->is_completed() && done_ > 0) std::cerr << '\n';
+  if (bar_ && !bar_->is_completed() && (done_ > 0 || next_note_ != Clock::time_point()))
+    std::cerr << '\n';
 }
 
 void Progress::add(const Result& result) {
@@ -28,13 +30,27 @@ void Progress::add(const Result& result) {
   }
   if (done_ < total_ && Clock::now() < next_update_) return;
   next_update_ = deadline_after(Seconds(bar_ ? 0.05 : 5));
-  const std::string state = str(done_, "/", total_, " results, ", unexpected_, " unexpected");
   if (!bar_) {
-    std::cerr << state + "\n";
+    std::cerr << state() + "\n";
     return;
   }
-  bar_->set_option(indicators::option::PostfixText{state});
+  bar_->set_option(indicators::option::PostfixText{state()});
   bar_->set_progress(done_);
+}
+
+void Progress::note(const std::string& text) {
+  if (Clock::now() < next_note_) return;
+  next_note_ = deadline_after(Seconds(bar_ ? 0.05 : 10));
+  if (!bar_) {
+    std::cerr << printable(text) + "\n";
+    return;
+  }
+  bar_->set_option(indicators::option::PostfixText{printable(text)});
+  bar_->set_progress(done_);
+}
+
+std::string Progress::state() const {
+  return str(done_, "/", total_, " results, ", unexpected_, " unexpected");
 }
 
 }  // namespace parity

@@ -18,12 +18,17 @@ class Progress {
   ~Progress();
 
   void add(const Result& result);
+  // How far one long case has got.
+  void note(const std::string& text);
 
  private:
+  std::string state() const;
+
   size_t total_;
   size_t done_ = 0;
   size_t unexpected_ = 0;
   Clock::time_point next_update_;
+  Clock::time_point next_note_;
   std::unique_ptr<indicators::ProgressBar> bar_;
 };
 

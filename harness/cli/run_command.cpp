@@ -17,6 +17,13 @@ volatile std::sig_atomic_t stop_signal = 0;
 
 void note_stop(int signal) { stop_signal = signal; }
 
+void catch_stop_signals() {
+  for (const int signal : kStopSignals) {
+    // As under nohup.
+    if (std::signal(signal, note_stop) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
+  }
+}
+
 // They may be for another run that shares the file, so they fail nothing.
 void mention_unused_entries(const Plan& plan) {
   for (size_t i = 0; i < plan.reported; ++i) {
@@ -47,22 +54,30 @@ void mention_unchecked_gradients(const Report& report) {
 int run_command(const RunArguments& arguments) {
   Plan plan = make_plan(arguments);
   mention_unused_entries(plan);
-  // A folder that cannot be made should not cost a whole run.
-  fs::create_directories(arguments.out);
-  std::signal(SIGINT, note_stop);
-  std::signal(SIGTERM, note_stop);
-
+  catch_stop_signals();
+  {
+    const FolderLock lock(arguments.out);
+    write_unfinished_reports(arguments.out);
+  }
+  std::optional<UpdateChoices> update;
+  if (arguments.update.is_wanted) update = {arguments.update.reason, arguments.update.groups};
   Report report;
   {
     Progress progress(plan.cases.size() * plan.reported);
     report = run_plan(
-        plan, arguments.update_expected,
-        {[&](const Result& result) { progress.add(result); }, [] { return stop_signal != 0; }});
+        plan, update,
+        {[&](const Result& result) { progress.add(result); }, [] { return stop_signal != 0; },
+         [&](const std::string& text) { progress.note(text); }});
   }
+  if (update && !report.is_complete)
+    std::cerr << "The run was stopped early, so the known failures stay as they were.\n";
   report.flags = result_flags(arguments);
   report.shard = parse_shard(arguments.shard);
   if (arguments.grad) mention_unchecked_gradients(report);
-  write_reports(report, arguments.out);
+  {
+    const FolderLock lock(arguments.out);
+    write_reports(report, arguments.out);
+  }
   std::cout << terminal_summary(report) << "Reports are in " << printable(arguments.out.string())
             << '\n'
             << std::flush;

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/planning.h"
+#include "cli/progress.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "run/triage_run.h"
@@ -13,9 +14,16 @@ int triage_command(const RunArguments& arguments) {
   require<UsageError>(plan.cases.size() == 1, "triage takes one case, and ", plan.cases.size(),
                       " were found");
   if (std::exchange(plan.checks_gradients, false)) std::cerr << "Only `run` checks gradients.\n";
-  fs::create_directories(arguments.out);
+  // Held throughout, since the minimal case belongs with the reports.
+  const FolderLock lock(arguments.out);
+  write_unfinished_reports(arguments.out);
 
-  Report report = run_triage(plan, arguments.out / "repro");
+  Report report;
+  {
+    Progress progress(1);
+    report = run_triage(plan, arguments.out / "repro",
+                        [&](const std::string& text) { progress.note(text); });
+  }
   report.flags = result_flags(arguments);
   write_reports(report, arguments.out);
   const Result& result = report.results.front();

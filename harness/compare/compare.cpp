@@ -54,12 +54,29 @@ std::string describe(const Subject& subject, const HostTensor& got, const Elemen
   return text;
 }
 
+// The element that a message quotes need not be the one with the largest error of either kind.
+std::string describe_largest(const Subject& subject, const ElementErrors& errors) {
+  if (errors.wrong == 1 || !errors.largest_absolute) return "";
+  std::string text =
+      str("; that element is the furthest past its tolerance, and the largest error is ",
+          std::setprecision(3), errors.largest_absolute->absolute_error, " at ",
+          subject.element(errors.largest_absolute->index));
+  if (const auto& relative = errors.largest_relative) {
+    text += str(", the largest relative error ", std::setprecision(3), relative->relative_error,
+                " at ", subject.element(relative->index));
+  }
+  return text;
+}
+
 // Whether it is mostly NaN or infinite, and too large for an unlucky draw to explain that.
 bool is_lost(const HostTensor& x) {
   constexpr int64_t kFewestElements = 16;
   if (!is_float(x.type()) || x.size() < kFewestElements) return false;
-  const auto is_finite = [](double value) { return std::isfinite(value); };
-  return 2 * std::ranges::count_if(x.values<double>(), is_finite) < x.size();
+  int64_t finite = 0;
+  for_each_chunk<double>(x, [&](int64_t /*start*/, std::span<const double> chunk) {
+    finite += std::ranges::count_if(chunk, [](double value) { return std::isfinite(value); });
+  });
+  return 2 * finite < x.size();
 }
 
 // Hands out an output's bounds, one tensor at a time.
@@ -188,6 +205,7 @@ class Comparer {
         std::isfinite(errors.worst.front().relative_error)) {
       message += str(", ", std::setprecision(3), errors.worst_ratio, " times what rounding allows");
     }
+    message += describe_largest(subject, errors);
     if (bits && errors.non_finite == 0) {
       const std::string likeness = describe_bits(*bits, rules_.precision);
       if (!likeness.empty()) message += "; " + likeness;

@@ -16,11 +16,23 @@ struct Deviation {
   int64_t position;
   double error;
   double ratio;  // Of the error to its allowance.
+  double want = 0;
   bool is_finite = true;
 
   bool is_wrong() const { return ratio > 1; }
   bool is_worse_than(const Deviation& other) const {
     return ratio != other.ratio ? ratio > other.ratio : error > other.error;
+  }
+};
+
+struct Largest {
+  std::optional<Deviation> deviation;
+  double size = 0;
+
+  void consider(const Deviation& other, double its_size) {
+    if (!std::isfinite(its_size) || its_size <= size) return;
+    deviation = other;
+    size = its_size;
   }
 };
 
@@ -48,16 +60,18 @@ double computed_allowance(double reach, double want, DType type) {
 Deviation integer_deviation(int64_t position, WideInt got, WideInt want,
                             const TensorBounds* bounds) {
   const double error = std::abs(static_cast<double>(got - want));
-  if (bounds == nullptr) return {position, error, kInfinity};
-  if (bounds->can_flip(position, static_cast<double>(want), static_cast<double>(got)))
-    return {position, error, 1};
-  return {position, error, error / bounds->reach_at(position)};
+  const auto wanted = static_cast<double>(want);
+  if (bounds == nullptr) return {position, error, kInfinity, wanted};
+  if (bounds->can_flip(position, wanted, static_cast<double>(got)))
+    return {position, error, 1, wanted};
+  return {position, error, error / bounds->reach_at(position), wanted};
 }
 
-// Reports each element that is not exactly right, but for the chunks whose tally `settles` them.
-template <class Settle, class Report>
+// Reports each element that is not exactly right, but for chunks in which none is wrong.
+// `on_sound_chunk` gets the tally of each of those.
+template <class OnSoundChunk, class Report>
 void for_each_deviation(const HostTensor& got, const HostTensor& want, const ElementRule& rule,
-                        const Settle& settles, const Report& report) {
+                        const OnSoundChunk& on_sound_chunk, const Report& report) {
   const auto is_free = [&](int64_t position) {
     return (rule.ignored != nullptr && (*rule.ignored)[position]) ||
            (rule.bounds != nullptr && std::isinf(rule.bounds->reach_at(position)));
@@ -90,12 +104,15 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Ele
     if (can_tally && start + kChunkSize <= want.size()) {
       const auto tally = tally_chunk(&got.elements<float>()[start], &want.elements<float>()[start],
                                      allowance.tolerance());
-      if (tally && settles(*tally)) continue;
+      if (tally && tally->worst_ratio <= 1) {
+        on_sound_chunk(*tally);
+        continue;
+      }
     }
     for_each_unequal<double>(got, want, start, [&](int64_t position, double a, double b) {
       if ((std::isnan(a) && std::isnan(b)) || is_free(position)) return;
       if (!std::isfinite(a) || !std::isfinite(b)) {
-        return report(Deviation{position, kInfinity, kInfinity, false});
+        return report(Deviation{position, kInfinity, kInfinity, b, false});
       }
       const double reach = rule.bounds != nullptr ? rule.bounds->reach_at(position) : NAN;
       const double allowed = std::isnan(reach)
@@ -103,7 +120,7 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Ele
                                  : computed_allowance(reach, b, want.type()) +
                                        std::min(decimal, Tolerance().relative * std::abs(b));
       const double error = std::abs(a - b);
-      report(Deviation{position, error, error / allowed});
+      report(Deviation{position, error, error / allowed, b});
     });
   }
 }
@@ -113,12 +130,11 @@ void add_tally(const Tally& tally, ElementErrors& errors) {
   for (size_t edge = 0; edge < kHistogramEdges.size(); ++edge) {
     errors.histogram[edge] -= tally.above_edge[edge];
     errors.histogram[edge + 1] += tally.above_edge[edge];
-    if (kHistogramEdges[edge] == 1) errors.wrong += tally.above_edge[edge];
   }
 }
 
 WrongElement describe(const Deviation& deviation, const HostTensor& got, const HostTensor& want) {
-  const auto [position, error, ratio, is_finite] = deviation;
+  const auto [position, error, ratio, wanted, is_finite] = deviation;
   WrongElement element{unravel(position, want.shape()),
                        got.text_at(position),
                        want.text_at(position),
@@ -126,7 +142,6 @@ WrongElement describe(const Deviation& deviation, const HostTensor& got, const H
                        error,
                        error};
   if (std::isinf(error)) return element;
-  const auto wanted = want.at(position).as<double>();
   element.relative_error = error / std::abs(wanted);
   if (is_float(want.type())) element.ulp_error = error / unit_in_last_place(wanted, want.type());
   return element;
@@ -139,14 +154,10 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
   ElementErrors errors{.count = want.size()};
   errors.histogram[0] = want.size();
   std::vector<Deviation> worst;
-  const auto settles = [&](const Tally& tally) {
-    const bool may_be_among_worst =
-        tally.worst_ratio > 1 &&
-        (worst.size() < kWorstCount || tally.worst_ratio >= worst.back().ratio);
-    if (!may_be_among_worst) add_tally(tally, errors);
-    return !may_be_among_worst;
-  };
-  for_each_deviation(got, want, rule, settles, [&](const Deviation& deviation) {
+  Largest absolute;
+  Largest relative;
+  const auto count_in = [&](const Tally& tally) { add_tally(tally, errors); };
+  for_each_deviation(got, want, rule, count_in, [&](const Deviation& deviation) {
     errors.worst_ratio = std::max(errors.worst_ratio, deviation.ratio);
     --errors.histogram[0];
     ++errors.histogram[std::ranges::lower_bound(kHistogramEdges, deviation.ratio) -
@@ -154,22 +165,26 @@ ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
     if (!deviation.is_wrong()) return;
     ++errors.wrong;
     if (!deviation.is_finite) ++errors.non_finite;
+    absolute.consider(deviation, deviation.error);
+    relative.consider(deviation, deviation.error / std::abs(deviation.want));
+    if (worst.size() == kWorstCount && !deviation.is_worse_than(worst.back())) return;
     const auto place = std::ranges::find_if(
         worst, [&](const Deviation& other) { return deviation.is_worse_than(other); });
     worst.insert(place, deviation);
     if (worst.size() > kWorstCount) worst.pop_back();
   });
   for (const Deviation& deviation : worst) errors.worst.push_back(describe(deviation, got, want));
+  if (absolute.deviation) errors.largest_absolute = describe(*absolute.deviation, got, want);
+  if (relative.deviation) errors.largest_relative = describe(*relative.deviation, got, want);
   return errors;
 }
 
 std::vector<bool> wrong_elements(const HostTensor& got, const HostTensor& want,
                                  const ElementRule& rule) {
   std::vector<bool> flags(want.size());
-  const auto settles = [](const Tally& tally) { return tally.worst_ratio <= 1; };
-  for_each_deviation(got, want, rule, settles, [&](const Deviation& deviation) {
-    flags[deviation.position] = deviation.is_wrong();
-  });
+  for_each_deviation(
+      got, want, rule, [](const Tally&) {},
+      [&](const Deviation& deviation) { flags[deviation.position] = deviation.is_wrong(); });
   return flags;
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "compare/bounds.h"
 #include "compare/tolerance.h"
 
@@ -31,6 +32,9 @@ struct ElementErrors {
   double worst_ratio = 0;
   std::vector<WrongElement> worst;  // A few, worst first.
   std::array<int64_t, kHistogramEdges.size() + 1> histogram{};
+  // The wrong elements with the largest finite error of each kind.
+  std::optional<WrongElement> largest_absolute;
+  std::optional<WrongElement> largest_relative;
 };
 
 // How one tensor's elements are judged.

@@ -7,6 +7,9 @@
 #include <fstream>
 #include <list>
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <csignal>
 #include "core/git_lfs.h"
 
 namespace parity {
@@ -24,7 +27,8 @@ class PendingFile {
   ~PendingFile() { unlink(path_.c_str()); }
 
   void write(std::string_view content) const {
-    fs::create_directories(target_.parent_path());
+    std::error_code shows_below;
+    fs::create_directories(target_.parent_path(), shows_below);
     std::ofstream file(path_, std::ios::binary);
     file << content;
     file.close();
@@ -37,7 +41,39 @@ class PendingFile {
   fs::path path_;
 };
 
+// A signal must not leave half of a set of files in place, or a pending one behind.
+class SignalsHeld {
+ public:
+  SignalsHeld() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &usual_);
+  }
+  SignalsHeld(const SignalsHeld&) = delete;
+  SignalsHeld& operator=(const SignalsHeld&) = delete;
+  ~SignalsHeld() { pthread_sigmask(SIG_SETMASK, &usual_, nullptr); }
+
+ private:
+  sigset_t usual_{};
+};
+
 }  // namespace
+
+FolderLock::FolderLock(const fs::path& folder) {
+  std::error_code problem;
+  fs::create_directories(folder, problem);
+  require<UsageError>(!problem, "cannot make the folder ", folder.string(), ": ",
+                      problem.message());
+  descriptor_ = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  // Some network file systems have no such locks, and are written without one.
+  while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
+  }
+}
+
+FolderLock::~FolderLock() {
+  flock(descriptor_, LOCK_UN);
+  close(descriptor_);
+}
 
 std::string read_file(const fs::path& path) {
   std::error_code problem;
@@ -63,9 +99,15 @@ std::string read_text(const fs::path& path) {
 void write_file(const fs::path& path, std::string_view content) { write_files({{path, content}}); }
 
 void write_files(const std::vector<FileContent>& files) {
+  const SignalsHeld held;
   std::list<PendingFile> pending;
   for (const auto& [path, content] : files) pending.emplace_back(path).write(content);
   for (const PendingFile& file : pending) file.publish();
+}
+
+void check_writable(const fs::path& path) {
+  const SignalsHeld held;
+  PendingFile(path).write("\n");
 }
 
 fs::path bundle_folder() {

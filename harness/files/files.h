@@ -32,6 +32,21 @@ struct FileContent {
 // The same for files that belong together: none is replaced until all are written.
 void write_files(const std::vector<FileContent>& files);
 
+// Throws what write_file() would for a short file, and leaves any that is there.
+void check_writable(const fs::path& path);
+
+// Makes the folder, and waits until no other process holds its lock.
+class FolderLock {
+ public:
+  explicit FolderLock(const fs::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
 // The folder that holds the bundled onnx/, models/ and expected/.
 fs::path bundle_folder();
 

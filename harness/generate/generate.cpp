@@ -42,7 +42,7 @@ void write_agreed(const fs::path& folder, const Drawn& drawn,
   bool has_float64 = false;
   HostValue::of_sequence(outputs).for_each_tensor(
       [&](const HostTensor& tensor) { has_float64 |= tensor.type() == DType::Float64; });
-  if (has_float64) write_float64_tolerance(folder, kFloat64Relative);
+  if (has_float64) write_tolerance(folder, std::nullopt, false, kFloat64Relative);
 }
 
 // Draws until the oracles agree, and writes that case. Returns what became of each draw.

@@ -5,7 +5,7 @@
 #include "cases/randomness.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
-#include "external/remote.h"
+#include "external/own_process.h"
 #include "run/registry.h"
 #include "triage/cut.h"
 
@@ -42,11 +42,7 @@ bool fits_signature(const std::vector<HostValue>& outputs, const onnx::GraphProt
 Oracles::Oracles(const std::vector<BackendSpec>& oracles, Seconds timeout) : specs_(oracles) {
   for (const BackendSpec& spec : oracles) {
     try {
-      backends_.push_back(make_remote_backend(
-          [=](const Channel& channel) {
-            serve_backend([&] { return start_external(spec); }, channel);
-          },
-          timeout));
+      backends_.push_back(in_own_process([=] { return start_external(spec); }, timeout));
     } catch (const std::exception& error) {
       fail<UsageError>("oracle ", spec.name, " cannot start: ", error.what());
     }

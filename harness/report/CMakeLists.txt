@@ -1,4 +1,5 @@
 find_package(pugixml CONFIG REQUIRED)
+find_package(re2 CONFIG REQUIRED)
 find_package(utf8proc CONFIG REQUIRED)
 
 # report.html is page/index.html with the style sheets and scripts inside it. The scripts share
@@ -23,5 +24,5 @@ parity_library(report)
 target_sources(parity_report PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(parity_report
   PUBLIC parity_compare parity_files
-  PRIVATE pugixml::pugixml utf8proc::utf8proc)
+  PRIVATE pugixml::pugixml re2::re2 utf8proc::utf8proc)
 parity_tests(report parity_report pugixml::pugixml)

@@ -52,7 +52,7 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
   if (merit(now) > merit(before)) return add(changes.fixes, state_of(before), state_of(now));
   const auto old_size = error_size_of(before);
   const auto size = error_size_of(now);
-  if (old_size && size && size->dwarfs(*old_size))
+  if (old_size && size && size->dwarfs(*old_size, has_same_rule))
     return add(changes.regressions, old_size->text(), size->text(), now.message);
   if (state_of(now) != state_of(before)) {
     const bool is_worse =

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "report/escape.h"
+#include "report/message_pattern.h"
 
 namespace parity {
 namespace {
@@ -18,6 +19,27 @@ std::string subject_of(const Result& result) {
   if (result.doubt && !result.has_gradient_mismatch()) return std::string(name_of(*result.doubt));
   const auto& node = result.has_gradient_mismatch() ? result.gradient->node : result.node;
   return node ? node->op : "";
+}
+
+// A message that several ops share says more than the op does. So does one that has no op.
+std::map<const Result*, std::string> shared_messages(const Report& report) {
+  constexpr size_t kLongestSubject = 160;
+  std::map<std::tuple<std::string, Verdict, std::string>, std::vector<const Result*>> alike;
+  for (const Result& result : report.results) {
+    if (is_told_by_message(result))
+      alike[{result.backend, result.verdict, message_pattern(result)}].push_back(&result);
+  }
+  std::map<const Result*, std::string> subjects;
+  for (const auto& [key, results] : alike) {
+    const std::string op = subject_of(*results.front());
+    const auto is_of_op = [&](const Result* other) { return subject_of(*other) == op; };
+    if (results.size() == 1 || (!op.empty() && std::ranges::all_of(results, is_of_op))) continue;
+    const std::string& pattern = std::get<2>(key);
+    const std::string subject = str('"', pattern.substr(0, kLongestSubject),
+                                    pattern.size() > kLongestSubject ? "*" : "", '"');
+    for (const Result* result : results) subjects[result] = subject;
+  }
+  return subjects;
 }
 
 void add_backend_words(std::string& command, const char* flag, const BackendSpec& backend) {
@@ -81,6 +103,7 @@ std::string stale_text(const StaleEntry& entry) {
 }
 
 std::string headline(const Report& report) {
+  if (report.results.empty() && !report.is_complete) return "no results";
   const std::string results = counted(report.results.size(), "result");
   const auto unexpected =
       std::ssize(report.results) - std::ranges::count_if(report.results, &Result::is_as_expected);
@@ -133,7 +156,7 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
     if (result.verdict != Verdict::Pass) ++verdicts[result.verdict];
     if (result.gradient) ++gradients[result.gradient->verdict];
   }
-  std::vector<std::vector<std::string>> table(1);
+  std::vector<std::vector<std::string>> table{{"backend"}};
   for (const BackendReport& backend : report.backends) {
     Totals totals = totals_of(report, backend.spec.name);
     std::vector<std::string> headings{"backend"};
@@ -178,9 +201,12 @@ std::string FailureGroup::title() const {
 std::vector<FailureGroup> failure_groups(const Report& report) {
   std::map<std::tuple<bool, std::string, std::string, std::string>, std::vector<const Result*>>
       members;
+  const auto messages = shared_messages(report);
   for (const Result& result : report.results) {
     if (result.standing == Standing::Clean) continue;
-    members[{result.is_as_expected(), result.backend, failure_kind(result), subject_of(result)}]
+    const auto message = messages.find(&result);
+    members[{result.is_as_expected(), result.backend, failure_kind(result),
+             message != messages.end() ? message->second : subject_of(result)}]
         .push_back(&result);
   }
   std::vector<FailureGroup> groups;

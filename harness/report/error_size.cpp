@@ -21,13 +21,13 @@ std::string ErrorSize::text() const {
   return str(std::setprecision(3), joined(parts, " and "), ", by up to ", largest_error);
 }
 
-bool ErrorSize::dwarfs(const ErrorSize& earlier) const {
+bool ErrorSize::dwarfs(const ErrorSize& earlier, bool has_same_terms) const {
   if (static_cast<double>(wrong_elements) >
       kMuchLarger * static_cast<double>(earlier.wrong_elements))
     return true;
   // The largest error is that of the elements which the rule ranks worst, so it is only roughly
   // the same under another rule.
-  if (is_computed != earlier.is_computed)
+  if (is_computed != earlier.is_computed || !has_same_terms)
     return largest_error > kMuchLarger * kMuchLarger * earlier.largest_error;
   return ratio > kMuchLarger * std::max(earlier.ratio, 1.0) ||
          (wrong_elements > 0 && largest_error > kMuchLarger * earlier.largest_error);

@@ -18,7 +18,7 @@ struct ErrorSize {
 
   // "2.1 times the tolerance".
   std::string text() const;
-  bool dwarfs(const ErrorSize& earlier) const;
+  bool dwarfs(const ErrorSize& earlier, bool has_same_terms = true) const;
 };
 
 // Empty unless elements are wrong.

@@ -4,14 +4,33 @@
 
 namespace parity {
 
+constexpr std::array kReportFiles{"report.json", "report.html", "junit.xml",
+                                  "matrix.md",   "matrix.csv",  "summary.md"};
+
 void write_reports(const Report& report, const fs::path& folder) {
   const std::string json = to_json(report);
-  write_files({{folder / "report.json", json},
-               {folder / "report.html", report_html(report, json)},
-               {folder / "junit.xml", junit_xml(report)},
-               {folder / "matrix.md", matrix_markdown(report)},
-               {folder / "matrix.csv", matrix_csv(report)},
-               {folder / "summary.md", summary_markdown(report)}});
+  const std::array<std::string, kReportFiles.size()> texts{json,
+                                                           report_html(report, json),
+                                                           junit_xml(report),
+                                                           matrix_markdown(report),
+                                                           matrix_csv(report),
+                                                           summary_markdown(report)};
+  std::vector<FileContent> files;
+  files.reserve(texts.size());
+  for (const std::string& text : texts)
+    files.push_back({folder / kReportFiles[files.size()], text});
+  write_files(files);
+}
+
+void write_unfinished_reports(const fs::path& folder) {
+  try {
+    write_reports({.is_complete = false}, folder);
+  } catch (const Error&) {
+    // A full disk still lets the old ones be removed.
+    std::error_code ignored;
+    for (const char* name : kReportFiles) fs::remove(folder / name, ignored);
+    throw;
+  }
 }
 
 }  // namespace parity

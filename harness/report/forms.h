@@ -26,7 +26,12 @@ std::string summary_markdown(const Report& report);
 // The page holds `report_json`, which must be to_json(report).
 std::string report_html(const Report& report, std::string_view report_json);
 
-// Writes report.json and every file made from it.
+// Writes report.json and every file made from it. Hold the folder's lock meanwhile, or two runs may
+// leave a mix of their files.
 void write_reports(const Report& report, const fs::path& folder);
+
+// Writes the reports of a run that has only begun. Whatever ends it, the last run's cannot pass for
+// its own, and a folder that cannot be written is found before any work is done.
+void write_unfinished_reports(const fs::path& folder);
 
 }  // namespace parity

@@ -4,24 +4,13 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
+#include "report/markdown_table.h"
 #include "report/matrix.h"
 
 namespace parity {
 namespace {
 
-using Row = std::vector<std::string>;
-
 constexpr size_t kGroupsInSummary = 10;
-
-void print_table(std::ostream& out, const std::vector<Row>& rows) {
-  for (const Row& row : rows) {
-    for (const std::string& cell : row) out << "| " << markdown(cell) << ' ';
-    out << "|\n";
-    if (&row != rows.data()) continue;
-    for (size_t i = 0; i < row.size(); ++i) out << "|---";
-    out << "|\n";
-  }
-}
 
 void print_totals(std::ostream& out, const Report& report) {
   for (const std::string& caveat : caveats(report)) out << "**" << markdown(caveat) << "**\n\n";

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compare/compare.h"
+#include "compare/model_facts.h"
 #include "core/backend.h"
 
 // The content of report.json. Every other report is a function of it.
@@ -95,6 +96,7 @@ struct Result {
 
   std::string path;  // Empty for a bundled case.
   int64_t node_count = 0;
+  ModelFacts model;  // Release 0.1 wrote none.
   double seconds = 0;
   std::optional<ToleranceOverride> tolerance;
   std::optional<double> error_ratio;  // The largest error divided by its allowance.
@@ -105,7 +107,7 @@ struct Result {
   std::vector<OpUse> ops;
   std::vector<std::string> host_ops;
   std::optional<int> signal;
-  std::string output;  // The end of what a backend printed before it crashed or hung.
+  std::string output;  // What a backend printed before it crashed or hung.
 
   // From triage.
   std::vector<NodeError> node_errors;
@@ -179,7 +181,7 @@ struct Report {
   CaseList case_list;
   // Every op that ONNX defines, so that the matrix can show the untested ones.
   std::vector<std::string> onnx_ops;
-  bool is_complete = true;      // False after Ctrl-C.
+  bool is_complete = true;      // False during a run, and after one that was stopped.
   std::vector<Result> results;  // By case id, then in the order of `backends`.
   std::vector<StaleEntry> stale_entries;
 

@@ -81,6 +81,8 @@ void fields(auto& io, Is<ElementErrors> auto& errors) {
   io.always("error_ratio", errors.worst_ratio);
   io.always("worst", errors.worst);
   io.always("histogram", errors.histogram);
+  io.if_any("largest_absolute", errors.largest_absolute);
+  io.if_any("largest_relative", errors.largest_relative);
 }
 
 void fields(auto& io, Is<Difference> auto& difference) {
@@ -116,6 +118,12 @@ void fields(auto& io, Is<CorrectBits> auto& bits) {
   io.required("type", bits.type);
 }
 
+void fields(auto& io, Is<ModelFacts> auto& model) {
+  io.always("ops", model.ops);
+  io.always("types", model.types);
+  io.always("opset", model.opset);
+}
+
 void fields(auto& io, Is<Result> auto& result) {
   io.required("case", result.case_id);
   io.required("backend", result.backend);
@@ -133,6 +141,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("reference_at_fault", result.is_reference_at_fault);
   io.if_any("path", result.path);
   io.always("node_count", result.node_count);
+  io.if_any("model", result.model);
   io.always("seconds", result.seconds);
   io.if_any("tolerance", result.tolerance);
   io.if_any("error_ratio", result.error_ratio);

@@ -7,7 +7,9 @@
 #include "cases/right_answers.h"
 #include "cases/signature.h"
 #include "cases/traits.h"
+#include "compare/signed_zeros.h"
 #include "report/error_size.h"
+#include "run/non_finite.h"
 #include "triage/failure.h"
 
 namespace parity {
@@ -25,38 +27,6 @@ void record_trace(const Trace& trace, Result& result) {
   result.placement = differs ? Placement::Assisted : trace.placement;
   merge_into(result.ops, trace.ops);
   merge_into(result.host_ops, trace.host_ops);
-}
-
-bool all_finite(const Attempt::HostValues& values) {
-  return is_finite(HostValue::of_sequence(values));
-}
-
-bool matches_where_finite(const HostValue& got, const HostValue& want, const OutputRule& output,
-                          const Accuracy& accuracy) {
-  if (!has_same_form(got, want)) return false;
-  const std::vector<bool> wrong = wrong_elements(got, want, output, accuracy);
-  auto is_wrong = wrong.begin();
-  bool matches = true;
-  want.for_each_tensor([&](const HostTensor& wanted) {
-    for (int64_t i = 0; i < wanted.size(); ++i) {
-      if (*is_wrong++ && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
-        matches = false;
-    }
-  });
-  return matches || output.knowable != Knowable::Everything;
-}
-
-// A mask sets some elements to an infinity on purpose, and leaves enough to compare.
-bool is_finite_or_masked(const Attempt::HostValues& values) {
-  bool is_sound = true;
-  HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
-    if (is_finite(HostValue(x))) return;
-    const std::vector<double> all = x.values<double>();
-    is_sound &=
-        std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
-        4 * std::ranges::count_if(all, [](double v) { return std::isfinite(v); }) >= x.size();
-  });
-  return is_sound;
 }
 
 int64_t count_elements(const Attempt::HostValues& values) {
@@ -221,6 +191,10 @@ void Attempt::judge(const std::string& where) {
     result.bits = fewer(result.bits, comparison.bits);
   }
   for (const std::string& part : comparison.partly_checked) warn_once(result, where + part);
+  if (want() != nullptr && comparison.values_match()) {
+    for (const std::string& zeros : zeros_of_other_sign(*got(), *want(), rules_))
+      warn_once(result, where + zeros);
+  }
   if (wide_bounds_.empty() && !comparison.unverifiable.empty())
     wide_bounds_ = where + comparison.unverifiable.front();
   if (comparison.matches() || (wrong_set_ && !is_far_worse(comparison))) return;

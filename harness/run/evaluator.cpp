@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "cases/facts.h"
 #include "cases/traits.h"
 #include "cpu/cpu.h"
 #include "gradient/check.h"
 #include "run/attempt.h"
+#include "run/saved_outputs.h"
 #include "triage/failure.h"
 
 namespace parity {
@@ -22,6 +24,14 @@ std::function<void()> signs_of_life(JobListener& listener, size_t backend, Resul
 bool is_lost(const Attempt* run) {
   return run != nullptr &&
          (run->result.verdict == Verdict::Timeout || run->result.verdict == Verdict::Crash);
+}
+
+ModelFacts facts_if_readable(const CaseRef& ref) {
+  try {
+    return facts_of(*load_model(ref).proto);
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 Kinship kinship_of(const BackendReport& backend, const BackendReport& reference) {
@@ -53,6 +63,8 @@ Evaluator::Evaluator(const Plan& plan) : plan_(plan), reference_(plan.reference)
 }
 
 void Evaluator::start(const BackendSpec& spec, std::optional<WorkingPrecision> precision) {
+  // An outside runtime may not say which device it took, so it gets no software one to take.
+  if (plan_.require_gpu && !is_built_in(spec.spec)) hide_software_gpus();
   std::unique_ptr<Backend> backend = plan_.start(spec);
   const BackendInfo info = backend->info();
   require(!plan_.require_gpu || !info.device.emulates_gpu, "--require-gpu is set, and ",
@@ -104,7 +116,10 @@ Attempt Evaluator::attempt(size_t backend, const Case& test, CaseRules& case_rul
   Attempt attempt(
       test, case_rules, std::move(blank), std::move(rules), reference,
       is_unasked_twin && backend != reference_ ? Kinship::SameCode : kinship_of(own, theirs));
-  attempt.run(*backends_[backend], plan_.repeat);
+  const std::unique_ptr<Backend> saved =
+      is_saved_outputs(own.spec) ? saved_outputs_of(*ref_, test, own.spec, *backends_[backend])
+                                 : nullptr;
+  attempt.run(saved ? *saved : *backends_[backend], plan_.repeat);
   if (reference != nullptr) attempt.compare_with(*reference);
   return attempt;
 }
@@ -273,6 +288,7 @@ class Evaluator::JobRun {
 void Evaluator::evaluate(const Job& job, JobListener& listener) {
   const CaseRef& ref = plan_.cases[job.case_index];
   Result common = blank_result(ref, "");
+  ref_ = &ref;
   reference_ = plan_.reference;
   Case test;
   try {
@@ -280,6 +296,7 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
   } catch (const std::exception& error) {
     record_failure(error, common);
     if (common.verdict == Verdict::Error) common.verdict = Verdict::Invalid;
+    if (common.verdict == Verdict::Unsupported) common.model = facts_if_readable(ref);
     for (const size_t backend : job.backends) {
       common.backend = plan_.backends[backend].spec.name;
       listener.on_finish(backend, common);
@@ -288,6 +305,7 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
   }
   common.warnings = test.warnings;
   common.node_count = node_count(*test.model.proto);
+  common.model = facts_of(*test.model.proto);
   common.node = sole_node(*test.model.proto);
   JobRun(*this, job, test, std::move(common), listener).run();
 }

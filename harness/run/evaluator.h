@@ -63,6 +63,7 @@ class Evaluator {
 
   const Plan& plan_;
   size_t reference_;
+  const CaseRef* ref_ = nullptr;  // That of the job in hand.
   std::vector<std::unique_ptr<Backend>> backends_;
   std::vector<BackendReport> reports_;
   std::unique_ptr<InterpretedBackend> cpu_ = start_cpu();

@@ -1,35 +1,18 @@
 #include "run/expectations.h"
 
 #include <algorithm>
-#include <cctype>
-#include <cmath>
-#include <iomanip>
 #include <set>
 
-#include "files/json.h"
+#include "report/message_pattern.h"
 
 namespace parity {
 namespace {
-
-constexpr int kSchema = 1;
 
 // A backend's name defaults to its spec, which may hold a path.
 std::string file_name(const std::string& backend) {
   std::string name;
   for (const char c : backend) name += c == '/' ? "%2F" : c == '%' ? "%25" : std::string(1, c);
   return name + ".json";
-}
-
-bool is_blank(const std::string& text) {
-  return std::ranges::all_of(text, [](unsigned char c) { return std::isspace(c) != 0; });
-}
-
-// An id takes more of its path where another case of the run would share it. An entry written in
-// such a run must still hold when the case runs alone.
-bool names(const std::string& listed, const Result& result) {
-  if (listed == result.case_id) return true;
-  return listed.size() > result.case_id.size() && result.path.ends_with(listed) &&
-         (listed.starts_with('/') ? result.path == listed : result.path.ends_with("/" + listed));
 }
 
 // An entry for the device comes before one for every device, and then the longer id.
@@ -40,41 +23,10 @@ auto find_entry(Entries& entries, const Result& result, const std::string& devic
   };
   auto best = entries.end();
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
-    if (!names(entry->case_id, result) || device.find(entry->device) == std::string::npos) continue;
+    if (!names(entry->case_id, result) || !entry->is_for(device)) continue;
     if (best == entries.end() || fit(*entry) > fit(*best)) best = entry;
   }
   return best;
-}
-
-// Reads a list of entries. `read_rest` adds what its kind has beyond case, device and reason.
-template <class Entry, class ReadRest>
-std::vector<Entry> read_entries(const Json& file, const char* key, const ReadRest& read_rest) {
-  std::vector<Entry> entries;
-  std::set<std::pair<std::string, std::string>> seen;
-  if (!file.contains(key)) return entries;
-  const Json& list = file[key];
-  require(list.is_array(), "\"", key, "\" must be a list");
-  for (const Json& json : list) {
-    try {
-      Entry entry;
-      read_rest(json, entry);
-      entry.case_id = json.at("case").get<std::string>();
-      entry.device = json.value("device", "");
-      entry.reason = json.value("reason", "");
-      require(seen.emplace(entry.case_id, entry.device).second, entry.case_id, " is listed twice");
-      entries.push_back(std::move(entry));
-    } catch (const Error& error) {
-      fail(key, "[", entries.size(), "]: ", error.what());
-    }
-  }
-  return entries;
-}
-
-template <class Entry>
-Json start_entry(const Entry& entry) {
-  Json json{{"case", entry.case_id}};
-  if (!entry.device.empty()) json["device"] = entry.device;
-  return json;
 }
 
 // Of a result or of an entry.
@@ -85,24 +37,40 @@ std::string outcome_text(const auto& outcome) {
   return str(name_of(outcome.verdict), detail.empty() ? "" : str(" (", detail, ")"));
 }
 
-ErrorSize read_size(const Json& json, bool is_computed) {
-  check_keys(json, {"ratio", "elements", "largest"});
-  const ErrorSize size{json.value("ratio", 0.0), is_computed,
-                       json.contains("elements") ? integer_from(json["elements"], 0, INT64_MAX) : 0,
-                       json.value("largest", double{INFINITY})};
-  require(size.ratio >= 0 && size.largest_error >= 0 && (size.ratio > 0 || size.wrong_elements > 0),
-          R"("error" needs a "ratio" or "elements" above zero, and nothing negative)");
-  return size;
+// A name may be too long for a file.
+bool is_there(const fs::path& path) {
+  std::error_code problem;
+  const bool exists = fs::exists(path, problem);
+  require<UsageError>(!problem || problem == std::errc::filename_too_long, path.string(), ": ",
+                      problem.message());
+  return exists;
 }
 
-// Three digits keep the file still from one machine to the next.
-Json size_json(const ErrorSize& size) {
-  const auto brief = [](double value) { return std::stod(str(std::setprecision(3), value)); };
-  Json json = Json::object();
-  if (size.ratio > 0) json["ratio"] = brief(size.ratio);
-  if (size.wrong_elements > 0) json["elements"] = size.wrong_elements;
-  if (std::isnormal(size.largest_error)) json["largest"] = brief(size.largest_error);
-  return json;
+// For the same failure: its size is noted if that is missing, or has shrunk by much.
+bool needs_new_size(const KnownFailure& entry, const Result& result) {
+  const std::optional<ErrorSize> size = error_size_of(result);
+  return size &&
+         (!entry.size || (entry.is_computed == result.is_computed && entry.size->dwarfs(*size)));
+}
+
+std::string first_reason(const Result& result, const std::string& given) {
+  return given.empty() && result.verdict == Verdict::Unsupported ? result.message : given;
+}
+
+// What the result would share with others. Empty if that is nothing.
+std::optional<KnownGroup> group_around(const Result& result, const KnownFailure& entry) {
+  KnownGroup group{.failure = entry, .cases = std::vector<std::string>()};
+  group.failure.case_id.clear();
+  group.failure.size.reset();
+  if (is_told_by_message(result)) {
+    group.message = message_pattern(result);
+    if (entry.reason == result.message) group.failure.reason = group.message;
+  } else if (result.node && result.model.has_op(result.node->op)) {
+    group.op = result.node->op;
+  } else if (!entry.has_reason()) {
+    return std::nullopt;
+  }
+  return is_glob(entry.case_id) ? std::nullopt : std::optional(group);
 }
 
 }  // namespace
@@ -110,159 +78,170 @@ Json size_json(const ErrorSize& size) {
 Expectations::Expectations(const fs::path& folder, const std::string& backend,
                            const std::string& family)
     : path_(folder / file_name(backend)) {
-  if (!fs::exists(path_) && !family.empty()) path_ = folder / file_name(family);
-  if (!fs::exists(path_)) return;
-  read_json_file<UsageError>(path_, [&](const Json& file) {
-    check_keys(file, {"schema", "known_failures", "tolerances"});
-    check_schema(file, kSchema);
-    failures_ =
-        read_entries<KnownFailure>(file, "known_failures", [](const Json& json, auto& entry) {
-          check_keys(json, {"case", "device", "verdict", "cause", "doubt", "gradient", "tolerance",
-                            "error", "reason"});
-          entry.verdict = enum_named<Verdict>(json.at("verdict").get<std::string>());
-          if (json.contains("cause") && !json["cause"].is_null()) {
-            entry.cause = enum_named<Cause>(json["cause"].get<std::string>());
-          }
-          if (json.contains("doubt"))
-            entry.doubt = enum_named<Doubt>(json["doubt"].get<std::string>());
-          entry.is_about_gradient = json.contains("gradient");
-          require(json.value("gradient", "mismatch") == "mismatch",
-                  R"("gradient" can only be "mismatch")");
-          entry.is_computed = json.contains("tolerance");
-          require(json.value("tolerance", "computed") == "computed",
-                  R"("tolerance" can only be "computed")");
-          if (json.contains("error")) entry.size = read_size(json["error"], entry.is_computed);
-        });
-    overrides_ = read_entries<Override>(file, "tolerances", [](const Json& json, auto& entry) {
-      check_keys(json, {"case", "device", "rtol", "atol", "reason"});
-      Tolerance& tolerance = entry.tolerance;
-      tolerance = {json.value("rtol", tolerance.relative), json.value("atol", tolerance.absolute)};
-      require(tolerance.relative >= 0 && tolerance.absolute >= 0, "a tolerance cannot be negative");
-      require(!is_blank(json.value("reason", "")), "a tolerance override needs a reason");
-    });
-  });
+  if (!is_there(path_) && !family.empty()) path_ = folder / file_name(family);
+  reload();
 }
 
-bool Expectations::KnownFailure::covers(const Result& result) const {
-  return !result.is_clean() && verdict == result.verdict && cause == result.cause &&
-         (!doubt || doubt == result.doubt) && is_about_gradient == result.has_gradient_mismatch();
-}
-
-bool Expectations::KnownFailure::is_silent_on(const Result& result) const {
-  // An entry with no size may be from before there were two rules.
-  const bool is_of_other_rule = is_computed != result.is_computed && (is_computed || size);
-  return result.is_clean() && ((is_about_gradient && !result.gradient) || is_of_other_rule);
-}
-
-bool Expectations::KnownFailure::is_dwarfed_by(const Result& result) const {
-  const std::optional<ErrorSize> now = error_size_of(result);
-  return size && now && now->dwarfs(*size);
+void Expectations::reload() {
+  file_ = is_there(path_) ? read_known_file(path_) : KnownFile();
+  text_as_read_ = known_file_text(file_);
 }
 
 std::vector<std::string> Expectations::listed(const CaseIndex& index,
                                               Whereabouts whereabouts) const {
   std::set<std::string> ids;
-  for (const Entry& entry : failures_) ids.insert(entry.case_id);
+  for (const Entry& entry : file_.failures) ids.insert(entry.case_id);
+  for (const KnownGroup& group : file_.groups) {
+    if (group.cases)
+      std::ranges::remove_copy_if(*group.cases, std::inserter(ids, ids.end()), is_glob);
+  }
   std::erase_if(ids, [&](const std::string& id) { return index.find(id) != whereabouts; });
   return {ids.begin(), ids.end()};
 }
 
 void Expectations::forget(const std::string& case_id) {
-  has_changed_ |=
-      std::erase_if(failures_, [&](const Entry& entry) { return entry.case_id == case_id; }) > 0;
+  std::erase_if(file_.failures, [&](const Entry& entry) { return entry.case_id == case_id; });
+  for (KnownGroup& group : file_.groups) {
+    if (group.cases) std::erase(*group.cases, case_id);
+    group.sizes.erase(case_id);
+  }
 }
 
 std::optional<ToleranceOverride> Expectations::tolerance(const Result& result,
                                                          const std::string& device) const {
-  const auto entry = find_entry(overrides_, result, device);
-  if (entry == overrides_.end()) return std::nullopt;
+  const auto entry = find_entry(file_.overrides, result, device);
+  if (entry == file_.overrides.end()) return std::nullopt;
   return ToleranceOverride{entry->tolerance, entry->reason};
 }
 
+const KnownGroup* Expectations::group_for(const Result& result, const std::string& device) const {
+  const KnownGroup* found = nullptr;
+  for (const KnownGroup& group : file_.groups) {
+    if (!group.failure.is_for(device) || !group.selects(result)) continue;
+    if (group.covers(result)) return &group;
+    if (found == nullptr && !group.entry_for(result).is_silent_on(result)) found = &group;
+  }
+  return found;
+}
+
 void Expectations::judge(Result& result, const std::string& device) const {
-  const auto entry = find_entry(failures_, result, device);
   result.standing = result.is_clean() ? Standing::Clean : Standing::Unexpected;
   result.reason.clear();
-  if (entry == failures_.end() || entry->is_silent_on(result)) return;
-
   const std::string file = path_.filename().string();
-  const std::string listed = outcome_text(*entry);
+  const auto own = find_entry(file_.failures, result, device);
+  const KnownGroup* group = own == file_.failures.end() ? group_for(result, device) : nullptr;
+  if (own == file_.failures.end() && group == nullptr) {
+    const auto attracts = [&](const KnownGroup& other) {
+      return other.failure.is_for(device) && other.attracts(result);
+    };
+    if (std::ranges::any_of(file_.groups, attracts))
+      result.reason = file + " has its message, for other cases: --update-expected adds this one";
+    return;
+  }
+  const KnownFailure entry = group != nullptr ? group->entry_for(result) : *own;
+  if (entry.is_silent_on(result)) return;
+  const std::string listed = outcome_text(entry);
   if (result.is_clean()) {
     result.standing = Standing::UnexpectedPass;
-    result.reason =
-        str(file, " lists it as ", listed, ": remove the entry, or use --update-expected");
-  } else if (!entry->covers(result)) {
+    result.reason = str(file, " lists it as ", listed,
+                        group != nullptr ? ": take it out of its group" : ": remove the entry",
+                        ", or use --update-expected");
+  } else if (!entry.covers(result)) {
     result.reason = str(file, " lists it as ", listed, ", and it is ", outcome_text(result));
-  } else if (entry->is_dwarfed_by(result)) {
-    result.reason = str(file, " lists it at ", entry->size->text(),
+  } else if (group != nullptr && !group->covers(result)) {
+    result.reason = str(file, " lists it with another message: ", group->message);
+  } else if (entry.is_dwarfed_by(result)) {
+    result.reason = str(file, " lists it at ", entry.size->text(),
                         ", and it is far worse: ", error_size_of(result)->text());
-  } else if (is_blank(entry->reason)) {
+  } else if (!entry.has_reason()) {
     result.reason = str("its entry in ", file, " needs a reason");
   } else {
     result.standing = Standing::KnownFailure;
-    result.reason = entry->reason;
+    result.reason = entry.reason;
   }
 }
 
-void Expectations::update(const Result& result, const std::string& device) {
-  auto entry = find_entry(failures_, result, device);
+// Returns whether a group now covers the result.
+bool Expectations::update_groups(const Result& result, const std::string& device,
+                                 const std::string& reason) {
+  const auto is_covered = [&] {
+    const KnownGroup* group = group_for(result, device);
+    return group != nullptr && group->covers(result);
+  };
+  for (KnownGroup& group : file_.groups) {
+    if (!group.failure.is_for(device)) continue;
+    if (group.attracts(result) && !is_covered()) {
+      if (!group.cases) group.cases.emplace();
+      group.cases->push_back(result.case_id);
+    }
+    const KnownFailure entry = group.entry_for(result);
+    if (!group.selects(result) || entry.is_silent_on(result)) continue;
+    if (group.covers(result) && !entry.is_dwarfed_by(result)) {
+      if (needs_new_size(entry, result) && entry.is_computed == result.is_computed)
+        group.sizes[result.case_id] = *error_size_of(result);
+      if (!entry.has_reason()) group.failure.reason = reason;
+    } else if (result.is_clean() || group.covers(result) || group.cases) {
+      group.release(result);
+    }
+  }
+  return is_covered();
+}
+
+void Expectations::update(const Result& result, const std::string& device,
+                          const std::string& reason) {
+  std::vector<KnownFailure>& failures = file_.failures;
+  auto entry = find_entry(failures, result, device);
   if (result.is_clean()) {
     // An entry for every device may lie under the one for this device.
-    while (entry != failures_.end() && !entry->is_silent_on(result)) {
-      failures_.erase(entry);
-      has_changed_ = true;
-      entry = find_entry(failures_, result, device);
+    while (entry != failures.end() && !entry->is_silent_on(result)) {
+      failures.erase(entry);
+      entry = find_entry(failures, result, device);
     }
+    if (entry == failures.end()) update_groups(result, device, reason);
     return;
   }
-  const std::optional<ErrorSize> size = error_size_of(result);
-  const bool explains_itself = result.verdict == Verdict::Unsupported;
-  if (entry == failures_.end()) {
-    entry = failures_.insert(entry, KnownFailure{Entry{result.case_id}});
-  } else if (entry->covers(result) && !entry->is_dwarfed_by(result) &&
-             !(explains_itself && is_blank(entry->reason))) {
-    // The failure is the same one. Its size is noted if it is missing, or has shrunk by much.
-    const bool has_same_rule = entry->is_computed == result.is_computed;
-    if (!size || (entry->size && !(has_same_rule && entry->size->dwarfs(*size)))) return;
-    entry->size = size;
-    entry->is_computed = result.is_computed;
-    has_changed_ = true;
+  if (entry == failures.end()) {
+    if (update_groups(result, device, reason)) return;
+    entry = failures.insert(entry, KnownFailure{Entry{result.case_id}});
+  } else if (entry->covers(result) && !entry->is_dwarfed_by(result)) {
+    if (needs_new_size(*entry, result)) {
+      entry->size = error_size_of(result);
+      entry->is_computed = result.is_computed;
+    }
+    if (!entry->has_reason()) entry->reason = first_reason(result, reason);
     return;
   }
-  entry->size = size;
-  entry->is_computed = result.is_computed;
-  entry->verdict = result.verdict;
-  entry->cause = result.cause;
-  entry->doubt = result.doubt;
-  entry->is_about_gradient = result.has_gradient_mismatch();
-  entry->reason = explains_itself ? result.message : "";
-  has_changed_ = true;
+  entry->describe(result);
+  entry->reason = first_reason(result, reason);
+}
+
+void Expectations::group(const std::vector<const Result*>& results, const std::string& device) {
+  std::map<std::string, KnownGroup> groups;  // By all that their members share.
+  for (const Result* result : results) {
+    const auto entry = find_entry(file_.failures, *result, device);
+    if (entry == file_.failures.end() || !entry->covers(*result)) continue;
+    const std::optional<KnownGroup> own = group_around(*result, *entry);
+    if (!own) continue;
+    KnownGroup& group = groups.try_emplace(known_file_text({.groups = {*own}}), *own).first->second;
+    group.cases->push_back(entry->case_id);
+    if (entry->size) group.sizes[entry->case_id] = *entry->size;
+  }
+  for (auto& [shared, group] : groups) {
+    if (group.cases->size() == 1) continue;
+    std::erase_if(file_.failures, [&](const Entry& entry) {
+      return entry.device == group.failure.device &&
+             std::ranges::count(*group.cases, entry.case_id) > 0;
+    });
+    file_.groups.push_back(std::move(group));
+  }
 }
 
 void Expectations::save() const {
-  if (!has_changed_) return;
-  Json file{{"schema", kSchema}, {"known_failures", Json::array()}, {"tolerances", Json::array()}};
-  std::vector<KnownFailure> sorted = failures_;
-  std::ranges::stable_sort(sorted, {}, &KnownFailure::case_id);
-  for (const KnownFailure& entry : sorted) {
-    Json json = start_entry(entry);
-    json["verdict"] = name_of(entry.verdict);
-    json["cause"] = entry.cause ? Json(name_of(*entry.cause)) : Json();
-    if (entry.doubt) json["doubt"] = name_of(*entry.doubt);
-    if (entry.is_about_gradient) json["gradient"] = "mismatch";
-    if (entry.is_computed) json["tolerance"] = "computed";
-    if (entry.size) json["error"] = size_json(*entry.size);
-    json["reason"] = entry.reason;
-    file["known_failures"].push_back(std::move(json));
-  }
-  for (const Override& entry : overrides_) {
-    Json json = start_entry(entry);
-    json["rtol"] = entry.tolerance.relative;
-    json["atol"] = entry.tolerance.absolute;
-    json["reason"] = entry.reason;
-    file["tolerances"].push_back(std::move(json));
-  }
-  write_file(path_, to_text(file, 2) + "\n");
+  KnownFile kept = file_;
+  std::erase_if(kept.groups,
+                [](const KnownGroup& group) { return group.cases && group.cases->empty(); });
+  const std::string text = known_file_text(std::move(kept));
+  if (text != text_as_read_) write_file(path_, text);
 }
 
 }  // namespace parity

@@ -1,23 +1,31 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "files/files.h"
-#include "report/error_size.h"
 #include "run/case_index.h"
+#include "run/known_file.h"
 
 namespace parity {
+
+// How --update-expected writes the entries of new failures.
+struct UpdateChoices {
+  std::string reason;   // For each entry that would have none.
+  bool groups = false;  // Those with one message, or one op at fault, share an entry.
+};
 
 // One backend's file in expected/: its known failures and tolerance overrides.
 class Expectations {
  public:
+  Expectations() = default;
   // A missing file expects nothing. Throws UsageError for a broken one. A backend with no file
   // of its own uses that of its `family`.
   Expectations(const fs::path& folder, const std::string& backend, const std::string& family = "");
 
   const fs::path& path() const { return path_; }
+  // Takes in what another run may have written since.
+  void reload();
+
   // The ids of its known failures that have these whereabouts.
   std::vector<std::string> listed(const CaseIndex& index, Whereabouts whereabouts) const;
   void forget(const std::string& case_id);
@@ -28,40 +36,21 @@ class Expectations {
   void judge(Result& result, const std::string& device) const;
 
   // Makes the entries agree with this result, and leaves every other case's alone.
-  void update(const Result& result, const std::string& device);
-  // Writes the file if update() has changed anything.
+  void update(const Result& result, const std::string& device, const std::string& reason = "");
+  // Joins the entries of these results, where they have one cause and their reasons allow it.
+  void group(const std::vector<const Result*>& results, const std::string& device);
+
+  // Writes the file if anything has changed.
   void save() const;
 
  private:
-  struct Entry {
-    std::string case_id;
-    std::string device;  // Part of the device's name. Empty for every device.
-    std::string reason;
-  };
-  struct KnownFailure : Entry {
-    Verdict verdict = Verdict::Mismatch;
-    std::optional<Cause> cause;
-    std::optional<Doubt> doubt;  // Empty for any.
-    // It stands for a gradient mismatch, and so says nothing about a run without --grad.
-    bool is_about_gradient = false;
-    // Empty in a file that release 0.1 wrote.
-    std::optional<ErrorSize> size;
-    // Computed bounds found it. A mismatch under one rule says nothing about a pass under the
-    // other.
-    bool is_computed = false;
-
-    bool covers(const Result& result) const;
-    bool is_dwarfed_by(const Result& result) const;
-    bool is_silent_on(const Result& result) const;
-  };
-  struct Override : Entry {
-    Tolerance tolerance;
-  };
+  // The one that covers the result, or else any that selects it.
+  const KnownGroup* group_for(const Result& result, const std::string& device) const;
+  bool update_groups(const Result& result, const std::string& device, const std::string& reason);
 
   fs::path path_;
-  std::vector<KnownFailure> failures_;
-  std::vector<Override> overrides_;
-  bool has_changed_ = false;
+  KnownFile file_;
+  std::string text_as_read_ = known_file_text({});
 };
 
 }  // namespace parity

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "cpu/cpu.h"
+#include "external/remote.h"
 #include "report/report_json.h"
 #include "run/worker.h"
 #include "triage/failure.h"
@@ -13,8 +14,6 @@ namespace {
 
 using Kind = WorkerMessage::Kind;
 
-// Starting may mean importing a large framework, which says nothing about how long a case takes.
-constexpr Seconds kStartTimeout{300};
 // A signal that comes just before a wait begins does not end that wait.
 constexpr Seconds kLongestWait{0.2};
 constexpr size_t kCasesHeldBack = 4;  // For each worker.
@@ -62,7 +61,7 @@ class Pool {
     slot = {.reserved = std::move(slot.reserved)};
     slot.worker =
         std::make_unique<ChildProcess>([&](const Channel& channel) { run_worker(plan_, channel); });
-    slot.deadline = deadline_after(std::max(plan_.timeout, kStartTimeout));
+    slot.deadline = deadline_after(std::max(plan_.timeout, kLongestStart));
   }
 
   void assign(Slot& slot) {
@@ -120,8 +119,12 @@ class Pool {
     } catch (const Disconnected&) {
       return lose(slot, slot.worker->wait(), false);
     }
-    slot.deadline = deadline_after(plan_.timeout);
+    if (message.kind != Kind::Progress) slot.deadline = deadline_after(plan_.timeout);
     switch (message.kind) {
+      case Kind::Progress:
+        if (slot.task)
+          listener_.on_progress(plan_.cases[slot.task->job.case_index].id + "  " + message.text);
+        break;
       case Kind::Failed:
         throw UsageError(message.text);
       case Kind::Ready:

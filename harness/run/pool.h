@@ -11,6 +11,7 @@ struct PoolListener {
   std::function<void(const std::vector<BackendReport>&)> on_ready;
   std::function<void(size_t case_index, size_t backend, Result)> on_result;
   std::function<bool()> should_stop = [] { return false; };
+  std::function<void(const std::string&)> on_progress = [](const std::string&) {};
 };
 
 // Runs the plan in long-lived worker processes. A crash or a hang costs one result.

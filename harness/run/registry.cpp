@@ -4,9 +4,12 @@
 
 #include "autodiff/autodiff.h"
 #include "cpu/cpu.h"
+#include "external/command.h"
+#include "external/declared_types.h"
 #include "external/plugin.h"
-#include "external/python.h"
 #include "files/files.h"
+#include "run/adapters.h"
+#include "run/saved_outputs.h"
 #include "vulkan/backend.h"
 
 namespace parity {
@@ -16,10 +19,7 @@ constexpr std::string_view kAutodiffPrefix = "autodiff-";
 constexpr std::string_view kVulkanDevicePrefix = "vulkan:";
 constexpr std::string_view kPluginPrefix = "plugin:";
 constexpr std::string_view kPythonPrefix = "python:";
-
-fs::path library_folder() {
-  return bundle_folder().parent_path().parent_path() / PARITY_LIBRARY_FOLDER;
-}
+constexpr std::string_view kExecPrefix = "exec:";
 
 fs::path onnxruntime_plugin() { return library_folder() / "onnxruntime_plugin.so"; }
 
@@ -40,7 +40,8 @@ std::unique_ptr<Primitives> start_primitives(std::string_view spec, BackendOptio
   const PrimitiveOptions common{.poison = given.read_switch("poison", true)};
   if (spec == "cpu") return make_cpu_primitives(common);
   require(spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix),
-          "there is no such backend. `onnx-parity backends` lists them");
+          "there is no such backend. `onnx-parity backends` lists them, and adapters/install adds "
+          "outside runtimes");
   VulkanOptions options{.primitives = common,
                         .validate = given.read_switch("validate", false),
                         .uses_tiles = given.read_switch("tiles", true)};
@@ -59,11 +60,24 @@ std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions&
 
 }  // namespace
 
+std::optional<RemoteSetup> adapter_setup(const BackendSpec& given) {
+  const auto [name, spec, options] = resolve_adapter(given);
+  if (spec.starts_with(kExecPrefix))
+    return command_adapter(spec.substr(kExecPrefix.size()), options);
+  if (!spec.starts_with(kPythonPrefix)) return std::nullopt;
+  return python_adapter(spec.substr(kPythonPrefix.size()), options, library_folder() / "python");
+}
+
+void hide_software_gpus() {
+  const char* hidden = std::getenv("VK_LOADER_DRIVERS_DISABLE");
+  setenv("VK_LOADER_DRIVERS_DISABLE",
+         str("*lvp*,*swiftshader*", hidden != nullptr ? str(",", hidden) : "").c_str(), 1);
+}
+
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
-  if (spec.spec.starts_with(kPythonPrefix)) {
-    return start_python(spec.spec.substr(kPythonPrefix.size()), spec.options,
-                        library_folder() / "python");
-  }
+  if (is_saved_outputs(spec)) return start_saved_outputs(spec);
+  if (const auto setup = adapter_setup(spec))
+    return with_declared_types(make_remote_backend(*setup));
   BackendOptions::Pairs options = spec.options;
   // By itself it would take every core in each worker. The user's own option comes later, and wins.
   if (spec.spec == "onnxruntime") options.emplace(options.begin(), "threads", str(cpu_threads()));

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "external/remote.h"
 #include "graph/interpreter.h"
 #include "report/report.h"
 
@@ -16,6 +17,12 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const BackendSpec&
 
 // Throws, with the cause, for an unknown spec or option and for a backend that cannot start.
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
+
+// Empty unless the backend is another program: exec:, python:, or an adapter's name.
+std::optional<RemoteSetup> adapter_setup(const BackendSpec& given);
+
+// From every Vulkan program that starts in this process or under it from now on.
+void hide_software_gpus();
 
 // The backends that diagnosis and gradient checks compute with.
 std::unique_ptr<InterpretedBackend> start_cpu();

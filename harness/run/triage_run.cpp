@@ -1,8 +1,10 @@
 #include "run/triage_run.h"
 
 #include "cases/write_case.h"
-#include "external/remote.h"
+#include "core/progress.h"
+#include "external/own_process.h"
 #include "run/evaluator.h"
+#include "run/stage.h"
 #include "triage/shrink_data.h"
 
 namespace parity {
@@ -10,11 +12,14 @@ namespace {
 
 class Findings final : public JobListener {
  public:
-  void on_start(size_t /*backend*/, const Result& /*so_far*/) override {}
-  void on_verdict(size_t /*backend*/, const Result& /*result*/) override {}
+  void on_start(size_t /*backend*/, const Result& so_far) override { stage.start(so_far); }
+  void on_verdict(size_t /*backend*/, const Result& standing) override {
+    stage.look_into(standing);
+  }
   void on_finish(size_t /*backend*/, const Result& finished) override { result = finished; }
   void on_cuts(const std::vector<Cut>& found) override { cuts = found; }
 
+  Stage stage;
   Result result;
   std::vector<Cut> cuts;
 };
@@ -46,19 +51,20 @@ bool fits_protobuf(const Cut& cut) {
 
 }  // namespace
 
-Report run_triage(Plan& plan, const fs::path& repro) {
+Report run_triage(Plan& plan, const fs::path& repro,
+                  const std::function<void(const std::string&)>& on_progress) {
   const fs::path folder = fs::weakly_canonical(fs::absolute(repro));
   require<UsageError>(!(plan.cases.front().path.string() + "/").starts_with(folder.string() + "/"),
                       "the minimal case would replace the one given: choose another --out");
   plan.depth = Depth::Triage;
   plan.start = [&plan, start = plan.start](const BackendSpec& spec) {
-    return make_remote_backend(
-        [=](const Channel& channel) { serve_backend([&] { return start(spec); }, channel); },
-        plan.timeout);
+    return in_own_process([=] { return start(spec); }, plan.timeout);
   };
   Evaluator evaluator(plan);
   Findings found;
+  listen_to_progress([&](const std::string& text) { on_progress(found.stage.label(text)); });
   evaluator.evaluate({0, {0}}, found);
+  listen_to_progress({});
 
   Result& result = found.result;
   Backend& reference = evaluator.reference();

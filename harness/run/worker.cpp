@@ -2,7 +2,9 @@
 
 #include <sstream>
 
+#include "core/progress.h"
 #include "report/report_json.h"
+#include "run/stage.h"
 
 namespace parity {
 namespace {
@@ -26,14 +28,18 @@ class Messenger final : public JobListener {
   explicit Messenger(const Channel& channel) : channel_(channel) {}
 
   void on_start(size_t backend, const Result& so_far) override {
+    stage.start(so_far);
     send(Kind::Start, backend, so_far);
   }
   void on_verdict(size_t backend, const Result& result) override {
+    stage.look_into(result);
     send(result.verdict == Verdict::Crash ? Kind::Crash : Kind::Verdict, backend, result);
   }
   void on_finish(size_t backend, const Result& result) override {
     send(Kind::Finish, backend, result);
   }
+
+  Stage stage;
 
  private:
   void send(Kind kind, size_t backend, const Result& result) const {
@@ -69,9 +75,13 @@ void run_worker(const Plan& plan, const Channel& channel) {
   }
   send_message(channel, {.kind = Kind::Ready, .text = to_json(evaluator->backends())});
   Messenger messenger(channel);
+  listen_to_progress([&](const std::string& text) {
+    send_message(channel, {.kind = Kind::Progress, .text = messenger.stage.label(text)});
+  });
   while (true) {
     const Job job = receive_job(channel);
     forget_own_output();
+    restart_progress();
     evaluator->evaluate(job, messenger);
   }
 }

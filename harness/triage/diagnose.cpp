@@ -64,6 +64,11 @@ class Diagnosis {
     Replay replay = replay_nodes(run_, result_, !is_triage_);
     if (is_triage_) result_.node_errors = replay.errors;
     if (replay.wrong) return blame(*replay.wrong);
+    if (replay.is_too_large) {
+      result_.warnings.push_back(str("it has a value of over ", kLargestReplayedBytes >> 20,
+                                     " MiB, so only triage looks at its nodes"));
+      return;
+    }
     if (result_.doubt == Doubt::Random && replay.failure.empty())
       result_.message +=
           str("; nodes that are right alone, on the reference's values: ", replay.errors.size());

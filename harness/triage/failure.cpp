@@ -18,7 +18,10 @@ void record_failure(const std::exception& error, Result& result) {
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) result.message = "out of memory";
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) result.verdict = Verdict::Unsupported;
   if (dynamic_cast<const Invalid*>(&error) != nullptr) result.verdict = Verdict::Invalid;
-  if (dynamic_cast<const Timeout*>(&error) != nullptr) result.verdict = Verdict::Timeout;
+  if (const auto* late = dynamic_cast<const Timeout*>(&error)) {
+    result.verdict = Verdict::Timeout;
+    result.output = late->output;
+  }
   if (const auto* crash = dynamic_cast<const Crash*>(&error)) record_crash(crash->death, result);
   if (const auto* own = dynamic_cast<const Error*>(&error); own != nullptr && own->node) {
     result.node = own->node;

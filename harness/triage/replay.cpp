@@ -23,6 +23,18 @@ bool overflows(const HostValue& value, const StorageTypes& storage) {
   return result;
 }
 
+template <class T>
+bool is_large(const BasicValue<T>& value) {
+  int64_t bytes = 0;
+  value.for_each_tensor([&](const T& x) { bytes += x.size() * byte_width(x.type()); });
+  return bytes > kLargestReplayedBytes;
+}
+
+// Where the run has computed bounds, it has already taken more.
+bool spares_memory(const RunToDiagnose& run, bool stops_at_first) {
+  return stops_at_first && !run.rules.accuracy.is_computed;
+}
+
 class Replayer final : public Observer {
  public:
   Replayer(const RunToDiagnose& run, const Result& whole, bool stops_at_first, Replay& replay)
@@ -38,6 +50,10 @@ class Replayer final : public Observer {
 
   void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
     const Node& node = site.node;
+    if (spares_memory(run_, stops_at_first_) && std::ranges::any_of(outputs, is_large<Tensor>)) {
+      replay_.is_too_large = true;
+      throw Found();
+    }
     if (!node.is_in_model) return;
     has_reached_start_ |= node.ref == whole_.node;
     const uint64_t visit = ++visits_[&node];
@@ -173,6 +189,11 @@ class Replayer final : public Observer {
 
 Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at_first) {
   Replay replay;
+  replay.is_too_large =
+      spares_memory(run, stops_at_first) &&
+      (std::ranges::any_of(run.feeds, is_large<HostTensor>, &Feed::value) ||
+       (run.want != nullptr && std::ranges::any_of(*run.want, is_large<HostTensor>)));
+  if (replay.is_too_large) return replay;
   Replayer replayer(run, whole, stops_at_first, replay);
   try {
     replay.reference_outputs = run.observable()->run(run.feeds, &replayer).values;

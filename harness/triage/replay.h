@@ -29,9 +29,13 @@ struct Replay {
   // The graph's outputs on the reference, and from the backend's nodes feeding each other.
   std::vector<HostValue> reference_outputs;
   std::map<std::string, HostValue> chained_outputs;
-  int skipped = 0;      // Nodes that cannot stand alone, such as one that reads an empty optional.
+  int skipped = 0;  // Nodes that cannot stand alone, such as one that reads an empty optional.
+  bool is_too_large = false;
   std::string failure;  // Why the replay stopped short, if it did.
 };
+
+// Replaying holds several copies of a value, and bounds in f64. A plain run spares that memory.
+inline constexpr int64_t kLargestReplayedBytes = int64_t{64} << 20;
 
 // `whole` says what failure to look for. Nodes before its node are passed over after narrowing.
 Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at_first);

@@ -1,0 +1,154 @@
+"""Builds adapters from registry packages, so that --backend finds them by name."""
+
+import argparse
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+IS_CHECKOUT = (HERE.parent / "CMakeLists.txt").exists()
+PREFIX = HERE.parent / "build" if IS_CHECKOUT else HERE.parents[2]
+
+PYTHON_BASE = ["onnx==1.24.0", "numpy==2.4.6", "ml_dtypes==0.5.4"]
+BURN_BACKENDS = {"burn": "flex", "burn-wgpu": "wgpu", "burn-autodiff-wgpu": "autodiff-wgpu"}
+BURN_IMPORTER = """fn main() {
+    let words: Vec<String> = std::env::args().collect();
+    parity_burn::import(&words[1], &words[2]);
+}"""
+BURN_NO_MODELS = "fn main() { parity_burn::serve(&std::env::args().nth(1).unwrap(), &[]); }"
+
+
+def call(*words: str | Path, **options: Any) -> str:
+    if not shutil.which(words[0]):
+        sys.exit(f"adapters/install: this adapter needs {words[0]} on PATH")
+    done = subprocess.run(words, stdout=subprocess.PIPE, text=True, **options)
+    if done.returncode != 0:
+        sys.exit(f"{done.stdout[-2000:]}adapters/install: {shlex.join(map(str, words))} failed")
+    return str(done.stdout)
+
+
+def register(file: Path, language: str, spec: str, **options: str) -> None:
+    manifest = {"schema": 1, "spec": spec, "options": options, "language": language}
+    file.write_text(json.dumps(manifest, indent=2) + "\n")
+    print(f"Installed {file.stem}")
+
+
+def command(*words: str | Path) -> str:
+    return "exec:" + shlex.join(map(str, words))
+
+
+def cargo_build(name: str, home: Path, *options: str, **env: str) -> str:
+    manifest = HERE / name / "Cargo.toml"
+    places = ["--manifest-path", str(manifest), "--target-dir", str(home / "target")]
+    return call("cargo", "build", "--locked", *places, *options, env=os.environ | env)
+
+
+def install_rten(home: Path, is_quick: bool) -> None:
+    profile = "quick" if is_quick else "release"
+    cargo_build("rten", home, "--profile", profile)
+    program = home / "target" / profile / "onnx-parity-rten"
+    register(home.with_suffix(".json"), "Rust", command(program))
+
+
+def install_onnxruntime_web(home: Path, _: bool) -> None:
+    for name in ("package.json", "package-lock.json", "adapter.js"):
+        shutil.copy(HERE / "onnxruntime-web" / name, home)
+    call("npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", cwd=home)
+    register(home.with_suffix(".json"), "JavaScript", command("node", home / "adapter.js"))
+
+
+def python_installer(*packages: str) -> Callable[[Path, bool], None]:
+    def install(home: Path, _: bool) -> None:
+        call(sys.executable, "-m", "venv", home)
+        pip = [str(home / "bin/python"), "-m", "pip", "install", "--quiet"]
+        call(*pip, *PYTHON_BASE)
+        # OpenVINO's only other need is its telemetry.
+        if packages:
+            call(*pip, "--no-deps", *packages)
+        spec = (
+            f"python:{HERE / 'python' / home.name}_backend.py"
+            if packages
+            else "python:reference_backend"
+        )
+        register(home.with_suffix(".json"), "Python", spec, interpreter=pip[0])
+
+    return install
+
+
+def install_burn(home: Path, _: bool) -> None:
+    printed = cargo_build(
+        "burn",
+        home,
+        "--release",
+        "--message-format=json-render-diagnostics",
+        RUSTFLAGS="-C prefer-dynamic",
+    )
+    built = {
+        message["target"]["name"]: message
+        for message in map(json.loads, printed.splitlines())
+        if message["reason"] == "compiler-artifact"
+    }
+    release = home / "target/release"
+    rustc = [call("rustc", "--print", "sysroot").strip() + "/bin/rustc", "--edition=2024"]
+    rustc += ["--crate-name=models", "-Awarnings", "-Cprefer-dynamic", "-Cdebug-assertions=off"]
+    rustc += [f"-Ldependency={release / 'deps'}"]
+    for crate in ("parity_burn", "burn", "burn_store", "half"):
+        rustc.append(f"--extern={crate}={built[crate]['filenames'][0]}")
+    programs = {"importer": BURN_IMPORTER, "no_models": BURN_NO_MODELS}
+    for name, source in programs.items():
+        call(*rustc, "-o", home / name, "-", input=source)
+    build = {name: str(home / name) for name in programs} | {
+        "rustc": rustc,
+        "libraries": [str(release), call("rustc", "--print", "target-libdir").strip()],
+        "version": built["burn"]["package_id"].rpartition("@")[2],
+    }
+    (home / "build.json").write_text(json.dumps(build))
+    # What was compiled against an earlier library cannot run with this one.
+    if not built["parity_burn"]["fresh"]:
+        shutil.rmtree(home / "cache", ignore_errors=True)
+    (home / "cache").mkdir(exist_ok=True)
+    for name, backend in BURN_BACKENDS.items():
+        spec = command(sys.executable, "-B", HERE / "burn/adapter.py", home, backend)
+        register(home.parent / f"{name}.json", "Rust", spec)
+    if (suite := PREFIX / "share/onnx-parity/onnx/node").exists():
+        print(call(sys.executable, "-B", HERE / "burn/compiler.py", home, suite), end="")
+
+
+INSTALLERS = {
+    "burn": install_burn,
+    "onnxruntime-web": install_onnxruntime_web,
+    "opencv": python_installer("opencv-python-headless==5.1.0.95"),
+    "openvino": python_installer("openvino==2026.5.1"),
+    "reference": python_installer(),
+    "rten": install_rten,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("adapters/install", description=__doc__)
+    parser.add_argument(
+        "names", nargs="+", choices=INSTALLERS, metavar="NAME", help=", ".join(INSTALLERS)
+    )
+    parser.add_argument(
+        "--into",
+        type=Path,
+        metavar="DIR",
+        default=os.environ.get("ONNX_PARITY_ADAPTERS", PREFIX / "lib/onnx-parity/adapters"),
+        help="Default: $ONNX_PARITY_ADAPTERS, or else the program's own folder of adapters.",
+    )
+    parser.add_argument("--quick", action="store_true", help="Build rten without optimisation.")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        home = arguments.into.resolve() / name
+        home.mkdir(parents=True, exist_ok=True)
+        INSTALLERS[name](home, arguments.quick)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,79 @@
+"""OpenVINO, behind ONNX's backend interface."""
+
+import re
+import sys
+from typing import Any
+
+import numpy as np
+import onnx
+
+# With this import failing, OpenVINO takes a stub in its place, and sends no telemetry.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino  # noqa: E402
+
+runtime_name = "OpenVINO"
+runtime_version = openvino.get_version().split("-")[0]
+
+CORE = openvino.Core()
+LACKS = re.compile(
+    r"No conversion rule found|[Uu]nsupported|not supported|[Oo]nly supports?|[Nn]ot [Ii]mplemented"
+    r"|doesn't support|does not support"
+)
+# Each layer that an exception passes through puts a line of its own before the cause.
+PLACE = re.compile(r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\[ ?\w+ ?\] ", re.S)
+# NumPy has none of these, and OpenVINO's binding hands over their bits as another type.
+NARROW_TYPES = range(onnx.TensorProto.BFLOAT16, onnx.TensorProto.BFLOAT16 + 100)
+
+
+def translated(error: Exception) -> Exception:
+    message = PLACE.sub("", str(error)).split("To facilitate the conversion")[0].strip()
+    return (NotImplementedError if LACKS.search(message) else RuntimeError)(message)
+
+
+def check_ports(graph: onnx.GraphProto) -> None:
+    for port in [*graph.input, *graph.output]:
+        if not port.type.HasField("tensor_type"):
+            raise NotImplementedError("only tensors can be inputs and outputs")
+        if port.type.tensor_type.elem_type in NARROW_TYPES:
+            name = onnx.TensorProto.DataType.Name(port.type.tensor_type.elem_type).lower()
+            raise NotImplementedError(f"the adapter takes no tensors of {name}")
+
+
+class Prepared:
+    def __init__(self, model: onnx.ModelProto, device: str) -> None:
+        # By itself it picks bfloat16 on a processor that has it.
+        config = {"INFERENCE_PRECISION_HINT": "f32"}
+        self.compiled = CORE.compile_model(
+            CORE.read_model(model.SerializeToString()), device, config
+        )
+        weights = {tensor.name for tensor in model.graph.initializer}
+        self.names = [port.name for port in model.graph.input if port.name not in weights]
+
+    def run(self, inputs: list[Any]) -> list[Any]:
+        feeds = [x.astype(str) if x.dtype == object else x for x in inputs]
+        ports = self.compiled.inputs
+        # It drops an input that no node reads, and may rename one that a node passes on.
+        if len(ports) != len(feeds):
+            read = {name for port in ports for name in port.get_names()}
+            feeds = [x for name, x in zip(self.names, feeds, strict=True) if name in read]
+        try:
+            return [np.asarray(y) for y in self.compiled(feeds).to_tuple()]
+        except Exception as error:
+            raise translated(error) from None
+
+
+def prepare(model: onnx.ModelProto, device: str = "CPU") -> Prepared:
+    check_ports(model.graph)
+    try:
+        return Prepared(model, device)
+    except Exception as error:
+        raise translated(error) from None
+
+
+def supports_device(device: str) -> bool:
+    return device in CORE.available_devices
+
+
+def device_name(device: str) -> str:
+    return device if device == "CPU" else str(CORE.get_property(device, "FULL_DEVICE_NAME"))

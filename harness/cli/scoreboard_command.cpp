@@ -1,0 +1,92 @@
+#include <iostream>
+
+#include "cli/planning.h"
+#include "cli/progress.h"
+#include "report/digest.h"
+#include "report/escape.h"
+#include "report/forms.h"
+#include "report/report_json.h"
+#include "report/scoreboard.h"
+#include "run/adapters.h"
+#include "run/run.h"
+
+namespace parity {
+namespace {
+
+std::string how_attached(const BackendSpec& backend) {
+  if (backend.spec == "onnxruntime") return "C++, plugin:";
+  const std::string spec = resolve_adapter(backend).spec;
+  const std::string kind = spec.substr(0, spec.find(':') + 1);
+  for (const Adapter& adapter : known_adapters()) {
+    if (adapter.backend.name == backend.spec && !adapter.language.empty())
+      return adapter.language + ", " + kind;
+  }
+  return kind.empty() ? "built in" : kind;
+}
+
+std::vector<std::string> installed_runtimes() {
+  std::vector<std::string> names{"onnxruntime"};
+  for (const Adapter& adapter : known_adapters()) names.push_back(adapter.backend.name);
+  std::ranges::sort(names);
+  return names;
+}
+
+// The same cases, on the same backend. Whether the runtime is still the same is the user's to know.
+std::optional<Report> finished_run(const Plan& plan, const fs::path& folder) {
+  if (!fs::exists(folder / "report.json")) return std::nullopt;
+  Report report = read_report(folder / "report.json");
+  const bool is_same = report.is_complete && report.case_list == plan.case_list &&
+                       report.backends.size() == 1 &&
+                       report.backends[0].spec == plan.backends[0].spec;
+  return is_same ? std::optional(std::move(report)) : std::nullopt;
+}
+
+Report run_runtime(Plan plan, const RunArguments& arguments) {
+  std::string name = plan.backends[0].spec.name;
+  std::ranges::replace(name, '/', '_');
+  const fs::path folder = arguments.out / "runs" / name;
+  if (auto earlier = arguments.resumes ? finished_run(plan, folder) : std::nullopt) return *earlier;
+  const FolderLock lock(folder);
+  write_unfinished_reports(folder);
+  Progress progress(plan.cases.size());
+  // Every failure is unexpected here, and none needs a line of its own.
+  Report report = run_plan(plan, std::nullopt, {[&](const Result&) { progress.add({}); }});
+  report.flags = result_flags(arguments);
+  write_reports(report, folder);
+  return report;
+}
+
+}  // namespace
+
+int scoreboard_command(const RunArguments& given) {
+  RunArguments arguments = given;
+  if (arguments.paths.empty()) arguments.paths = {"onnx/node"};
+  const bool is_chosen = !arguments.backends.backends.empty();
+  if (!is_chosen) arguments.backends.backends = installed_runtimes();
+  const Plan all = make_plan(arguments);
+
+  std::vector<RuntimeRun> runs;
+  for (size_t i = 0; i < all.reported; ++i) {
+    const BackendSpec& spec = all.backends[i].spec;
+    Plan plan = all;
+    plan.backends = {{spec}};
+    if (i != all.reference) plan.backends.push_back({all.backends[all.reference].spec});
+    plan.reported = 1;
+    plan.reference = plan.backends.size() - 1;
+    std::cerr << printable(spec.name) << '\n';
+    try {
+      runs.push_back({run_runtime(std::move(plan), arguments), how_attached(spec)});
+    } catch (const UsageError& error) {
+      if (is_chosen) throw;
+      std::cout << "Left out: " << printable(error.what()) << '\n';
+    }
+  }
+  require<UsageError>(!runs.empty(), "no runtime could start");
+  std::vector<std::string> paths(arguments.paths.begin(), arguments.paths.end());
+  write_scoreboard(runs, joined(paths, ", "), arguments.out);
+  std::cout << "The scoreboard of " << counted(runs.size(), "backend") << " is in "
+            << printable(arguments.out.string()) << '\n';
+  return kAsExpected;
+}
+
+}  // namespace parity

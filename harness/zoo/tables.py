@@ -1,0 +1,83 @@
+"""reports/zoo.md."""
+
+import os
+import re
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from checks import BACKENDS, Outcome
+from members import MEMBERS
+
+
+def table(headings: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in [headings, *rows]]
+    lines.insert(1, "|---" * len(headings) + "|")
+    return "\n".join(lines)
+
+
+def cost_cells(outcome: Outcome) -> list[str]:
+    return [f"{outcome.seconds:.1f}", f"{outcome.mebibytes:,.0f}"]
+
+
+def shared_notes(notes: list[str]) -> list[str]:
+    """A note that every backend has is given once, without their names."""
+    texts = [note.partition(": ")[2] for note in notes]
+    shared = [
+        text if texts.count(text) == len(BACKENDS) else note
+        for text, note in zip(texts, notes, strict=True)
+    ]
+    return list(dict.fromkeys(shared))
+
+
+def comparisons(outcomes: dict[str, Outcome]) -> str:
+    rows = ([name, f"{o.nodes:,}", *o.cells, *cost_cells(o)] for name, o in outcomes.items())
+    notes = [f"- {name}: {note}" for name, o in outcomes.items() for note in shared_notes(o.notes)]
+    return "\n".join(
+        [table(["Model", "Nodes", *BACKENDS, "Seconds", "MiB"], rows), "", *notes]
+    ).strip()
+
+
+def faults(outcomes: dict[str, Outcome]) -> str:
+    rows = (
+        [
+            m.name,
+            f"`{m.fault}` in a `{m.faulty_op}`",
+            f"`{o.cells[0]}`",
+            "yes" if o.is_right else "no",
+            *cost_cells(o),
+        ]
+        for m in MEMBERS
+        for o in [outcomes[m.name]]
+    )
+    return table(["Model", "Fault", "`triage` names", "Right", "Seconds", "MiB"], rows)
+
+
+def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    machine = (
+        f"{len(os.sched_getaffinity(0))} cores ({processor[0] if processor else 'unknown model'})"
+    )
+    return f"""# Model zoo
+
+`ci/zoo --publish` wrote this page, and [Zoo](../docs/zoo.md) describes the checks. The reference is ONNX Runtime
+{version("onnxruntime")}, and the machine has {machine}.
+
+Seconds are the wall time of one command, run once. A comparison includes the reference, the computed bounds and both
+backends on two sets of inputs. MiB is the peak resident memory of the command's largest process. Bits are the
+[correct bits](../docs/bounds.md#correct-bits) of the least accurate output. {note}
+
+{table(["Model", "Is"], ([member.name, member.about] for member in MEMBERS))}
+
+## As shipped
+
+{comparisons(outcomes["plain"])}
+
+## After ONNX Runtime's extended optimisation
+
+{comparisons(outcomes["optimized"])}
+
+## With a planted fault
+
+{faults(outcomes["fault"])}
+"""
