@@ -150,8 +150,9 @@ TEST_F(Ops, NearestSamplesRoundBeforeTheyReflect) {
 
 TEST_F(Ops, BitCastRoundTripsEveryNarrowFloatButNan) {
   for (const DType type : all_dtypes()) {
-    if (!is_narrow_float(type)) continue;
     const int width = bit_width(type);
+    // No integer type has 6 bits.
+    if (!is_narrow_float(type) || width == 6) continue;
     const DType bits_type = width == 16 ? DType::UInt16 : width == 8 ? DType::UInt8 : DType::UInt4;
     Numbers patterns;
     for (int bits = 0; bits < (1 << width); ++bits) {

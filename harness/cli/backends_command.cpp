@@ -31,13 +31,16 @@ void describe(const BackendInfo& info, WorkingPrecision precision) {
 size_t check(const BackendSpec& spec, Seconds timeout) {
   constexpr std::array kLabels{"ok     ", "skipped", "FAULT  "};
   size_t faults = 0;
+  size_t skipped = 0;
   check_adapter(spec, timeout, [&](const CheckFinding& finding) {
     faults += finding.kind == CheckFinding::Kind::Fault ? 1 : 0;
+    skipped += finding.kind == CheckFinding::Kind::Skipped ? 1 : 0;
     std::cout << "  " << kLabels.at(static_cast<size_t>(finding.kind)) << "  " << finding.topic
               << (finding.detail.empty() ? "" : ": ") << printable(finding.detail) << '\n'
               << std::flush;
   });
-  std::cout << "  It has " << (faults == 0 ? "no fault" : counted(faults, "fault")) << ".\n";
+  std::cout << "  It has " << (faults == 0 ? "no fault" : counted(faults, "fault"))
+            << (skipped > 0 ? ", with " + counted(skipped, "check") + " skipped" : "") << ".\n";
   return faults;
 }
 

@@ -26,7 +26,9 @@ void Progress::add(const Result& result) {
   ++done_;
   if (!result.is_as_expected()) {
     ++unexpected_;
-    if (!bar_) std::cerr << failure_line(result) + "\n";
+    // The summary groups them all.
+    constexpr size_t kMostLines = 50;
+    if (!bar_ && unexpected_ <= kMostLines) std::cerr << failure_line(result) + "\n";
   }
   if (done_ < total_ && Clock::now() < next_update_) return;
   next_update_ = deadline_after(Seconds(bar_ ? 0.05 : 5));

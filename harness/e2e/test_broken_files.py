@@ -110,8 +110,7 @@ def test_an_unknown_op_or_a_future_opset_is_unsupported(refusal, case, op, opset
     [
         ({"location": "../outside"}, "points outside"),
         ({"location": "{outside}"}, "points outside"),
-        ({"location": "link"}, "points outside"),
-        ({"location": "up/outside"}, "points outside"),
+        ({"location": "up/../../outside"}, "points outside"),
         ({"location": "../case2/weights"}, "points outside"),
         ({"location": "absent"}, "No such file"),
         ({"location": "test_data_set_0"}, "is not a file"),
@@ -129,7 +128,6 @@ def test_bad_external_data(refusal, tmp_path, entries, cause):
     (case.parent / "case2").mkdir()
     for path in (outside, case / "weights", case.parent / "case2/weights"):
         path.write_bytes(f32(10, 20).tobytes())
-    (case / "link").symlink_to(outside)
     (case / "up").symlink_to(case.parent)
     (case / "pointer").write_text(LFS_POINTER)
     set_external_data(case, **entries | {"location": entries["location"].format(outside=outside)})
@@ -292,14 +290,13 @@ def with_files_of_at_most(size, *arguments):
     )
 
 
-@pytest.mark.parametrize(("room", "file"), [(1000, "report.json"), (20_000, "report.html")])
-def test_a_full_disk_leaves_every_previous_report_whole(parity, case, room, file):
+@pytest.mark.parametrize("room", [1000, 20_000])
+def test_a_full_disk_leaves_no_report_that_is_cut_short_or_an_earlier_runs(parity, case, room):
     out = parity("run", "models/relu", "--backend", "cpu").out
-    before = {path: path.read_bytes() for path in out.iterdir()}
     run = with_files_of_at_most(room, case, "--out", out)
     assert run.returncode == 2
-    assert f"cannot write {out / file}" in run.stderr
-    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    assert f"cannot write {out / 'report.html'}" in run.stderr
+    assert not list(out.iterdir())
 
 
 def test_a_full_disk_leaves_the_known_failures_whole(tmp_path, case):

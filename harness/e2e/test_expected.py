@@ -98,7 +98,7 @@ def test_every_report_shows_an_override(run):
         ({"known_failures": [WRONG | {"verdict": "fail"}]}, "fail"),
         ({"known_failures": [WRONG, WRONG]}, "twice"),
         ({"tolerances": [{"case": "s/wrong", "rtol": 1}]}, "reason"),
-        ({"schema": 2}, "schema 2"),
+        ({"schema": 3}, "schema 3"),
         ({"text": '{"schema": 1,\n]'}, "line 2"),
     ],
 )

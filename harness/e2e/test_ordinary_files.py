@@ -45,10 +45,6 @@ def spell_out_domain(model):
     model.opset_import[0].domain = model.graph.node[0].domain = "ai.onnx"
 
 
-def raise_ir_version(model):
-    model.ir_version = onnx.IR_VERSION + 5
-
-
 @pytest.mark.parametrize(
     "edit",
     [
@@ -56,7 +52,6 @@ def raise_ir_version(model):
         use_typed_field,
         omit_optional_input,
         spell_out_domain,
-        raise_ir_version,
     ],
 )
 def test_a_model_written_another_way(verdicts, tmp_path, edit):

@@ -178,7 +178,7 @@ def test_external_data_is_loaded(parity, tmp_path):
 )
 def test_real_modules_run_the_official_suite(parity, spec, passes):
     verdicts = [r["verdict"] for r in parity("run", "onnx", "--backend", spec, env=ENV).results]
-    assert len(verdicts) == 1905
+    assert len(verdicts) == len(parity("list", "onnx").stdout.split())
     assert verdicts.count("pass") >= passes
 
 

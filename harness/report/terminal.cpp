@@ -49,14 +49,9 @@ void print_groups(std::ostream& out, const Report& report) {
   if (known > kKnownGroups) out << "  and " << counted(known - kKnownGroups, "more group") << '\n';
 }
 
-// Those that are as expected. The others are among the failures.
-void print_unverified(std::ostream& out, const Report& report) {
-  std::map<std::string, std::vector<const Result*>> by_reason;
-  for (const Result& result : report.results) {
-    if (result.verdict == Verdict::Unverified && result.is_as_expected())
-      by_reason[result.message].push_back(&result);
-  }
-  if (!by_reason.empty()) out << "\nUnverified\n";
+void print_by_reason(std::ostream& out, const char* heading,
+                     const std::map<std::string, std::vector<const Result*>>& by_reason) {
+  if (!by_reason.empty()) out << '\n' << heading << '\n';
   for (const auto& [reason, results] : by_reason) {
     const std::string more = results.size() > 1 ? str(" and ", results.size() - 1, " more") : "";
     out << "  "
@@ -66,18 +61,27 @@ void print_unverified(std::ostream& out, const Report& report) {
   }
 }
 
+// Those that are as expected. The others are among the failures.
+void print_unverified(std::ostream& out, const Report& report) {
+  std::map<std::string, std::vector<const Result*>> by_reason;
+  for (const Result& result : report.results) {
+    if (result.verdict == Verdict::Unverified && result.is_as_expected())
+      by_reason[result.message].push_back(&result);
+  }
+  print_by_reason(out, "Unverified", by_reason);
+}
+
 void print_notes(std::ostream& out, const Report& report) {
-  std::vector<std::string> overrides;
+  std::map<std::string, std::vector<const Result*>> overrides;
   std::vector<std::string> warnings;
   for (const Result& result : report.results) {
     const auto about = [&](const std::string& text) {
       return printable(str(result.case_id, "  ", result.backend, "  ", text));
     };
-    if (result.has_override()) overrides.push_back(about(override_text(*result.tolerance)));
+    if (result.has_override()) overrides[override_text(*result.tolerance)].push_back(&result);
     for (const std::string& warning : result.warnings) warnings.push_back(about(warning));
   }
-  if (!overrides.empty()) out << "\nTolerance overrides\n";
-  for (const std::string& line : overrides) out << "  " << line << '\n';
+  print_by_reason(out, "Tolerance overrides", overrides);
   if (!warnings.empty()) out << "\nWarnings\n";
   for (size_t i = 0; i < std::min(warnings.size(), kWarnings); ++i)
     out << "  " << warnings[i] << '\n';

@@ -29,8 +29,11 @@ struct Probe {
   bool is_required = false;  // Otherwise `unsupported` is a fair answer.
 };
 
+// Some runtimes load one opset alone, and for most of those it is this.
+constexpr int kProbeOpset = 13;
+
 Model probe_model(const std::string& graph) {
-  return parse_model(R"(<ir_version: 8, opset_import: ["": 17]> g )" + graph);
+  return parse_model(str(R"(<ir_version: 7, opset_import: ["": )", kProbeOpset, "]> g ", graph));
 }
 
 // Without the checks, which would refuse it.
@@ -77,7 +80,7 @@ std::vector<Probe> float_probes() {
       {"an empty tensor",
        probe_model("(float[0, 2] x) => (float[0, 2] y) { y = Relu (x) }"),
        {{{floats({0, 2}, {})}, {floats({0, 2}, {})}}},
-       R"(its "data" is "", and its "shape" is whole)"},
+       R"(the shape is [0, 2] and the data is "": run it, or answer "unsupported")"},
       {"a tensor of 1 MiB",
        probe_model("(float[512, 512] x) => (float[512, 512] y) { y = Relu (x) }"),
        {{{large}, {large}}},
@@ -162,7 +165,10 @@ CheckFinding expect_pass(Backend& backend, const Probe& probe) {
   if (result.verdict == Verdict::Pass) return {CheckKind::Ok, probe.topic};
   if (result.verdict == Verdict::Unsupported && !probe.is_required)
     return {CheckKind::Skipped, probe.topic, outcome_of(result)};
-  return {CheckKind::Fault, probe.topic, str(outcome_of(result), " (", probe.advice, ")")};
+  const std::string advice = result.verdict == Verdict::Unsupported
+                                 ? str("the check needs this model, of opset ", kProbeOpset)
+                                 : probe.advice;
+  return {CheckKind::Fault, probe.topic, str(outcome_of(result), " (", advice, ")")};
 }
 
 CheckFinding expect_unknown_op_to_be_unsupported(Backend& backend) {
@@ -229,8 +235,8 @@ void check_adapter(const BackendSpec& spec, Seconds timeout,
   const CheckFinding first = expect_pass(
       *backend, first_probe("one Relu", "tensors are row-major and little-endian, in base64"));
   on_finding(first);
-  // Every other probe would only repeat this.
-  if (first.kind == CheckKind::Fault) return;
+  if (first.kind == CheckKind::Fault)
+    return on_finding({CheckKind::Skipped, "the other checks", "they would fail in the same way"});
   for (const auto& probes : {float_probes(), type_probes()}) {
     for (const Probe& probe : probes) on_finding(expect_pass(*backend, probe));
   }

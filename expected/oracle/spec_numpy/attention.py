@@ -71,8 +71,10 @@ def attention(
     scale = 1 / math.sqrt(head_size) if scale is None else scale
     product = scale * queries @ share_heads(keys, heads).swapaxes(2, 3)
     capped = softcap * np.tanh(product / softcap) if softcap else product
-    masked = capped + mask_bias(mask, is_causal, length, keys.shape[2])
-    weights = softmax(masked, -1)
+    bias = mask_bias(mask, is_causal, length, keys.shape[2])
+    masked = capped + bias
+    # A query that may see no key gives zeros.
+    weights = np.where(np.isneginf(bias).all(-1, keepdims=True), 0, softmax(masked, -1))
     y = weights @ share_heads(values, heads)
     stage = (product, capped, masked, weights)[qk_matmul_output_mode]
     return join_heads(y) if q.ndim == 3 else y, keys, values, stage
