@@ -15,6 +15,11 @@ HERE = Path(__file__).resolve().parent
 IS_CHECKOUT = (HERE.parent / "CMakeLists.txt").exists()
 PREFIX = HERE.parent / "build" if IS_CHECKOUT else HERE.parents[2]
 
+DEPS = Path(os.environ.get("ONNX_PARITY_DEPS", HERE.parent / ".deps"))
+# wgpu gets the loader and the lavapipe that `vulkan` has. With no loader it would take OpenGL.
+VULKAN_LIBRARIES = DEPS / "lib" if IS_CHECKOUT else PREFIX / "lib/onnx-parity"
+LAVAPIPE = {"VK_ADD_DRIVER_FILES": str(file) for file in DEPS.glob("share/vulkan/icd.d/lvp*.json")}
+
 PYTHON_BASE = ["onnx==1.24.0", "numpy==2.4.6", "ml_dtypes==0.5.4"]
 BURN_BACKENDS = {"burn": "flex", "burn-wgpu": "wgpu", "burn-autodiff-wgpu": "autodiff-wgpu"}
 BURN_IMPORTER = """fn main() {
@@ -105,7 +110,12 @@ def install_burn(home: Path, _: bool) -> None:
         call(*rustc, "-o", home / name, "-", input=source)
     build = {name: str(home / name) for name in programs} | {
         "rustc": rustc,
-        "libraries": [str(release), call("rustc", "--print", "target-libdir").strip()],
+        "env": LAVAPIPE,
+        "libraries": [
+            str(release),
+            str(VULKAN_LIBRARIES),
+            call("rustc", "--print", "target-libdir").strip(),
+        ],
         "version": built["burn"]["package_id"].rpartition("@")[2],
     }
     (home / "build.json").write_text(json.dumps(build))

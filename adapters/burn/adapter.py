@@ -72,7 +72,7 @@ class Adapter:
             "version": self.compiler.build["version"],
             "device": device["device"],
             "driver": self.backend,
-            "storage": {"bool": device["bool"]},
+            "storage": device["storage"],
             "types": TYPES,
         }
 

@@ -19,7 +19,7 @@ MODELS_PER_CRATE = 200
 LONGEST_IMPORT = 300  # Seconds.
 LACKS = re.compile(
     r"[Uu]nsupported|[Nn]ot (yet |currently )?(supported|implemented)|[Oo]nly\b.*\bsupport"
-    r"|does not support|[Cc]ustom op|must be (a )?(static|constant)"
+    r"|does not support|Capabilities::|[Cc]ustom op|must be (a )?(static|constant)"
 )
 MODULE = '#[path = "{source}"]\nmod m{key};\n'
 LOADER = (
@@ -38,6 +38,7 @@ def failure(stage: str, printed: str) -> dict[str, str]:
     message = re.sub(
         r"Failed to parse ONNX file '.*?': ", "", panic[1] if panic else printed[-500:]
     )
+    message = message.split("\nBacktrace:")[0].rpartition("Caused by:")[2]
     message = " ".join(message.split())[:500]
     return {"unsupported" if LACKS.search(message) else "error": f"{stage}: {message}"}
 
@@ -46,7 +47,8 @@ class Compiler:
     def __init__(self, home: Path) -> None:
         self.build = json.loads((home / "build.json").read_text())
         self.cache = home / "cache"
-        self.env = os.environ | {"LD_LIBRARY_PATH": os.pathsep.join(self.build["libraries"])}
+        libraries = {"LD_LIBRARY_PATH": os.pathsep.join(self.build["libraries"])}
+        self.env = self.build["env"] | os.environ | libraries
 
     def add(self, model: bytes, external_data: dict[str, bytes]) -> Path:
         """Returns the model's folder in the cache."""

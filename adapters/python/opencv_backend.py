@@ -29,6 +29,7 @@ def check_ports(graph: onnx.GraphProto) -> None:
             raise NotImplementedError("only tensors can be inputs and outputs")
         number = port.type.tensor_type.elem_type
         if number and (name := onnx.helper.tensor_dtype_to_np_dtype(number).name) not in TYPES:
+            name = "string" if name == "object" else name
             raise NotImplementedError(f"the adapter takes no tensors of {name}")
 
 

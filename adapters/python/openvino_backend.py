@@ -24,6 +24,8 @@ LACKS = re.compile(
 PLACE = re.compile(r"(Exception from|Check '.*?' failed at) \S+:\d+:?|\[ ?\w+ ?\] ", re.S)
 # NumPy has none of these, and OpenVINO's binding hands over their bits as another type.
 NARROW_TYPES = range(onnx.TensorProto.BFLOAT16, onnx.TensorProto.BFLOAT16 + 100)
+# A model that passes strings through corrupts the heap, and a later case would get the blame.
+REFUSED_TYPES = {onnx.TensorProto.STRING, *NARROW_TYPES}
 
 
 def translated(error: Exception) -> Exception:
@@ -35,7 +37,7 @@ def check_ports(graph: onnx.GraphProto) -> None:
     for port in [*graph.input, *graph.output]:
         if not port.type.HasField("tensor_type"):
             raise NotImplementedError("only tensors can be inputs and outputs")
-        if port.type.tensor_type.elem_type in NARROW_TYPES:
+        if port.type.tensor_type.elem_type in REFUSED_TYPES:
             name = onnx.TensorProto.DataType.Name(port.type.tensor_type.elem_type).lower()
             raise NotImplementedError(f"the adapter takes no tensors of {name}")
 
@@ -51,8 +53,7 @@ class Prepared:
         self.names = [port.name for port in model.graph.input if port.name not in weights]
 
     def run(self, inputs: list[Any]) -> list[Any]:
-        feeds = [x.astype(str) if x.dtype == object else x for x in inputs]
-        ports = self.compiled.inputs
+        feeds, ports = inputs, self.compiled.inputs
         # It drops an input that no node reads, and may rename one that a node passes on.
         if len(ports) != len(feeds):
             read = {name for port in ports for name in port.get_names()}

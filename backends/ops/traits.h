@@ -105,6 +105,8 @@ struct OpTraits {
   ErrorScale error_scale = ErrorScale::Result;
   // Null for an op that never allows one.
   std::optional<CoarseFactor> (*coarse_factor)(Call&) = nullptr;
+  // All that it does before its matrix product is to unpack weights.
+  bool unpacks_weights = false;
   // ONNX Runtime ran it before ONNX defined it, and tools write it in those earlier opsets too.
   bool precedes_its_opset = false;
 

@@ -82,7 +82,7 @@ class NoisyModel final : private Observer {
   void before_node(const Site& site, const Values& inputs) override {
     const bool rounds_steps = site.node.traits().error_scale == ErrorScale::Steps;
     primitives_.start_node(rounds_steps ? first_float_type(inputs) : DType::Float32,
-                           coarse_factor_of(site.node, inputs));
+                           coarse_factor_of(site.node, inputs), site.node.traits().unpacks_weights);
   }
 
   void after_node(const Site& site, const Values& inputs, Values& outputs) override {

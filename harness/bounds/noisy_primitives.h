@@ -22,7 +22,8 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   void start_run(const NoiseLevel& level);
 
   // Call this before each node. Where `steps` is a 16-bit type, each of its steps is held in that.
-  void start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor = {});
+  void start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor = {},
+                  bool unpacks_weights = false);
 
   // Whether a float has met something that can make an output jump, such as a comparison.
   bool has_met_step() const { return has_met_step_; }
@@ -78,6 +79,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   WorkingPrecision claim_;
   Arithmetic arithmetic_;  // For the running node.
   std::optional<CoarseFactor> coarse_factor_;
+  bool is_unpacking_ = false;
   Noise noise_;
   std::unique_ptr<Primitives> plain_;
   SumDeviations deviations_;

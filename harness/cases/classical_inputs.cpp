@@ -41,6 +41,18 @@ double margin_of(const Feature& feature) {
   return (marks.back() - marks.front()) / 4;
 }
 
+// Trees repeat their splits, and a value between two that nearly meet would be a matter of
+// rounding.
+void keep_distinct(std::vector<double>& marks) {
+  std::ranges::sort(marks);
+  if (marks.empty()) return;
+  const double range = marks.back() - marks.front();
+  const auto nearly_meet = [&](double low, double high) {
+    return std::abs(high - low) <= 1e-5 * std::max({range, std::abs(low), std::abs(high)});
+  };
+  marks.erase(std::ranges::unique(marks, nearly_meet).begin(), marks.end());
+}
+
 double number_between(double low, double high, const Feature& feature, Dice& dice) {
   const auto margin = [&](double end) {
     return std::max(margin_of(feature), std::abs(end) / 1024);
@@ -112,6 +124,9 @@ struct Interval {
   double low = -HUGE_VAL;
   double high = HUGE_VAL;
   std::optional<double> tie;  // A split that the path takes with this very value.
+
+  // As on the way to a leaf that nothing can reach.
+  bool is_empty() const { return low > high || (low == high && !tie); }
 
   double value(const Feature& feature, bool is_whole, Dice& dice) const {
     if (low >= high) return low;
@@ -254,7 +269,7 @@ class Aimer {
       leaf_count_ += forests_.emplace_back(std::move(forest)).count();
     }
     for (auto& [name, table] : tables_) {
-      for (Feature& feature : table.features) std::ranges::sort(feature.landmarks);
+      for (Feature& feature : table.features) keep_distinct(feature.landmarks);
     }
   }
 
@@ -314,7 +329,7 @@ class Aimer {
         const auto& [feature, interval] = *step;
         double& number = table.numbers[row * table.features.size() + (feature - first)];
         const bool is_missing = std::isnan(number) || number == feature->missing;
-        if (feature->refuses_unknown || (has_gaps && is_missing)) continue;
+        if (feature->refuses_unknown || (has_gaps && is_missing) || interval.is_empty()) continue;
         number = interval.value(*feature, !is_float(table.type), dice);
       }
     }

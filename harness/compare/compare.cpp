@@ -9,6 +9,9 @@ namespace parity {
 namespace {
 
 constexpr double kNotableWidth = 0.05;
+// Of the elements of a sequence, as within one tensor.
+constexpr double kMostSpoiltShare = 0.1;
+constexpr size_t kMostNotes = 3;
 
 std::string type_and_storage(const HostTensor& tensor) {
   if (tensor.storage() == tensor.type()) return str(tensor.type());
@@ -123,6 +126,23 @@ class Comparer {
     result_.unverifiable.push_back(str(output.name, ": rounding alone can change its shape"));
   }
 
+  void compare_output(const std::string& name, const HostValue& got, const HostValue& want) {
+    compare(name, got, want);
+    int64_t elements = 0;
+    want.for_each_tensor([&](const HostTensor& x) { elements += x.size(); });
+    // A classifier gives a map for each row, and one row on a threshold does not spoil the rest.
+    const bool is_spoilt =
+        static_cast<double>(spoilt_elements_) > kMostSpoiltShare * static_cast<double>(elements);
+    std::vector<std::string>& list = is_spoilt ? result_.unverifiable : notes_;
+    list.insert(list.end(), spoilt_.begin(), spoilt_.end());
+    if (const size_t count = notes_.size(); count > kMostNotes) {
+      notes_.resize(kMostNotes - 1);
+      notes_.push_back(str(name, ": there are ", count - notes_.size(), " more such notes"));
+    }
+    result_.partly_checked.insert(result_.partly_checked.end(), notes_.begin(), notes_.end());
+  }
+
+ private:
   void compare(const std::string& name, const HostValue& got, const HostValue& want) {
     if (got.which() != want.which()) {
       return add(Cause::Dtype, name, str("got ", got.kind(), ", want ", want.kind()));
@@ -139,7 +159,6 @@ class Comparer {
     }
   }
 
- private:
   void compare_sequences(const std::string& name, const HostValue::Sequence& gots,
                          const HostValue::Sequence& wants) {
     if (gots.size() != wants.size() && knowable_ != Knowable::Type) {
@@ -221,12 +240,13 @@ class Comparer {
                         const HostTensor& want) {
     const BlindSpots blind = blind_spots(bounds, want);
     if (!blind.spoil_output && blind.width > kNotableWidth) {
-      result_.partly_checked.push_back(str(name, ": rounding alone can move it by about ",
-                                           std::lround(100 * blind.width),
-                                           "% of its size, so smaller faults pass"));
+      notes_.push_back(str(name, ": rounding alone can move it by about ",
+                           std::lround(100 * blind.width),
+                           "% of its size, so smaller faults pass"));
     }
     if (blind.count == 0) return;
-    (blind.spoil_output ? result_.unverifiable : result_.partly_checked)
+    if (blind.spoil_output) spoilt_elements_ += want.size();
+    (blind.spoil_output ? spoilt_ : notes_)
         .push_back(str(name, ": the bound on rounding is as large as the signal at ", blind.count,
                        " of ", want.size(), " elements"));
   }
@@ -243,6 +263,10 @@ class Comparer {
   BoundsReader bounds_;
   Knowable knowable_;
   Comparison& result_;
+  // On the tensors whose bounds are too wide, and on those that only deserve a warning.
+  std::vector<std::string> spoilt_;
+  std::vector<std::string> notes_;
+  int64_t spoilt_elements_ = 0;
 };
 
 }  // namespace
@@ -286,7 +310,7 @@ Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<
   }
   for (size_t i = 0; i < want.size(); ++i) {
     const OutputRule& rule = rules.outputs.at(i);
-    Comparer(rules, rule, result).compare(rule.name, got[i], want[i]);
+    Comparer(rules, rule, result).compare_output(rule.name, got[i], want[i]);
   }
   std::ranges::stable_sort(result.differences, {}, &Difference::cause);
   return result;

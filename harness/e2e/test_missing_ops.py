@@ -10,11 +10,12 @@ from support import ROOT, f32, write_case
 pytestmark = needs_onnxruntime
 
 HEADER = '<ir_version: 10, opset_import: ["": 18, "com.microsoft": 1, "own": 1]>'
-FOREIGN = """g (float[2, 2] x) => (float[2, 2] y) <float[2, 2] w = {4, 0, 0, 4}> {
+FOREIGN = """g (float[2, 2] x) => (float[2, 2] y) <float[2, 2] w = {4, 0, 0, 4},
+    int64[2, 1] rows = {1, 0}> {
     sum = Add (x, w)
     inverse = com.microsoft.Inverse (sum)
     wave = Sin (inverse)
-    y = com.microsoft.CDist <metric = "sqeuclidean"> (wave, w)
+    y = com.microsoft.GatherND (wave, rows)
 }"""
 NOISY = """g (float[2, 8] x) => (float[2, 8] y) {
     before = Sin (x)
@@ -79,7 +80,7 @@ def test_onnxruntime_takes_the_place_of_cpu_and_says_so(parity, tmp_path):
     run = parity("run", "m.onnx", *with_fault_at("nothing"))
     assert (run.status, run.result["verdict"], run.result["parity"]) == (0, "pass", "agree")
     assert run.result["reference"] == "onnxruntime"
-    assert "also missing: com.microsoft.CDist), so the reference is ONNX Runtime" in run.stdout
+    assert "also missing: com.microsoft.GatherND), so the reference is ONNX Runtime" in run.stdout
 
 
 def test_a_reference_that_was_asked_for_stays(parity, tmp_path):

@@ -132,3 +132,35 @@ def test_triage_names_the_node_and_writes_a_case(parity, tmp_path, tampering, no
     assert found["node"]["op"] == f"ai.onnx.ml.{pipeline().graph.node[node].op_type}"
     run = parity("run", found["repro"], "--backend", "cpu", *tampering)
     assert [result["verdict"] for result in run.results] == ["pass", "mismatch"]
+
+
+def scaled_forest():
+    """Its trees repeat a few splits, as boosted trees do, and it gives a map for each row."""
+    trees = forest("class", 20, 3, lambda rng, tree: {tree % 3: rng.normal()})
+    labels = {"classlabels_int64s": [0, 1, 2]}
+    nodes = [
+        ml_node("Scaler", ["x"], ["z"], offset=[0.3] * 4, scale=[1.7] * 4),
+        ml_node(
+            "TreeEnsembleClassifier", ["z"], ["y", "p"], post_transform="SOFTMAX", **trees, **labels
+        ),
+        ml_node("ZipMap", ["p"], ["maps"], **labels),
+    ]
+    return ml_model(nodes, {"x": rows_of(np.float32, 4)}, ["maps"])
+
+
+def test_no_seeded_value_lies_on_a_split_behind_a_scaler(parity, tmp_path):
+    onnx.save(scaled_forest(), tmp_path / "m.onnx")
+    result = parity("run", "m.onnx", "--backend", "onnxruntime").result
+    assert (result["verdict"], result.get("warnings")) == ("pass", None)
+
+
+@pytest.mark.parametrize(("on_splits", "verdict"), [(6, "pass"), (100, "unverified")])
+def test_a_few_given_rows_on_splits_do_not_spoil_the_rest(parity, tmp_path, on_splits, verdict):
+    onnx.save(scaled_forest(), tmp_path / "m.onnx")
+    rng = np.random.default_rng(0)
+    scaled = rng.uniform(-2, 2, (100, 4))
+    scaled[:on_splits] = rng.integers(-3, 4, (on_splits, 4)) / 2
+    np.save(tmp_path / "x.npy", (scaled / 1.7 + 0.3).astype(np.float32))
+    result = parity("run", "m.onnx", "--backend", "onnxruntime", "--input", "x=x.npy").result
+    assert result["verdict"] == verdict
+    assert 0 < len(result["warnings"]) <= 3

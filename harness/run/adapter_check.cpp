@@ -74,7 +74,7 @@ std::vector<Probe> float_probes() {
        R"(outputs go in the order of prepare's "outputs")",
        true},
       {"a scalar",
-       probe_model("(float x) => (float y) { y = Relu (x) }"),
+       probe_model("(float x) => (float y) { y = Identity (x) }"),
        {{{floats({}, {3})}, {floats({}, {3})}}},
        "a scalar has the shape []"},
       {"an empty tensor",
@@ -92,7 +92,7 @@ std::vector<Probe> float_probes() {
 std::vector<Probe> type_probes() {
   const auto identity = [](const char* name, const HostTensor& x) {
     return Probe{
-        str(x.type(), " tensors"),
+        str(x.type(), " tensors, through Identity"),
         probe_model(str("(", name, "[2] x) => (", name, "[2] y) { y = Identity (x) }")),
         {{{x}, {x}}},
         R"(an output in another type needs "storage", and a type that it lacks is "unsupported")"};
@@ -111,7 +111,7 @@ std::vector<Probe> type_probes() {
 
 Probe external_data_probe(const fs::path& folder) {
   const HostTensor weight = floats({2}, {10, 20});
-  write_file(folder / "weights.bin",
+  write_file(folder / "weights.data",
              {reinterpret_cast<const char*>(weight.bytes().data()), weight.bytes().size()});
   Model model = edited(
       probe_model("(float[1, 2] x) => (float[1, 2] y) <float[2] w = {0, 0}> { y = Add (x, w) }"),
@@ -120,7 +120,7 @@ Probe external_data_probe(const fs::path& folder) {
         tensor.clear_float_data();
         tensor.set_data_location(onnx::TensorProto::EXTERNAL);
         for (const auto& [key, value] :
-             {std::pair{"location", "weights.bin"}, {"offset", "0"}, {"length", "8"}}) {
+             {std::pair{"location", "weights.data"}, {"offset", "0"}, {"length", "8"}}) {
           auto& entry = *tensor.add_external_data();
           entry.set_key(key);
           entry.set_value(value);

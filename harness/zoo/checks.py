@@ -47,22 +47,37 @@ def nodes_of(model: Path) -> list[onnx.NodeProto]:
     return list(onnx.load(model, load_external_data=False).graph.node)
 
 
+def cell_of(result: Any) -> str:
+    if result["verdict"] == "mismatch" and result["node"]:
+        return f"differs at `{result['node']['op']}`"
+    if result.get("doubt") == "random":
+        return "random, right by node"
+    return str(result["verdict"]) + (
+        f", {result['bits']['count']} bits" if "bits" in result else ""
+    )
+
+
+def is_explained(member: Member, result: Any) -> bool:
+    if result["verdict"] == "mismatch":
+        return bool(result["node"] and result["node"]["op"] == member.differs_at)
+    is_checked_by_node = result.get("doubt") == "random" and "right alone" in result["message"]
+    return is_checked_by_node or bool(result["verdict"] == "pass")
+
+
 def compare(member: Member, model: Path, out: Path) -> Outcome:
     backends = [f"--backend={name}" for name in BACKENDS]
     results, cost = run_program(
         "run", member, model, out, *backends, "--reference=onnxruntime", "--jobs=1"
     )
     results.sort(key=lambda result: BACKENDS.index(result["backend"]))
-    cells = [
-        r["verdict"] + (f", {r['bits']['count']} bits" if "bits" in r else "") for r in results
-    ]
+    cells = [cell_of(result) for result in results]
     notes = [
         f"{r['backend']}: {text}"
         for r in results
         for text in [r["message"], *r.get("warnings", [])]
-        if text
+        if text != "every output matches"
     ]
-    is_right = [result["verdict"] for result in results] == ["pass"] * len(BACKENDS)
+    is_right = len(results) == len(BACKENDS) and all(is_explained(member, r) for r in results)
     return Outcome(is_right, cells, notes, len(nodes_of(model)), *cost)
 
 

@@ -39,6 +39,8 @@ class Member:
     # One of those in harness/benchmarks/planted_fault.py.
     fault: str = "scale"
     dims: dict[str, int] = field(default_factory=dict)
+    # An op in which ONNX Runtime has been shown to be inaccurate, as docs/zoo.md tells.
+    differs_at: str = ""
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
 
@@ -105,7 +107,7 @@ MEMBERS = [
         "lightgbm",
         "Scaler and a boosted classifier, with ZipMap",
         Recipe("lightgbm"),
-        "TreeEnsembleClassifier",
+        "Scaler",
         dims={"rows": 64},
         is_small=True,
     ),
@@ -165,5 +167,6 @@ MEMBERS = [
         Hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
         "Softmax",
         dims={"sequence_length": 4},
+        differs_at="STFT",
     ),
 ]

@@ -45,7 +45,7 @@ def export(
 
 def resnet(path: Path) -> None:
     model = timm.create_model("resnet18.a1_in1k", pretrained=True)
-    export(path, model, model, {"pixel_values": torch.zeros(1, 3, 64, 64)}, ["logits"])
+    export(path, model, model.forward, {"pixel_values": torch.zeros(1, 3, 64, 64)}, ["logits"])
 
 
 def vit(path: Path) -> None:

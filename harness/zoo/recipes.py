@@ -43,7 +43,7 @@ def four_bits(path: Path, base: Path) -> None:
 def fused_bert(path: Path, base: Path) -> None:
     from onnxruntime.transformers.optimizer import optimize_model
 
-    optimize_model(str(base), "bert", opt_level=1).save_model_to_file(str(path))
+    optimize_model(str(base), "bert", opt_level=0).save_model_to_file(str(path))
 
 
 class Calibration:

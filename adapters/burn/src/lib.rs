@@ -26,7 +26,7 @@ fn device_named(backend: &str) -> Device {
 
 fn describe(device: &Device) -> Value {
     let name = device.identity().map(|identity| identity.name);
-    json!({"device": name.unwrap_or("CPU".into()), "bool": values::bool_storage(device)})
+    json!({"device": name.unwrap_or("CPU".into()), "storage": values::storage_types(device)})
 }
 
 /// Answers `adapter.py`, one line for each of its own. A panic ends the process, since it may
@@ -43,7 +43,8 @@ pub fn serve(backend: &str, models: &[(&str, Loader)]) {
             json!({})
         } else if let Some(inputs) = request.get("inputs") {
             let inputs: Vec<Wire> = serde_json::from_value(inputs.clone()).expect("tensors");
-            json!({"outputs": current.as_ref().expect("a loaded model")(&inputs)})
+            let outputs = current.as_ref().expect("a loaded model")(&inputs).into_iter();
+            json!({"outputs": outputs.map(|y| y.in_storage(&device)).collect::<Vec<_>>()})
         } else {
             describe(&device)
         };

@@ -4,6 +4,7 @@ use base64::prelude::*;
 use burn::tensor::{Bool, BoolStore, DType, Device, Int, Tensor, TensorData};
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
 const TYPES: [(&str, DType); 13] = [
     ("float64", DType::F64),
@@ -29,8 +30,21 @@ fn name_of(dtype: DType) -> &'static str {
     }
 }
 
-pub fn bool_storage(device: &Device) -> &'static str {
-    name_of(device.settings().bool_dtype.into())
+/// A type that the device lacks is held in the device's own type of that kind, as it is for anyone
+/// who makes a tensor without naming a type.
+fn storage_of(dtype: DType, device: &Device) -> DType {
+    let settings = device.settings();
+    match dtype {
+        DType::Bool(_) => settings.bool_dtype.into(),
+        _ if device.supports_dtype(dtype) => dtype,
+        _ if dtype.is_float() => settings.float_dtype.into(),
+        _ => settings.int_dtype.into(),
+    }
+}
+
+pub fn storage_types(device: &Device) -> BTreeMap<&'static str, &'static str> {
+    let stored = |&(name, dtype)| (name, name_of(storage_of(dtype, device)));
+    TYPES.iter().map(stored).collect()
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,10 +66,25 @@ impl Wire {
 
     fn to_supported_data(&self, device: &Device) -> (TensorData, DType) {
         let data = self.to_data();
-        let dtype = data.dtype();
-        let name = &self.r#type;
-        assert!(device.supports_dtype(dtype), "{name} is not supported");
-        (data, dtype)
+        let dtype = storage_of(data.dtype(), device);
+        let held = data.try_cast(dtype);
+        (
+            held.expect("a value that does not fit is not supported"),
+            dtype,
+        )
+    }
+
+    /// Shapes and scalars never reach the device, and so come back in types that it may lack.
+    pub fn in_storage(self, device: &Device) -> Self {
+        let data = self.to_data();
+        let dtype = storage_of(data.dtype(), device);
+        if dtype == data.dtype() {
+            return self;
+        }
+        match data.try_cast(dtype) {
+            Ok(held) => Self::of(held, Some(self.shape)),
+            Err(_) => self,
+        }
     }
 
     fn of(data: TensorData, shape: Option<Vec<usize>>) -> Self {
@@ -133,13 +162,8 @@ macro_rules! scalars {
         }
 
         impl Output for $scalar {
-            fn append_to(self, all: &mut Vec<Wire>, device: &Device) {
-                let mut data = TensorData::from([self]);
-                // A plain bool has no storage of its own, so it takes that of the device's.
-                if data.dtype().is_bool() {
-                    data = data.convert_dtype(device.settings().bool_dtype.into());
-                }
-                all.push(Wire::of(data, Some(vec![])));
+            fn append_to(self, all: &mut Vec<Wire>, _: &Device) {
+                all.push(Wire::of(TensorData::from([self]), Some(vec![])));
             }
         }
     )*};

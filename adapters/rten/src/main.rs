@@ -51,7 +51,12 @@ fn answer(request: &Json, model: &mut Option<Model>) -> Fallible<Json> {
 /// rten has one kind of error for what it lacks and for what is wrong, so only the words tell.
 fn failure(message: String) -> Json {
     let text = message.to_lowercase();
-    let signs = ["unsupported", "not supported", "are supported"];
+    let signs = [
+        "unsupported",
+        "not supported",
+        "are supported",
+        "disallowed path",
+    ];
     match signs.iter().any(|sign| text.contains(sign)) {
         true => json!({"unsupported": message}),
         false => json!({"error": message}),

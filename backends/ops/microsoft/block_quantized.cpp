@@ -167,6 +167,7 @@ const OpFamily kBlockQuantized{
      mat_mul_n_bits_op,
      {.error_scale = ErrorScale::Steps,
       .coarse_factor = factor_at_accuracy_level,
+      .unpacks_weights = true,
       .signature = n_bits_signature}},
     {"com.microsoft.MatMulBnb4", mat_mul_bnb4_op, fused(bnb4_signature)},
     {"com.microsoft.GatherBlockQuantized",
