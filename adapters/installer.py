@@ -18,7 +18,7 @@ PREFIX = HERE.parent / "build" if IS_CHECKOUT else HERE.parents[2]
 DEPS = Path(os.environ.get("ONNX_PARITY_DEPS", HERE.parent / ".deps"))
 # wgpu gets the loader and the lavapipe that `vulkan` has. With no loader it would take OpenGL.
 VULKAN_LIBRARIES = DEPS / "lib" if IS_CHECKOUT else PREFIX / "lib/onnx-parity"
-LAVAPIPE = {"VK_ADD_DRIVER_FILES": str(file) for file in DEPS.glob("share/vulkan/icd.d/lvp*.json")}
+LAVAPIPE = os.pathsep.join(map(str, DEPS.glob("share/vulkan/icd.d/lvp*.json")))
 
 PYTHON_BASE = ["onnx==1.24.0", "numpy==2.4.6", "ml_dtypes==0.5.4"]
 BURN_BACKENDS = {"burn": "flex", "burn-wgpu": "wgpu", "burn-autodiff-wgpu": "autodiff-wgpu"}
@@ -110,7 +110,7 @@ def install_burn(home: Path, _: bool) -> None:
         call(*rustc, "-o", home / name, "-", input=source)
     build = {name: str(home / name) for name in programs} | {
         "rustc": rustc,
-        "env": LAVAPIPE,
+        "env": {"VK_ADD_DRIVER_FILES": LAVAPIPE} if LAVAPIPE else {},
         "libraries": [
             str(release),
             str(VULKAN_LIBRARIES),

@@ -111,7 +111,7 @@ def quantized_lstm(path: Path) -> None:
 
 
 def table() -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    """Rows of 8 features in the range that the harness draws from, and one of 3 classes for each."""
+    """Rows of 8 features, and one of 3 classes for each."""
     from sklearn.datasets import make_classification
 
     x, y = make_classification(600, 8, n_informative=5, n_classes=3, random_state=0)

@@ -79,10 +79,8 @@ def main() -> int:
             outcome = earlier if earlier and earlier.is_right else run_check(member, check)
             failures += not outcome.is_right
             status = "ok  " if outcome.is_right else "FAIL"
-            print(
-                f"{status}  {member.name:16}  {check:9}  {outcome.seconds:5.1f} s  {'; '.join(outcome.cells)}",
-                flush=True,
-            )
+            label = f"{status}  {member.name:16}  {check:9}  {outcome.seconds:5.1f} s"
+            print(f"{label}  {'; '.join(outcome.cells)}", flush=True)
             if not outcome.is_right:
                 print(*(f"      {note}" for note in outcome.notes), sep="\n", flush=True)
     print(f"Failed checks: {failures}. Reports are in {HOME / 'results'}")
