@@ -19,7 +19,8 @@ MODELS_PER_CRATE = 200
 LONGEST_IMPORT = 300  # Seconds.
 LACKS = re.compile(
     r"[Uu]nsupported|[Nn]ot (yet |currently )?(supported|implemented)|[Oo]nly\b.*\bsupport"
-    r"|does not support|Capabilities::|[Cc]ustom op|must be (a )?(static|constant)"
+    r"|does not (currently )?support|Capabilities::|[Cc]ustom op|must be a power of two"
+    r"|must be (a )?(static|constant|compile-time)"
 )
 MODULE = '#[path = "{source}"]\nmod m{key};\n'
 LOADER = (

@@ -20,7 +20,7 @@ const ARRAYS = {
   bool: Uint8Array,
 };
 const LACKS =
-  /ERROR_CODE: 9\b|Unsupported model IR|is under development|No Op registered|not a registered/;
+  /ERROR_CODE: 9\b|Unsupported model IR|is under development|No Op registered|not a registered|not supported/;
 
 const bytesOf = (data) => new Uint8Array(Buffer.from(data, "base64"));
 

@@ -62,6 +62,8 @@ class Session {
  public:
   virtual ~Session() = default;
   virtual Outputs run(const Feeds& feeds) = 0;
+  // After the last run, for a caller that wants to hear of a crash or a hang in freeing the model.
+  virtual void release() {}
 };
 
 struct BackendInfo {

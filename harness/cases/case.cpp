@@ -32,6 +32,19 @@ fs::path choose_model(const fs::path& folder) {
   return models.front();
 }
 
+// A result that took an expected output's place would be held against itself.
+void check_outputs_are_exported(const fs::path& folder, const onnx::GraphProto& graph) {
+  for (const fs::path& data_set : data_sets_in(folder)) {
+    for (int i = 0; i < graph.output_size(); ++i) {
+      const fs::path file = data_set / str("output_", i, ".pb");
+      require<Invalid>(fs::exists(file) && is_marked_as_expected(file),
+                       file.lexically_relative(folder).string(),
+                       " is not the expected output that export wrote: run the original case, or "
+                       "remove export.json if you mean to expect this");
+    }
+  }
+}
+
 void load_data(const fs::path& folder, Case& loaded) {
   for (const fs::path& data_set : data_sets_in(folder)) {
     std::error_code problem;
@@ -75,6 +88,7 @@ Case load_case(const CaseRef& ref, const InputChoices& choices) {
     require<Invalid>(!loaded.data_sets.empty(), "the case has no test_data_set_0 folder");
     loaded.accuracy.is_computed = true;
   } else {
+    if (note) check_outputs_are_exported(ref.path, loaded.model.proto->graph());
     load_data(ref.path, loaded);
     loaded.accuracy.custom =
         read_tolerance(ref.path, loaded.accuracy.is_exact ? Tolerance{0, 0} : Tolerance());

@@ -22,9 +22,13 @@ void clear_earlier_export(const fs::path& folder, const CaseRef& ref) {
   const auto is_file = [](const fs::directory_entry& entry) { return !entry.is_directory(); };
   const std::vector<fs::path> data_sets = data_sets_in(folder);
   require<UsageError>(
-      fs::exists(folder / kExportNote) ||
+      read_export_note(folder) ||
           (data_sets.empty() && std::ranges::none_of(fs::directory_iterator(folder), is_file)),
       folder.string(), " holds files that export did not write: choose another --out");
+  for (const char* note : {"unsupported.txt", "error.txt"}) {
+    require<UsageError>(!fs::exists(folder / note), (folder / note).string(),
+                        " is a result: move it away, or choose another --out");
+  }
   std::vector<fs::path> own{folder / "data.json"};
   for (const fs::path& data_set : data_sets) {
     for (const auto& entry : fs::directory_iterator(data_set)) {

@@ -13,6 +13,9 @@ namespace parity {
 namespace {
 
 void update_from(Report& report, const MergeArguments& arguments) {
+  const auto names_folder = [](const std::string& flag) { return flag.starts_with("--expected="); };
+  require<UsageError>(arguments.expected || std::ranges::none_of(report.flags, names_folder),
+                      "the runs had their own known failures: give --expected here too");
   const fs::path folder = arguments.expected.value_or(bundle_folder() / "expected");
   std::vector<Expectations> files;
   for (const BackendReport& backend : report.backends) {
@@ -34,16 +37,6 @@ void update_from(Report& report, const MergeArguments& arguments) {
 }  // namespace
 
 int merge_command(const MergeArguments& arguments) {
-  // Unless they are among those to merge, the last reports must not outlive a failure here.
-  const auto is_in_out = [&](const fs::path& given) {
-    std::error_code absent;
-    return fs::equivalent(report_file(given), arguments.out / "report.json", absent);
-  };
-  if (fs::exists(arguments.out / "report.json") &&
-      std::ranges::none_of(arguments.reports, is_in_out)) {
-    const FolderLock lock(arguments.out);
-    write_unfinished_reports(arguments.out);
-  }
   std::vector<ReportFile> files;
   for (const fs::path& given : arguments.reports) {
     const fs::path path = report_file(given);

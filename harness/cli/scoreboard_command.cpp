@@ -14,9 +14,9 @@ namespace parity {
 namespace {
 
 std::string how_attached(const BackendSpec& backend) {
-  if (backend.spec == "onnxruntime") return "C++, plugin:";
+  if (backend.spec == "onnxruntime") return "C++, plugin";
   const std::string spec = resolve_adapter(backend).spec;
-  const std::string kind = spec.substr(0, spec.find(':') + 1);
+  const std::string kind = spec.find(':') == std::string::npos ? "" : spec.substr(0, spec.find(':'));
   for (const Adapter& adapter : known_adapters()) {
     if (adapter.backend.name == backend.spec && !adapter.language.empty())
       return adapter.language + ", " + kind;
@@ -31,12 +31,14 @@ std::vector<std::string> installed_runtimes() {
   return names;
 }
 
-// The same cases, on the same backend. Whether the runtime is still the same is the user's to know.
-std::optional<Report> finished_run(const Plan& plan, const fs::path& folder) {
+// The same cases and flags, on the same backend. Whether the runtime is still the same is the
+// user's to know.
+std::optional<Report> finished_run(const Plan& plan, const RunArguments& arguments,
+                                   const fs::path& folder) {
   if (!fs::exists(folder / "report.json")) return std::nullopt;
   Report report = read_report(folder / "report.json");
-  const bool is_same = report.is_complete && report.case_list == plan.case_list &&
-                       report.backends.size() == 1 &&
+  const bool is_same = report.is_complete && report.flags == result_flags(arguments) &&
+                       report.case_list == plan.case_list && report.backends.size() == 1 &&
                        report.backends[0].spec == plan.backends[0].spec;
   return is_same ? std::optional(std::move(report)) : std::nullopt;
 }
@@ -45,7 +47,8 @@ Report run_runtime(Plan plan, const RunArguments& arguments) {
   std::string name = plan.backends[0].spec.name;
   std::ranges::replace(name, '/', '_');
   const fs::path folder = arguments.out / "runs" / name;
-  if (auto earlier = arguments.resumes ? finished_run(plan, folder) : std::nullopt) return *earlier;
+  if (auto earlier = arguments.resumes ? finished_run(plan, arguments, folder) : std::nullopt)
+    return *earlier;
   const FolderLock lock(folder);
   write_unfinished_reports(folder);
   Progress progress(plan.cases.size());

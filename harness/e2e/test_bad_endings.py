@@ -30,12 +30,6 @@ def test_the_last_green_report_does_not_outlive_a_stopped_run(parity, tmp_path, 
     assert parity("merge", "out").status == 2
 
 
-def test_nor_a_merge_that_fails(parity, tmp_path):
-    assert parity("run", neg_case(tmp_path / "c"), "--backend", "cpu", "--out", "out").status == 0
-    assert parity("merge", "absent", "--out", "out").status == 2
-    assert not report_in(tmp_path / "out")["complete"]
-
-
 def test_a_stopped_run_leaves_the_known_failures_alone(tmp_path):
     unruly(tmp_path, "inputs[0][0] == 1 and hang()")
     write_case(

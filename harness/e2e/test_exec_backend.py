@@ -72,7 +72,7 @@ def test_a_fault_costs_one_result(echo, tmp_path, fault, verdict, words):
 @pytest.mark.parametrize("command", ["run", "triage"])
 def test_a_crash_keeps_what_was_printed_on_either_stream(echo, tmp_path, command):
     code = "if is_middle: print('one', flush=True); print('two', file=sys.stderr); os.abort()"
-    result = echo(three_cases(tmp_path) / "b", code, command=command, wrapper="exec {}").result
+    result = echo(three_cases(tmp_path) / "b", code, command=command, wrapper="{}; exit").result
     assert (result["verdict"], result["signal"]) == ("crash", signal.SIGABRT)
     assert {"one", "two"} <= set(result["stderr"].split())
 
@@ -82,6 +82,8 @@ def test_a_crash_keeps_what_was_printed_on_either_stream(echo, tmp_path, command
     [
         "print('loading...')",
         "print('no line end {', end='')",
+        "print('{' * 100, end='')",
+        "reply['progress'] = reply['error'] = None",
         "print(line, end='')",
         "print(json.dumps({'level': 'info', 'id': request['id']}))",
         "print(json.dumps(reply))",
@@ -92,6 +94,14 @@ def test_a_crash_keeps_what_was_printed_on_either_stream(echo, tmp_path, command
 def test_stray_prints_change_nothing(echo, tmp_path, noise):
     run = echo(three_cases(tmp_path), noise)
     assert [result["verdict"] for result in run.results] == ["pass"] * 3
+
+
+@pytest.mark.parametrize("command", ["run", "triage"])
+def test_a_crash_in_freeing_the_last_model_is_not_lost(echo, tmp_path, command):
+    result = echo(
+        int64_case(tmp_path), "action == 'release' and os.abort()", command=command
+    ).result
+    assert result["verdict"] == "crash"
 
 
 def test_neither_side_blocks_when_both_write_much(echo, tmp_path):

@@ -105,6 +105,7 @@ def test_merged_shards_update_the_file(parity, case, run, tmp_path):
     case("b", y=3)
     shards = [run("--shard", f"{i}/2").out for i in (1, 2)]
     update = ["--update-expected", "--expected", tmp_path, "--reason", "Soon."]
+    assert parity("merge", *shards, "--update-expected").status == 2
     assert parity("merge", shards[0], *update).status == 2
     assert parity("merge", *shards, *update).status == 0
     assert run().status == 0

@@ -114,3 +114,26 @@ def test_an_export_is_a_whole_case(parity, tmp_path, make):
         assert parity("export", case, "--out", "exported").status == 0
     shutil.rmtree(case)
     assert parity("run", "exported", "--backend", "cpu").result["verdict"] == "pass"
+
+
+def test_results_in_the_exported_folder_are_never_held_against_themselves(parity, suite, tmp_path):
+    save(tmp_path / "exported/s/abs", i64(9), "output_0.pb")
+    save(tmp_path / "exported/s/neg", f32(9, 9), "output_0.npy")
+    shutil.copytree(tmp_path / "exported", tmp_path / "results")
+    for folder in ("results", "exported"):
+        run = parity("run", "exported", "--backend", f"phone=outputs:{folder}")
+        assert [result["verdict"] for result in run.results] == ["invalid", "mismatch"]
+    assert [result["verdict"] for result in parity("run", "s", *SAVED).results] == ["mismatch"] * 2
+
+
+def test_two_folders_that_fit_one_case_are_an_error(parity, suite, tmp_path):
+    for folder in ("s/neg", f"{tmp_path.name}/s/neg"):
+        save(tmp_path / "results" / folder, f32(-1, -2))
+    assert "either of" in parity("run", "s/neg", *SAVED).result["message"]
+
+
+@pytest.mark.parametrize(("name", "text"), [("export.json", '{"mine": 1}'), ("error.txt", "Oh.")])
+def test_export_overwrites_nothing_of_the_users(parity, suite, tmp_path, name, text):
+    (tmp_path / "exported/s/neg" / name).write_text(text)
+    assert parity("export", "s", "--out", "exported").status == 2
+    assert (tmp_path / "exported/s/neg" / name).read_text() == text

@@ -8,7 +8,7 @@ namespace parity {
 // One runtime's run of the scoreboard's cases.
 struct RuntimeRun {
   Report report;        // Of one backend.
-  std::string adapter;  // How it is attached: "Rust, exec:".
+  std::string adapter;  // How it is attached: "Rust, exec".
 };
 
 // Writes README.md, ops.md and causes.md. `cases` says in words what was run.

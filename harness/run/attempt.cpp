@@ -85,6 +85,7 @@ void Attempt::run(Backend& backend, int repeat) {
     const std::unique_ptr<Session> session = backend.prepare(test_.model);
     is_prepared = true;
     run_all(*session, repeat);
+    session->release();
     if (result.verdict == Verdict::Pass) check_output_types(test_);
   } catch (const std::exception& error) {
     result.cause.reset();

@@ -96,7 +96,8 @@ class SavedCase final : public Session {
   }
 
   bool is_expected_output(const fs::path& file) const {
-    if (test_.is_bare() || !fs::is_directory(ref_.path)) return false;
+    // Those of an exported case are known by their mark.
+    if (test_.is_bare() || read_export_note(ref_.path)) return false;
     return std::ranges::any_of(data_sets_in(ref_.path), [&](const fs::path& data_set) {
       std::error_code absent;
       return fs::equivalent(data_set / file.filename(), file, absent);
@@ -162,7 +163,10 @@ class SavedCaseBackend final : public Backend {
     const auto parts = std::distance(usual.begin(), usual.end());
     for (auto part = std::prev(whole.end(), parts); part != whole.begin();) {
       longer = *--part / longer;
-      if (fs::is_directory(root_ / longer)) found = longer;
+      if (!fs::is_directory(root_ / longer)) continue;
+      require(!fs::is_directory(root_ / found), "either of ", (root_ / found).string(), " and ",
+              (root_ / longer).string(), " may hold this case's results");
+      found = longer;
     }
     return root_ / found;
   }

@@ -272,7 +272,7 @@ def grouped(T):
             GroupQueryAttention, *inputs, outputs=outputs, num_heads=4, kv_num_heads=2, **attributes
         )
 
-    # A prompt, a padded one, a later chunk, one token, and one token in a buffer with room to spare.
+    # A prompt, a padded one, a later chunk, one token, and one token in a roomy buffer.
     for length, totals, capacity in [
         (4, [4], None),
         (4, [4, 2], 0),
