@@ -14,7 +14,7 @@ import workloads
 from measure import BUILD, OFFICIAL_SUITE, bench, cost_of, parity_cost, print_row, start_table
 from workloads import LIGHT
 
-# ONNX's own runner on the same 1,905 cases. It leaves out the ones that download a model.
+# ONNX's own runner on the cases that ONNX has today, but for those that download a model.
 PYTHON_RUNNER = """
 import unittest, onnx.backend.test, onnxruntime.backend
 groups = onnx.backend.test.BackendTest(onnxruntime.backend).test_cases
@@ -23,7 +23,7 @@ suite = unittest.TestSuite(
     for title, group in groups.items() if "RealModel" not in title
     for name in dir(group) if name.startswith("test_") and name.endswith("_cpu")
 )
-assert suite.run(unittest.TestResult()).testsRun == 1905
+assert suite.run(unittest.TestResult()).testsRun > 2200
 """
 
 
@@ -76,6 +76,20 @@ def time_comparator() -> None:
     print_row(
         ["The comparator", f"{seconds * 1000:.0f}", f"{peer / seconds:.1f}", f"{kibibytes:.0f} KiB"]
     )
+
+
+def time_protocol(scratch: Path) -> None:
+    count = 2_000
+    cases = workloads.copies_of_a_case(scratch, count)
+    start_table(f"{count:,} small cases, in one worker", "Seconds", "ms a case, over `cpu` alone")
+    alone = parity_cost("run", cases, "--backend", "cpu", "--jobs", "1").seconds
+    print_row(["`cpu` alone", f"{alone:.2f}", ""])
+    for label, backend in (
+        ("The plugin `onnxruntime`", "onnxruntime"),
+        ("`rten`, on `exec:`", "rten"),
+    ):
+        seconds = parity_cost("run", cases, "--backend", backend, "--jobs", "1").seconds
+        print_row([label, f"{seconds:.2f}", f"{(seconds - alone) / count * 1000:.2f}"])
 
 
 def time_vulkan(scratch: Path) -> None:
@@ -150,6 +164,7 @@ def main(scratch: Path) -> None:
             arguments.model,
         ),
         "comparator": time_comparator,
+        "protocol": lambda: time_protocol(scratch),
         "vulkan": lambda: time_vulkan(scratch),
         "triage": lambda: time_triage(scratch),
         "growth": lambda: measure_growth(scratch),

@@ -54,10 +54,10 @@ void mention_adapters() {
 
 }  // namespace
 
-int backends_command(const RunArguments& all) {
-  const BackendArguments& arguments = all.backends;
-  require<UsageError>(all.timeout > 0, "--timeout must be more than 0");
-  BackendArguments chosen = arguments;
+int backends_command(const RunArguments& arguments) {
+  const BackendArguments& given = arguments.backends;
+  require<UsageError>(arguments.timeout > 0, "--timeout must be more than 0");
+  BackendArguments chosen = given;
   if (chosen.backends.empty()) chosen.backends = built_in_specs();
   size_t reference = 0;
   const std::vector<BackendSpec> specs = resolve_backends(chosen, reference);
@@ -65,21 +65,21 @@ int backends_command(const RunArguments& all) {
   for (size_t i = 0; i < chosen.backends.size(); ++i) {
     std::cout << (i > 0 ? "\n" : "") << printable(specs[i].name) << '\n';
     try {
-      if (all.checks_adapters) {
-        if (check(specs[i], Seconds(all.timeout)) > 0) status = std::max(status, kUnexpected);
+      if (arguments.checks_adapters) {
+        if (check(specs[i], Seconds(arguments.timeout)) > 0) status = std::max(status, kUnexpected);
         continue;
       }
-      if (arguments.require_gpu && !is_built_in(specs[i].spec)) hide_software_gpus();
+      if (given.require_gpu && !is_built_in(specs[i].spec)) hide_software_gpus();
       const std::unique_ptr<Backend> backend = start_backend(specs[i]);
       const BackendInfo info = backend->info();
       describe(info, backend->precision());
-      if (arguments.require_gpu && info.device.emulates_gpu) status = kCannotRun;
+      if (given.require_gpu && info.device.emulates_gpu) status = kCannotRun;
     } catch (const Error& error) {
       std::cout << "  It cannot start: " << printable(error.what()) << '\n';
-      if (!arguments.backends.empty() || arguments.require_gpu) status = kCannotRun;
+      if (!given.backends.empty() || given.require_gpu) status = kCannotRun;
     }
   }
-  if (arguments.backends.empty()) mention_adapters();
+  if (given.backends.empty()) mention_adapters();
   return status;
 }
 

@@ -16,7 +16,8 @@ namespace {
 std::string how_attached(const BackendSpec& backend) {
   if (backend.spec == "onnxruntime") return "C++, plugin";
   const std::string spec = resolve_adapter(backend).spec;
-  const std::string kind = spec.find(':') == std::string::npos ? "" : spec.substr(0, spec.find(':'));
+  const std::string kind =
+      spec.find(':') == std::string::npos ? "" : spec.substr(0, spec.find(':'));
   for (const Adapter& adapter : known_adapters()) {
     if (adapter.backend.name == backend.spec && !adapter.language.empty())
       return adapter.language + ", " + kind;
@@ -61,12 +62,12 @@ Report run_runtime(Plan plan, const RunArguments& arguments) {
 
 }  // namespace
 
-int scoreboard_command(const RunArguments& given) {
-  RunArguments arguments = given;
-  if (arguments.paths.empty()) arguments.paths = {"onnx/node"};
-  const bool is_chosen = !arguments.backends.backends.empty();
-  if (!is_chosen) arguments.backends.backends = installed_runtimes();
-  const Plan all = make_plan(arguments);
+int scoreboard_command(const RunArguments& arguments) {
+  RunArguments chosen = arguments;
+  if (chosen.paths.empty()) chosen.paths = {"onnx/node"};
+  const bool are_named = !chosen.backends.backends.empty();
+  if (!are_named) chosen.backends.backends = installed_runtimes();
+  const Plan all = make_plan(chosen);
 
   std::vector<RuntimeRun> runs;
   for (size_t i = 0; i < all.reported; ++i) {
@@ -78,17 +79,17 @@ int scoreboard_command(const RunArguments& given) {
     plan.reference = plan.backends.size() - 1;
     std::cerr << printable(spec.name) << '\n';
     try {
-      runs.push_back({run_runtime(std::move(plan), arguments), how_attached(spec)});
+      runs.push_back({run_runtime(std::move(plan), chosen), how_attached(spec)});
     } catch (const UsageError& error) {
-      if (is_chosen) throw;
+      if (are_named) throw;
       std::cout << "Left out: " << printable(error.what()) << '\n';
     }
   }
   require<UsageError>(!runs.empty(), "no runtime could start");
-  std::vector<std::string> paths(arguments.paths.begin(), arguments.paths.end());
-  write_scoreboard(runs, joined(paths, ", "), arguments.out);
+  std::vector<std::string> paths(chosen.paths.begin(), chosen.paths.end());
+  write_scoreboard(runs, joined(paths, ", "), chosen.out);
   std::cout << "The scoreboard of " << counted(runs.size(), "backend") << " is in "
-            << printable(arguments.out.string()) << '\n';
+            << printable(chosen.out.string()) << '\n';
   return kAsExpected;
 }
 

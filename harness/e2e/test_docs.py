@@ -45,6 +45,9 @@ NOT_RUN = {
 # The one block of another language that holds commands. It needs GitHub's runners, with GPUs.
 WORKFLOW = ("docs/reports.md", "yaml")
 
+# Real output of a runtime that takes too long to build here.
+TRANSCRIPT = ("docs/runtimes.md", "transcript")
+
 # Runs of the whole suite whose output no page shows, and which take long. They get a few cases.
 FEWER_CASES = (
     "ci/parity run --backend vulkan --strict-dtypes",
@@ -197,6 +200,8 @@ def test_no_command_hides_outside_a_shell_block(page):
     quoted += [line.strip() for line in prose.splitlines() if line.startswith("    ")]
     for block in blocks_of(page):
         known = (*SHELL, "c", "cmake", "cpp", "json", "onnx", "python", "text")
+        if (page, block.language) == TRANSCRIPT:
+            continue
         assert block.language in known or (page, block.language) == WORKFLOW
         if block.language not in SHELL:
             quoted += [line.strip() for line in block.text.splitlines()]

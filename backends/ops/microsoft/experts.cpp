@@ -18,7 +18,7 @@ Tensor of_experts(const Tensor& x, const Tensor& experts, int64_t count) {
 
 Tensor expert_product(const Call& call, const Tensor& x, const Tensor& weights, int64_t bias_index,
                       const Tensor& experts) {
-  const Tensor y = matmul(x, swap_axes(convert(weights, x.type()), 1, 2));
+  Tensor y = matmul(x, swap_axes(convert(weights, x.type()), 1, 2));
   if (!call.has_input(bias_index)) return y;
   const Tensor bias = input_of_shape(call, bias_index, {call.input(1).dim(1), y.dim(2)});
   return y + unsqueeze(take(bias, experts, 0), {1});

@@ -6,14 +6,14 @@
 namespace parity::ml {
 namespace {
 
-template <class List>
-const List& of_length(const List& values, size_t count, std::string_view name) {
-  require<Invalid>(values.size() == count, name, " has ", values.size(), " entries, not ", count);
-  return values;
+void check_length(size_t length, size_t count, std::string_view name) {
+  require<Invalid>(length == count, name, " has ", length, " entries, not ", count);
 }
 
 const Ints& int_list(Call& call, std::string_view name, size_t count) {
-  return of_length(call.get<Ints>(name), count, name);
+  const Ints& values = call.get<Ints>(name);
+  check_length(values.size(), count, name);
+  return values;
 }
 
 int64_t checked_position(int64_t index, size_t count, const char* name) {
@@ -24,11 +24,11 @@ int64_t checked_position(int64_t index, size_t count, const char* name) {
 
 // The parts of a node that both layouts spell alike.
 void read_splits(Call& call, const std::vector<double>& splits, std::vector<TreeNode>& nodes) {
-  of_length(splits, nodes.size(), "the list of splits");
+  check_length(splits.size(), nodes.size(), "the list of splits");
   const Ints& features = int_list(call, "nodes_featureids", nodes.size());
   const char* const missing_name = "nodes_missing_value_tracks_true";
   const Ints missing = call.get(missing_name, Ints());
-  if (!missing.empty()) of_length(missing, nodes.size(), missing_name);
+  if (!missing.empty()) check_length(missing.size(), nodes.size(), missing_name);
   for (size_t i = 0; i < nodes.size(); ++i) {
     if (nodes[i].test == Test::Leaf) continue;
     nodes[i].feature = checked_position(features[i], kMaxElements, "nodes_featureids");
@@ -164,7 +164,7 @@ Forest read_indexed_forest(Call& call) {
   const int64_t inner = std::ssize(forest.nodes);
   const auto& targets = call.get<Ints>("leaf_targetids");
   const auto weights = call.get<HostTensor>("leaf_weights").values<double>();
-  of_length(weights, targets.size(), "leaf_weights");
+  check_length(weights.size(), targets.size(), "leaf_weights");
   const auto link = [&](const char* ids_name, const char* leaf_name, int64_t TreeNode::* child) {
     const Ints& ids = int_list(call, ids_name, inner);
     const Ints& is_leaf = int_list(call, leaf_name, inner);

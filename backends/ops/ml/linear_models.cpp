@@ -6,7 +6,7 @@ namespace parity::ml {
 namespace {
 
 Tensor linear_scores(Call& call, const Tensor& x, int64_t count) {
-  const Tensor scores = matmul(x, swap_axes(row_for_each(call, "coefficients", count, x), 0, 1));
+  Tensor scores = matmul(x, swap_axes(row_for_each(call, "coefficients", count, x), 0, 1));
   if (call.get("intercepts", std::vector<double>()).empty()) return scores;
   return scores + floats_of_shape(call, "intercepts", {count});
 }

@@ -37,7 +37,7 @@ class Kernel {
   Tensor between(const Tensor& x, const Tensor& vectors) const {
     const double gamma = parameters_[0];
     if (kind_ == Kind::Radial) return exp(-gamma * squared_distances(x, vectors));
-    const Tensor products = matmul(x, swap_axes(vectors, 0, 1));
+    Tensor products = matmul(x, swap_axes(vectors, 0, 1));
     if (kind_ == Kind::Linear) return products;
     const Tensor shifted = gamma * products + parameters_[1];
     return kind_ == Kind::Sigmoid ? tanh(shifted) : pow(shifted, parameters_[2]);
