@@ -42,6 +42,13 @@ foreach(target IN LISTS libraries)
   set(library "${installed}/${PARITY_LIBRARY_FOLDER}/$<TARGET_FILE_NAME:${target}>")
   install(CODE "file(RPATH_SET FILE \"${library}\" NEW_RPATH [[$ORIGIN]])")
 endforeach()
+# The environment's compiler gave libonnx a path of this machine too.
+install(CODE "
+  file(GLOB built \"${installed}/${PARITY_LIBRARY_FOLDER}/libonnx.so\"
+                  \"${installed}/${PARITY_LIBRARY_FOLDER}/libonnx_proto.so\")
+  foreach(library IN LISTS built)
+    file(RPATH_SET FILE \"\${library}\" NEW_RPATH [[$ORIGIN]])
+  endforeach()")
 if(TARGET parity_onnxruntime)
   install(FILES "${PARITY_ONNXRUNTIME_FILE}" DESTINATION ${PARITY_LIBRARY_FOLDER}
     RENAME libonnxruntime.so)

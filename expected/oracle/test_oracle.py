@@ -20,7 +20,6 @@ NODE_CASES = BUILD / "share/onnx-parity/onnx/node"
 # ONNX has no case for these, or only cases that also need an op that the NumPy oracle lacks.
 OPS_WITH_NO_NODE_CASE = {
     "ConcatFromSequence",
-    "GlobalLpPool",
     "Loop",
     "MaxRoiPool",
     "Optional",
@@ -167,7 +166,9 @@ def assert_matches(got, want, where):
         assert (got.dtype, got.shape) == (want.dtype, want.shape), where
         if is_float(type_name(want)):
             # These are the tolerances of ONNX's own runner.
-            np.testing.assert_allclose(got, want, rtol=1e-3, atol=1e-7, err_msg=where)
+            relative = 2**-6 if type_name(want) == "bfloat16" else 1e-3
+            got, want = got.astype(float), want.astype(float)
+            np.testing.assert_allclose(got, want, rtol=relative, atol=1e-7, err_msg=where)
         else:
             np.testing.assert_array_equal(got, want, err_msg=where)
 

@@ -56,14 +56,15 @@ void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>&
   // One rounding of each weight is lost beside the noise of the sum, and would cost far more time.
   is_unpacking_ = unpacks_weights && arithmetic_.precision < WorkingPrecision::F16;
   algorithm_error_ = 1;
-  has_rounded_table_ = false;
+  has_table_ = has_rounded_table_ = false;
 }
 
 // Inputs and weights are uploaded before their nodes start, so these are an op's own tables.
 Array NoisyPrimitives::upload(const HostTensor& host) {
   const Array x = plain_->upload(host);
-  has_rounded_table_ |=
-      is_float(x.storage) && host.size() > 1 && !holds_short_numbers({*plain_, x});
+  if (!is_float(x.storage) || host.size() <= 1) return x;
+  has_table_ = true;
+  has_rounded_table_ |= !holds_short_numbers({*plain_, x});
   return x;
 }
 

@@ -35,6 +35,8 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   Array as_held(const Array& source);
   // Whether the node has used weights from the host that are no short numbers.
   bool has_rounded_table() const { return has_rounded_table_; }
+  // Or any table of floats.
+  bool has_table() const { return has_table_; }
   // `y` with more noise: this many last places of its largest element along `axes`, or else of 1.
   Array with_error(const Array& y, double places, const std::optional<Axes>& axes);
   // What `y` was before it was rounded to a 16-bit type, if that was the last thing to happen.
@@ -98,6 +100,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   std::optional<Array> last_unrounded_;
   double algorithm_error_ = 1;  // Of the running node's products, beside that of plain sums.
   bool has_rounded_table_ = false;
+  bool has_table_ = false;
   bool has_met_step_ = false;
   bool has_met_kink_ = false;
 };

@@ -1,5 +1,6 @@
 #include "bounds/op_errors.h"
 
+#include <bit>
 #include "bounds/extent.h"
 
 namespace parity::bounds {
@@ -26,6 +27,15 @@ OpError error_of_coordinates(const Tensor& x, const Tensor& y) {
   return {0.4 * static_cast<double>(length), resized.empty() ? axes_from(2, y) : resized};
 }
 
+// From 14 to 4, the coordinates are exact for whoever multiplies by 3.5, and not for whoever
+// divides by the scale.
+bool has_exact_scales(const Tensor& x, const Tensor& y) {
+  return std::ranges::equal(x.shape(), y.shape(), [](int64_t from, int64_t to) {
+    const auto [small, large] = std::minmax(from, to);
+    return small > 0 && large % small == 0 && std::has_single_bit<uint64_t>(large / small);
+  });
+}
+
 std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor& y,
                                 NoisyPrimitives& primitives) {
   switch (scale) {
@@ -40,7 +50,8 @@ std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor&
       return OpError{1.5, axes_from(2, y)};
     case ErrorScale::Position:
       // Doubling a size gives exact coordinates, and nearest-neighbour resizing has no weights.
-      if (primitives.has_rounded_table()) return error_of_coordinates(x, y);
+      if (primitives.has_rounded_table() || (primitives.has_table() && !has_exact_scales(x, y)))
+        return error_of_coordinates(x, y);
       break;
     case ErrorScale::Accumulated:
       if (holds_short_numbers({primitives, y.array()})) break;

@@ -135,10 +135,6 @@ class Comparer {
         static_cast<double>(spoilt_elements_) > kMostSpoiltShare * static_cast<double>(elements);
     std::vector<std::string>& list = is_spoilt ? result_.unverifiable : notes_;
     list.insert(list.end(), spoilt_.begin(), spoilt_.end());
-    if (const size_t count = notes_.size(); count > kMostNotes) {
-      notes_.resize(kMostNotes - 1);
-      notes_.push_back(str(name, ": there are ", count - notes_.size(), " more such notes"));
-    }
     result_.partly_checked.insert(result_.partly_checked.end(), notes_.begin(), notes_.end());
   }
 
@@ -311,6 +307,10 @@ Comparison compare_outputs(const std::vector<HostValue>& got, const std::vector<
   for (size_t i = 0; i < want.size(); ++i) {
     const OutputRule& rule = rules.outputs.at(i);
     Comparer(rules, rule, result).compare_output(rule.name, got[i], want[i]);
+  }
+  if (const size_t count = result.partly_checked.size(); count > kMostNotes) {
+    result.partly_checked.resize(kMostNotes - 1);
+    result.partly_checked.push_back(str("there are ", count - kMostNotes + 1, " more such notes"));
   }
   std::ranges::stable_sort(result.differences, {}, &Difference::cause);
   return result;

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shlex
 
 import numpy as np
@@ -256,5 +257,17 @@ def test_the_official_suite_raises_no_false_alarm(parity):
     assert {r["case"] for r in unexpected if r.get("doubt") != "wide-bounds"} == stored_less_exactly
     # These ask for more than the plain formula can give in floating point.
     for result in unexpected:
-        assert result["case"] in stored_less_exactly or "_small_" in result["case"]
+        assert result["case"] in stored_less_exactly or re.search("_small_|log1p", result["case"])
     assert sum("computed" in result for result in run.results) > 2000
+
+
+@pytest.mark.parametrize("mode", ["linear", "cubic"])
+def test_a_resize_may_divide_by_its_scale(parity, tmp_path, mode):
+    """From 14 to 4 the coordinates are short numbers, and the scale is not."""
+    (tmp_path / "m.onnxtxt").write_text(
+        f"""<ir_version: 9, opset_import: ["": 18]>
+        g (float[1, 64, 14, 14] x) => (float[1, 64, 4, 4] y) <int64[4] to = {{1, 64, 4, 4}}> {{
+            y = Resize <mode = "{mode}"> (x, "", "", to)
+        }}"""
+    )
+    assert parity("run", "m.onnxtxt", "--backend", "onnxruntime").result["verdict"] == "pass"

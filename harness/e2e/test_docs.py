@@ -54,7 +54,7 @@ FEWER_CASES = (
     "onnx-parity run --backend mine=python:my_backend --expected known ",
     "onnx-parity run --strict-dtypes --out large ",
 )
-FEW_CASES = "--filter 'models/add_*' --filter 'models/global_*'"
+FEW_CASES = "--filter 'models/add_*' --filter 'models/softmax_*'"
 
 # What the README takes the reader to have already.
 READERS_FILES = {

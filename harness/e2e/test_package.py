@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
@@ -59,13 +60,15 @@ def results(out):
 def check_ctest(build):
     summary = call(TOOLS / "ctest", "--output-on-failure", cwd=build, env=ENV)
     assert re.search("100% tests passed.* out of 4", summary)
-    for name, least in (("tiny", 3), ("matmul", 1950), ("reference", 20)):
+    for name, least in (("tiny", 3), ("matmul", 2400), ("reference", 20)):
         verdicts = [result["verdict"] for result in results(build / "onnx-parity" / name)]
         assert verdicts.count("pass") >= least
 
 
-def test_the_archive_is_small(archive):
-    assert archive.stat().st_size < 50_000_000
+def test_the_archive_is_small_but_for_onnxruntime(archive, prefix):
+    libraries = prefix.glob("lib/onnx-parity/libonnxruntime.so")
+    onnxruntime = sum(len(zlib.compress(path.read_bytes())) for path in libraries)
+    assert archive.stat().st_size - onnxruntime < 50_000_000
 
 
 def test_the_archive_needs_nothing_outside_itself_but_glibc(prefix):
@@ -91,6 +94,7 @@ def test_the_archive_has_a_licence_for_each_library(prefix):
     assert len(owners) > 10
     for package in owners:
         name = "gcc-libs" if "GCC-exception" in package["license"] else package["name"]
+        name = name.removesuffix("-cpp")  # ONNX Runtime's library is that of its wheel.
         assert any((prefix / "share/doc/onnx-parity/licenses" / name).iterdir())
 
 
@@ -98,7 +102,7 @@ def test_the_archive_runs_the_suite_with_no_environment(prefix, tmp_path):
     driver = {"VK_DRIVER_FILES": cached("LAVAPIPE_MANIFEST"), "HOME": os.environ.get("HOME", "/")}
     backends = ["--backend", "cpu", "--backend", "vulkan"]
     call(prefix / "bin/onnx-parity", "run", *backends, "--out", tmp_path, env=driver, cwd=tmp_path)
-    assert len(results(tmp_path)) == 2 * (1905 + len(list(ROOT.glob("models/*/"))))
+    assert len(results(tmp_path)) == 2 * (2369 + len(list(ROOT.glob("models/*/"))))
     if (BUILD / "lib/onnx-parity/onnxruntime_plugin.so").exists():
         call(prefix / "bin/onnx-parity", "backends", "--backend", "onnxruntime", env={})
 

@@ -21,6 +21,10 @@ def optimized(path: Path, base: Path) -> None:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(path)
     options.log_severity_level = 3
+    # Otherwise it would point at the original's external data, from another folder.
+    options.add_session_config_entry(
+        "session.optimized_model_external_initializers_file_name", "model.onnx.data"
+    )
     onnxruntime.InferenceSession(str(base), options, providers=["CPUExecutionProvider"])
 
 

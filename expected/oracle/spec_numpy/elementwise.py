@@ -53,7 +53,7 @@ def leaky_relu(x: Tensor, *, alpha: float) -> Tensor:
     return np.where(x < 0, alpha * x, x)
 
 
-@op("Cast", 6, 9, 13, 19, 21, 23, 24, 25)
+@op("Cast", 6, 9, 13, 19, 21, 23, 24, 25, 28)
 def cast(x: Tensor, *, to: int) -> Tensor:
     target = onnx.helper.tensor_dtype_to_np_dtype(to)
     # NumPy follows the spec's rules only among its own numeric types.

@@ -108,7 +108,7 @@ def pad(
     return x
 
 
-@op("Unique", 11)
+@op("Unique", 11, 28)
 def unique(x: Tensor, *, sorted: int, axis: int | None = None) -> tuple[Tensor, ...]:
     if np.any(x != x):
         # The spec says neither whether two NaNs are the same nor where they sort.
