@@ -25,7 +25,7 @@ def test_official_cases_pass(parity, name):
         "relu",
         "matmul_3d",
         "and2d",
-        "argmax_keepdims_example",
+        "argmax_keepdims_random",
         "top_k",
         "basic_conv_with_padding",
     ]
