@@ -156,7 +156,7 @@ def test_an_adapter_that_cannot_start_exits_2(echo, code, flags, cause):
 
 
 def test_require_gpu_leaves_an_outside_runtime_no_lavapipe_to_take(echo, tmp_path):
-    lister = f"{PROGRAM} backends --backend vulkan >devices; {{}}"
+    lister = f"{PROGRAM} backends >devices; {{}}"
     for flags, is_there in [([], True), (["--require-gpu"], False)]:
         assert (
             echo(int64_case(tmp_path / str(is_there)), "pass", *flags, wrapper=lister).status == 0
