@@ -20,6 +20,8 @@ struct Model {
   std::shared_ptr<const onnx::ModelProto> proto;
   std::filesystem::path folder;  // Where its external data lies.
   std::filesystem::path file;    // Empty unless a binary file holds exactly `proto`.
+  // Those of Backend::optimizers() that must not touch it.
+  std::vector<std::string> disabled_optimizers;
 };
 
 struct Feed {
@@ -79,6 +81,10 @@ class Backend {
   virtual std::unique_ptr<Session> prepare(const Model& model) = 0;
   // What it claims, unless the user says otherwise.
   virtual WorkingPrecision precision() const { return WorkingPrecision::F32; }
+  // The passes that it can switch off for one model, in the order in which they run.
+  virtual std::vector<std::string> optimizers() const { return {}; }
+  // Python source that defines run(path, feeds) with the runtime alone. It may be empty.
+  virtual std::string repro_source() const { return ""; }
 };
 
 }  // namespace parity

@@ -217,8 +217,11 @@ class Server:
         texts = dict(options)
         self.device = texts.pop("device", "CPU")
         self.options = {key: option_value(text) for key, text in texts.items()}
+        if isinstance(names := self.options.get("disabled_optimizers"), str):
+            self.options["disabled_optimizers"] = names.split(",")
         self.session: tuple[Any, list[str], list[tuple[Any, Any]]] | None = None
-        for key in self.options:
+        self.optimizers = [str(name) for name in getattr(self.backend, "optimizers", ())]
+        for key in [*self.options, *["disabled_optimizers"] * bool(self.optimizers)]:
             try:
                 inspect.signature(self.backend.prepare).bind_partial(None, None, **{key: None})
             except TypeError:
@@ -243,6 +246,8 @@ class Server:
             "driver": f"Python {platform.python_version()}, onnx {onnx.__version__}",
             "storage": self.storage(),
             "precision": str(getattr(self.backend, "working_precision", "f32")),
+            "optimizers": self.optimizers,
+            "repro": str(getattr(self.backend, "repro", "")),
             "options": ["device", *self.options],
             "kinds": ["sequence", "optional", "map"],
             "raw": True,
@@ -258,7 +263,10 @@ class Server:
         names = [port["name"] for port in request["inputs"]]
         if not getattr(self.backend, "is_compatible", lambda _: True)(model):
             raise unittest.SkipTest("is_compatible() is false")
-        prepared = self.backend.prepare(model, self.device, **self.options)
+        options = dict(self.options)
+        if disabled := request.get("disabled_optimizers"):
+            options["disabled_optimizers"] = [*options.get("disabled_optimizers", ()), *disabled]
+        prepared = self.backend.prepare(model, self.device, **options)
         if prepared is None:
             raise TypeError("prepare() returned None")
         storage = self.storage()

@@ -27,7 +27,9 @@ std::string how_attached(const BackendSpec& backend) {
 
 std::vector<std::string> installed_runtimes() {
   std::vector<std::string> names{"onnxruntime"};
-  for (const Adapter& adapter : known_adapters()) names.push_back(adapter.backend.name);
+  for (const Adapter& adapter : known_adapters()) {
+    if (!adapter.is_rewriter) names.push_back(adapter.backend.name);
+  }
   std::ranges::sort(names);
   return names;
 }

@@ -10,6 +10,7 @@ namespace parity {
 namespace {
 
 std::string subject_of(const Result& result) {
+  if (!result.optimizer.empty()) return "optimizer " + result.optimizer;
   if (result.cause == Cause::StorageDtype && !result.differences.empty()) {
     const Difference& difference = result.differences.front();
     if (difference.type && difference.storage) {
@@ -26,7 +27,7 @@ std::map<const Result*, std::string> shared_messages(const Report& report) {
   constexpr size_t kLongestSubject = 160;
   std::map<std::tuple<std::string, Verdict, std::string>, std::vector<const Result*>> alike;
   for (const Result& result : report.results) {
-    if (is_told_by_message(result))
+    if (is_told_by_message(result) && result.optimizer.empty())
       alike[{result.backend, result.verdict, message_pattern(result)}].push_back(&result);
   }
   std::map<const Result*, std::string> subjects;
@@ -103,6 +104,12 @@ std::string stale_text(const StaleEntry& entry) {
 }
 
 std::string headline(const Report& report) {
+  if (report.hunt) {
+    const auto fresh =
+        std::ssize(report.results) - std::ranges::count_if(report.results, &Result::is_as_expected);
+    return str(counted(report.results.size(), "finding"), " in ",
+               counted(report.hunt->graphs(), "graph"), ", ", fresh, " of them new");
+  }
   if (report.results.empty() && !report.is_complete) return "no results";
   const std::string results = counted(report.results.size(), "result");
   const auto unexpected =
@@ -205,7 +212,10 @@ std::vector<FailureGroup> failure_groups(const Report& report) {
   for (const Result& result : report.results) {
     if (result.standing == Standing::Clean) continue;
     const auto message = messages.find(&result);
-    members[{result.is_as_expected(), result.backend, failure_kind(result),
+    // One faulty pass gives wrong values, shapes and types alike.
+    const bool is_by_verdict = !result.optimizer.empty() && result.verdict == Verdict::Mismatch;
+    members[{result.is_as_expected(), result.backend,
+             is_by_verdict ? std::string(name_of(result.verdict)) : failure_kind(result),
              message != messages.end() ? message->second : subject_of(result)}]
         .push_back(&result);
   }

@@ -58,7 +58,7 @@ const std::string& failure_message(const Result& result);
 struct FailureGroup {
   std::string backend;
   std::string kind;
-  std::string subject;  // An op, a message, or "int64 stored as i32". Empty when unattributed.
+  std::string subject;  // An op, a pass, a message or "int64 stored as i32". It may be empty.
   bool is_known = false;
   std::vector<const Result*> results;  // The smallest case first.
 

@@ -29,6 +29,7 @@ struct MergedBackend {
 
 // Timings make the results of two runs differ, so equal ones are one run given twice.
 bool is_copy(const Report& a, const Report& b) {
+  if (a.hunt && a.hunt->seed != b.hunt->seed) return false;
   return a.results.size() == b.results.size() && to_json(a.backends) == to_json(b.backends) &&
          std::ranges::equal(a.results, b.results, [](const Result& x, const Result& y) {
            return to_json(x) == to_json(y);
@@ -100,7 +101,10 @@ Report merge_reports(const std::vector<ReportFile>& files) {
   Report merged{.version = first.version,
                 .reference = first.reference,
                 .flags = first.flags,
-                .onnx_ops = first.onnx_ops};
+                .onnx_ops = first.onnx_ops,
+                .hunt = first.hunt};
+  for (size_t i = 1; merged.hunt && i < runs.size(); ++i)
+    add_outcomes(*runs[i].report.hunt, *merged.hunt);
   std::vector<MergedBackend> columns;
   std::set<StaleEntry> stale;
   for (const auto& [path, report] : files)
@@ -118,7 +122,7 @@ Report merge_reports(const std::vector<ReportFile>& files) {
       merged.results.push_back(std::move(result));
     }
   }
-  require<UsageError>(!merged.results.empty(), "no case was found: the reports hold no results");
+  require<UsageError>(merged.hunt || !merged.results.empty(), "no case was found: the reports hold no results");
   std::ranges::stable_sort(merged.results, {}, &Result::case_id);
   merged.case_list = case_list_of(case_ids(merged));
   return merged;

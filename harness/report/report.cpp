@@ -70,6 +70,12 @@ CaseList case_list_of(const std::set<std::string>& ids) {
   return {std::ssize(ids), str(std::hex, std::setw(16), std::setfill('0'), hash)};
 }
 
+int64_t HuntState::graphs() const {
+  int64_t total = 0;
+  for (const auto& [outcome, count] : outcomes) total += count;
+  return total;
+}
+
 bool Report::is_as_expected() const {
   return stale_entries.empty() && std::ranges::all_of(results, &Result::is_as_expected);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -76,6 +77,13 @@ struct NodeError {
   std::optional<double> inherited;  // Run on the backend's own earlier results.
 };
 
+// How a hunt came to one of its results.
+struct Discovery {
+  int64_t graph = 0;                   // The number of the first graph that showed it.
+  int64_t graphs = 1;                  // How many did.
+  std::vector<std::string> witnesses;  // The two backends that agree against it.
+};
+
 struct Result {
   std::string case_id;
   std::string backend;
@@ -84,6 +92,7 @@ struct Result {
   std::optional<Placement> placement;
   std::optional<Cause> cause;
   std::optional<NodeRef> node;
+  std::string optimizer;  // The backend's pass without which the failure goes.
   std::optional<GradientResult> gradient;
   std::string message;
   std::optional<Doubt> doubt;  // Release 0.1 wrote none, and took every `unverified` as expected.
@@ -112,6 +121,7 @@ struct Result {
   // From triage.
   std::vector<NodeError> node_errors;
   std::string repro;
+  std::optional<Discovery> discovery;
 
   bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
   bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }
@@ -171,6 +181,16 @@ struct StaleEntry {
   auto operator<=>(const StaleEntry&) const = default;
 };
 
+// How far a hunt has got. Its results are its findings.
+struct HuntState {
+  uint64_t seed = 0;
+  std::string patterns;  // A fingerprint of those that the graphs are drawn from.
+  // The graphs of this shard that are done, by what became of them.
+  std::map<std::string, int64_t> outcomes;
+
+  int64_t graphs() const;
+};
+
 struct Report {
   std::string version;  // Of the program that ran the cases.
   std::vector<BackendReport> backends;
@@ -184,6 +204,7 @@ struct Report {
   bool is_complete = true;      // False during a run, and after one that was stopped.
   std::vector<Result> results;  // By case id, then in the order of `backends`.
   std::vector<StaleEntry> stale_entries;
+  std::optional<HuntState> hunt;
 
   bool is_as_expected() const;
 };

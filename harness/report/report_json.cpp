@@ -124,6 +124,12 @@ void fields(auto& io, Is<ModelFacts> auto& model) {
   io.always("opset", model.opset);
 }
 
+void fields(auto& io, Is<Discovery> auto& discovery) {
+  io.required("graph", discovery.graph);
+  io.required("graphs", discovery.graphs);
+  io.required("witnesses", discovery.witnesses);
+}
+
 void fields(auto& io, Is<Result> auto& result) {
   io.required("case", result.case_id);
   io.required("backend", result.backend);
@@ -132,6 +138,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.always("placement", result.placement);
   io.always("cause", result.cause);
   io.always("node", result.node);
+  io.if_any("optimizer", result.optimizer);
   auto gradient = result.gradient ? std::optional(result.gradient->verdict) : std::nullopt;
   io.always("gradient", gradient);
   io.always("message", result.message);
@@ -156,6 +163,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("stderr", result.output);
   io.if_any("node_errors", result.node_errors);
   io.if_any("repro", result.repro);
+  io.if_any("discovery", result.discovery);
   io.if_any("reference", result.reference);
   if constexpr (Is<std::remove_reference_t<decltype(io)>, Reader>) {
     if (gradient && !result.gradient) result.gradient.emplace();
@@ -199,6 +207,12 @@ void fields(auto& io, Is<StaleEntry> auto& entry) {
   io.required("case", entry.case_id);
 }
 
+void fields(auto& io, Is<HuntState> auto& hunt) {
+  io.required("seed", hunt.seed);
+  io.required("patterns", hunt.patterns);
+  io.required("outcomes", hunt.outcomes);
+}
+
 // All but the results.
 void fields(auto& io, Is<Report> auto& report) {
   io.always("version", report.version);
@@ -210,6 +224,7 @@ void fields(auto& io, Is<Report> auto& report) {
   io.always("backends", report.backends);
   io.always("onnx_ops", report.onnx_ops);
   io.if_any("stale_entries", report.stale_entries);
+  io.if_any("hunt", report.hunt);
 }
 
 template <class T>

@@ -27,12 +27,14 @@ std::string spelling(const BackendSpec& backend) {
 Aspects settings_of(const Report& report) {
   return {{"onnx-parity version", report.version},
           {"options", joined(shared_flags(report), " ")},
-          {"reference", spelling(report.reference)}};
+          {"reference", spelling(report.reference)},
+          {"hunt", report.hunt ? "patterns " + report.hunt->patterns : "none"}};
 }
 
 // Drivers are left out: a fleet's OpenBLAS names each machine's processor.
 Aspects run_of(const Report& report) {
   Aspects aspects = settings_of(report);
+  aspects.push_back({"seed", report.hunt ? str(report.hunt->seed) : ""});
   aspects.push_back({"number of shards", str(report.shard.count)});
   aspects.push_back(
       {"cases", str(report.case_list.count, " with fingerprint ", report.case_list.fingerprint)});
@@ -84,6 +86,21 @@ void require_each_once(const Shards& shards, const std::vector<Shards>& runs) {
                    joined(missing, ", "), total > kNamed ? ", ..." : "");
 }
 
+// Keeps the one from the earliest graph, as a hunt in one piece does.
+void drop_repeated_findings(std::vector<Result>& results) {
+  std::map<std::string, Result> firsts;
+  for (const Result& result : results) {
+    require<UsageError>(result.discovery.has_value(), result.case_id, " is no finding of a hunt");
+    const auto [first, is_new] = firsts.emplace(result.case_id, result);
+    if (is_new) continue;
+    const int64_t graphs = first->second.discovery->graphs + result.discovery->graphs;
+    if (result.discovery->graph < first->second.discovery->graph) first->second = result;
+    first->second.discovery->graphs = graphs;
+  }
+  results.clear();
+  for (auto& [id, result] : firsts) results.push_back(std::move(result));
+}
+
 ReportFile join(Shards shards) {
   std::ranges::sort(shards, {}, [](const ReportFile* file) { return file->report.shard.index; });
   ReportFile whole = *shards.front();
@@ -99,6 +116,11 @@ ReportFile join(Shards shards) {
     for (const ReportFile* file : shards)
       drivers.insert(file->report.backends[i].info.device.driver);
     report.backends[i].info.device.driver = joined({drivers.begin(), drivers.end()}, "; ");
+  }
+  if (report.hunt) {
+    for (size_t i = 1; i < shards.size(); ++i) add_outcomes(*shards[i]->report.hunt, *report.hunt);
+    drop_repeated_findings(report.results);
+    return whole;
   }
 
   std::set<std::pair<std::string_view, std::string_view>> seen;
@@ -137,6 +159,10 @@ std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files) {
     wholes.push_back(shards.size() == 1 ? *shards.front() : join(shards));
   }
   return wholes;
+}
+
+void add_outcomes(const HuntState& part, HuntState& whole) {
+  for (const auto& [outcome, count] : part.outcomes) whole.outcomes[outcome] += count;
 }
 
 std::set<std::string> case_ids(const Report& report) {

@@ -14,6 +14,8 @@ std::optional<std::string> setting_mismatch(const ReportFile& a, const ReportFil
 // Turns each full set of shards into one whole run. Throws UsageError for any other set.
 std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files);
 
+void add_outcomes(const HuntState& part, HuntState& whole);
+
 std::set<std::string> case_ids(const Report& report);
 
 }  // namespace parity

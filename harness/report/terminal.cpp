@@ -88,6 +88,19 @@ void print_notes(std::ostream& out, const Report& report) {
   if (warnings.size() > kWarnings) out << "  and " << warnings.size() - kWarnings << " more\n";
 }
 
+void print_hunt_totals(std::ostream& out, const Report& report) {
+  constexpr int kCountWidth = 9;
+  for (const auto& [outcome, count] : report.hunt->outcomes)
+    out << std::setw(kCountWidth) << count << "  " << printable(outcome) << '\n';
+  out << '\n' << headline(report) << '.';
+}
+
+void print_run_totals(std::ostream& out, const Report& report) {
+  print_totals_table(out, report);
+  const auto expected = std::ranges::count_if(report.results, &Result::is_as_expected);
+  out << '\n' << expected << " of " << counted(report.results.size(), "result") << " as expected.";
+}
+
 }  // namespace
 
 std::string failure_line(const Result& result) {
@@ -127,9 +140,7 @@ std::string terminal_summary(const Report& report) {
   if (by_flag != report.results.end())
     out << "\nTolerance: " << override_text(*by_flag->tolerance) << '\n';
   out << '\n';
-  print_totals_table(out, report);
-  const auto expected = std::ranges::count_if(report.results, &Result::is_as_expected);
-  out << '\n' << expected << " of " << counted(report.results.size(), "result") << " as expected.";
+  (report.hunt ? print_hunt_totals : print_run_totals)(out, report);
   for (const std::string& caveat : caveats(report)) out << ' ' << printable(caveat);
   out << '\n';
   return out.str();

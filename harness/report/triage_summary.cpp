@@ -24,6 +24,7 @@ std::string triage_summary(const Result& result) {
   line("verdict",
        str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : ""));
   if (result.node) line("node", node_text(*result.node));
+  line("optimizer", result.optimizer);
   line("finding", result.message);
   if (!result.node_errors.empty()) {
     const NodeError& worst = *std::ranges::max_element(result.node_errors, {}, &NodeError::own);

@@ -12,6 +12,7 @@ fs::path library_folder();
 struct Adapter {
   BackendSpec backend;
   std::string language;
+  bool is_rewriter = false;  // It changes a model, and another runtime runs the result.
 };
 
 // Each NAME.json in $ONNX_PARITY_ADAPTERS or in the program's own folder of adapters, and each

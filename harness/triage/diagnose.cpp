@@ -1,9 +1,13 @@
 #include "triage/diagnose.h"
 
+#include <onnx/onnx_pb.h>
+
 #include <algorithm>
 
 #include "cases/traits.h"
+#include "report/digest.h"
 #include "triage/narrowing.h"
+#include "triage/optimizers.h"
 #include "triage/replay.h"
 #include "triage/rounding.h"
 #include "triage/shrink.h"
@@ -13,6 +17,17 @@ namespace {
 
 // Rounding that builds up from node to node explains a mismatch when it comes this close in size.
 constexpr double kLeastShareOfGap = 0.1;
+
+// Bisecting loads the model about ten times. Past this size, a plain run leaves that to triage.
+constexpr int64_t kLargestBisectedBytes = int64_t{16} << 20;
+
+// Weights in files of their own may be of any size.
+int64_t stored_bytes(const Model& model) {
+  const bool has_external_data =
+      std::ranges::any_of(model.proto->graph().initializer(),
+                          [](const auto& tensor) { return !tensor.external_data().empty(); });
+  return has_external_data ? INT64_MAX : static_cast<int64_t>(model.proto->ByteSizeLong());
+}
 
 std::string label(const NodeRef& node) { return str("node ", node.name, " (", node.op, ")"); }
 
@@ -29,6 +44,7 @@ class Diagnosis {
     const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
     if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_ || checks_each_node_))
       look_at_nodes();
+    if (!result_.ran_well()) look_at_optimizers();
     if (is_triage_ && !result_.ran_well() && run_.want != nullptr) cuts_.push_back(prune(run_));
     return std::move(cuts_);
   }
@@ -58,6 +74,35 @@ class Diagnosis {
     if (const auto loss = find_overflow(*wide, run_.feeds, run_.rules.storage)) {
       result_.warnings.push_back("narrowing: " + loss->description);
     }
+  }
+
+  void look_at_optimizers() {
+    const bool is_worth_it = is_triage_ || (result_.verdict != Verdict::Unsupported &&
+                                            stored_bytes(run_.model) <= kLargestBisectedBytes);
+    if (!is_worth_it || result_.cause == Cause::StorageDtype || run_.backend.optimizers().empty())
+      return;
+    Cut whole{run_.model, run_.feeds, {}, run_.rules};
+    if (run_.want != nullptr) whole.want = *run_.want;
+    // The same bounds serve every run.
+    if (const ModelBounds* bounds = whole.rules.accuracy.is_computed ? run_.bounds() : nullptr)
+      whole.rules = with_bounds(whole.rules, *bounds);
+    whole.rules.accuracy.is_computed = false;
+    const auto is_cured = [&](const std::vector<std::string>& disabled) {
+      run_.on_part();
+      whole.model.disabled_optimizers = disabled;
+      try {
+        std::vector<HostValue> got = run_.backend.prepare(whole.model)->run(whole.feeds).values;
+        return run_.want == nullptr || judge(std::move(got), whole).result.ran_well();
+      } catch (const Error&) {
+        return false;
+      }
+    };
+    // A node that is wrong alone may not show in the outputs.
+    if (is_cured({})) return;
+    const std::vector<std::string> culprits = bisect_optimizers(run_.backend.optimizers(), is_cured);
+    if (culprits.empty()) return;
+    result_.optimizer = culprits.front();
+    result_.message += str("; it passes with ", joined(culprits, " and "), " switched off");
   }
 
   void look_at_nodes() {

@@ -48,9 +48,10 @@ Cut with_operands(Cut cut, const Operands& operands) {
   for (onnx::ValueInfoProto& port : *graph.mutable_input()) {
     if (!operands.contains(port.name()) || !port.type().has_tensor_type()) continue;
     auto& shape = *port.mutable_type()->mutable_tensor_type()->mutable_shape();
-    shape.clear_dim();
-    for (const int64_t size : operands.at(port.name()).shape())
-      shape.add_dim()->set_dim_value(size);
+    const Shape& sizes = operands.at(port.name()).shape();
+    for (int axis = 0; axis < shape.dim_size(); ++axis) {
+      if (shape.dim(axis).has_dim_value()) shape.mutable_dim(axis)->set_dim_value(sizes[axis]);
+    }
   }
   return cut;
 }
@@ -91,16 +92,10 @@ HostTensor rounded_away_from_zero(const HostTensor& x) {
 
 class Shrinker {
  public:
-  Shrinker(const Cut& cut, Backend& backend, Backend& reference)
-      : cut_(cut),
-        operands_(operands_of(cut)),
-        backend_(backend),
-        reference_(reference),
-        symptom_(try_cut(backend, cut).result) {}
+  Shrinker(const Cut& cut, const StillFails& still_fails)
+      : cut_(cut), operands_(operands_of(cut)), still_fails_(still_fails) {}
 
   std::optional<Cut> run() {
-    // Each attempt at a hang would cost the whole timeout.
-    if (symptom_.ran_well() || symptom_.verdict == Verdict::Timeout) return std::nullopt;
     while (shrink_a_shape()) {
     }
     for (const auto& [name, tensor] : Operands(operands_)) {
@@ -130,13 +125,7 @@ class Shrinker {
     ++attempts_;
     for (const auto& [name, tensor] : operands) elements_ += tensor.size();
     Cut smaller = with_operands(cut_, operands);
-    try {
-      smaller.want = reference_.prepare(smaller.model)->run(smaller.feeds).values;
-    } catch (const Error&) {
-      return false;
-    }
-    const Result result = try_cut(backend_, smaller).result;
-    if (result.verdict != symptom_.verdict || result.cause != symptom_.cause) return false;
+    if (!still_fails_(smaller)) return false;
     cut_ = std::move(smaller);
     operands_ = std::move(operands);
     has_shrunk_ = true;
@@ -205,9 +194,7 @@ class Shrinker {
 
   Cut cut_;
   Operands operands_;
-  Backend& backend_;
-  Backend& reference_;
-  Result symptom_;
+  const StillFails& still_fails_;
   int attempts_ = 0;
   int64_t elements_ = 0;
   bool has_shrunk_ = false;
@@ -215,10 +202,24 @@ class Shrinker {
 
 }  // namespace
 
+std::optional<Cut> shrink_data(const Cut& cut, const StillFails& still_fails) {
+  return cut.model.proto->graph().node().empty() ? std::nullopt : Shrinker(cut, still_fails).run();
+}
+
 std::optional<Cut> shrink_data(const Cut& cut, Backend& backend, Backend& reference) {
-  if (cut.model.proto->graph().node().empty() || !try_cut(reference, cut).result.ran_well())
-    return std::nullopt;
-  return Shrinker(cut, backend, reference).run();
+  if (!try_cut(reference, cut).result.ran_well()) return std::nullopt;
+  const Result symptom = try_cut(backend, cut).result;
+  // Each attempt at a hang would cost the whole timeout.
+  if (symptom.ran_well() || symptom.verdict == Verdict::Timeout) return std::nullopt;
+  return shrink_data(cut, [&](Cut& smaller) {
+    try {
+      smaller.want = reference.prepare(smaller.model)->run(smaller.feeds).values;
+    } catch (const Error&) {
+      return false;
+    }
+    const Result result = try_cut(backend, smaller).result;
+    return result.verdict == symptom.verdict && result.cause == symptom.cause;
+  });
 }
 
 }  // namespace parity

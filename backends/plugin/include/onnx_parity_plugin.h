@@ -63,6 +63,11 @@ typedef struct OnnxParityModel {
   const void* bytes; /* The ModelProto, without its external data. Always there. */
   size_t byte_count;
   const char* folder; /* What the locations of external data are relative to. */
+
+  /* The passes that must not touch this model, from those given to declare_optimizer. Read these
+   * only if struct_size covers them. */
+  size_t disabled_optimizer_count;
+  const char* const* disabled_optimizers;
 } OnnxParityModel;
 
 /* In the graph's order, and in the types that the model declares. An input that has an initializer
@@ -102,6 +107,12 @@ struct OnnxParityHost {
    * is fed any other kind past the first three is unsupported. Call it only if struct_size covers
    * it. A host that lacks it takes no map as an output either. */
   void (*accept_kind)(OnnxParityHost* host, int32_t kind);
+
+  /* Call these two only during start(), and only if struct_size covers them. */
+  /* Once for each pass that prepare() can switch off, in the order in which they run. */
+  void (*declare_optimizer)(OnnxParityHost* host, const char* name);
+  /* Python source that defines run(path, feeds) with the runtime alone, for a finding's script. */
+  void (*declare_repro)(OnnxParityHost* host, const char* source);
 };
 
 /* `backend` and `session` are the plugin's own, and may stay NULL. Several sessions may be open at

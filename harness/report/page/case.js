@@ -28,6 +28,12 @@ function facts(result) {
     [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
   const pairs = [
     ["At fault", node && `node ${nodeText(node)}`],
+    ["Optimizer at fault", result.optimizer],
+    [
+      "Found by a hunt",
+      result.discovery &&
+        `in ${counted(result.discovery.graphs, "graph")}; ${result.discovery.witnesses.join(" and ")} agree against it`,
+    ],
     [result.standing === "known-failure" ? "Known because" : "Unexpected because", result.reason],
     ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
     ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],

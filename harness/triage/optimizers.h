@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace parity {
+
+// Whether the model passes with these passes switched off.
+using IsCured = std::function<bool(const std::vector<std::string>& disabled)>;
+
+// For a model that fails with all of `optimizers` on: the passes to switch off so that it passes,
+// in the order in which they run. There are several where each makes it fail by itself. Empty if it
+// fails with all of them off.
+std::vector<std::string> bisect_optimizers(const std::vector<std::string>& optimizers,
+                                           const IsCured& is_cured);
+
+}  // namespace parity
