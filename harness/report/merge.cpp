@@ -122,7 +122,8 @@ Report merge_reports(const std::vector<ReportFile>& files) {
       merged.results.push_back(std::move(result));
     }
   }
-  require<UsageError>(merged.hunt || !merged.results.empty(), "no case was found: the reports hold no results");
+  require<UsageError>(merged.hunt || !merged.results.empty(),
+                      "no case was found: the reports hold no results");
   std::ranges::stable_sort(merged.results, {}, &Result::case_id);
   merged.case_list = case_list_of(case_ids(merged));
   return merged;

@@ -32,7 +32,8 @@ Adapter read_adapter(const std::string& name, const fs::path& path) {
   return read_json_file<UsageError>(path, [&](const Json& json) {
     check_keys(json, {"schema", "spec", "options", "language", "rewriter"});
     check_schema(json, 1);
-    Adapter adapter{{name, json.at("spec")}, json.value("language", ""), json.value("rewriter", false)};
+    Adapter adapter{
+        {name, json.at("spec")}, json.value("language", ""), json.value("rewriter", false)};
     require(
         adapter.backend.spec.starts_with("exec:") || adapter.backend.spec.starts_with("python:"),
         R"("spec" must start with exec: or python:)");

@@ -99,7 +99,8 @@ class Diagnosis {
     };
     // A node that is wrong alone may not show in the outputs.
     if (is_cured({})) return;
-    const std::vector<std::string> culprits = bisect_optimizers(run_.backend.optimizers(), is_cured);
+    const std::vector<std::string> culprits =
+        bisect_optimizers(run_.backend.optimizers(), is_cured);
     if (culprits.empty()) return;
     result_.optimizer = culprits.front();
     result_.message += str("; it passes with ", joined(culprits, " and "), " switched off");
