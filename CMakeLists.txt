@@ -42,6 +42,8 @@ add_subdirectory(harness/gradient)
 add_subdirectory(harness/triage)
 add_subdirectory(harness/run)
 add_subdirectory(harness/generate)
+add_subdirectory(harness/graphs)
+add_subdirectory(harness/hunt)
 add_subdirectory(harness/cli)
 
 include(ParityBundle)

@@ -11,6 +11,7 @@ set(bundle "${PROJECT_BINARY_DIR}/share/onnx-parity")
 file(MAKE_DIRECTORY "${bundle}")
 file(CREATE_LINK "${ONNX_PARITY_OFFICIAL_SUITE}" "${bundle}/onnx" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/patterns" "${bundle}/patterns" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)
 
 # `python:MODULE` finds these from any folder.

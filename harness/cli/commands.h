@@ -57,12 +57,31 @@ struct RunArguments {
   bool resumes = false;
 };
 
+struct PatternArguments {
+  std::vector<std::string> paths;
+  std::vector<std::string> models;
+  std::vector<std::string> dims;
+  std::vector<std::string> inputs;
+};
+
+struct HuntArguments {
+  RunArguments run{.timeout = 20};
+  uint64_t seed = 0;
+  std::optional<int64_t> count;
+  std::optional<double> seconds;
+  std::vector<std::string> witnesses;
+  PatternArguments patterns;
+  bool is_strict = false;
+};
+
 struct GenerateArguments {
   uint64_t seed = 0;
   int64_t count = 0;
   std::vector<std::string> oracles;
   std::vector<std::string> options;
   std::vector<std::string> filters;
+  bool draws_graphs = false;
+  PatternArguments patterns;
   fs::path out = "generated";
   std::optional<int> jobs;
   double timeout = 120;
@@ -86,6 +105,7 @@ struct MergeArguments {
 int run_command(const RunArguments& arguments);
 int triage_command(const RunArguments& arguments);
 int generate_command(const GenerateArguments& arguments);
+int hunt_command(const HuntArguments& arguments);
 int bench_command(const RunArguments& arguments);
 int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);

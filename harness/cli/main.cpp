@@ -27,7 +27,7 @@ void add_out_option(CLI::App& command, fs::path& out) {
   command.add_option("--out", out, "Where reports go.")->type_name("DIR")->capture_default_str();
 }
 
-void add_input_options(CLI::App& command, RunArguments& arguments) {
+void add_input_options(CLI::App& command, auto& arguments) {
   add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
                "A bare model's symbolic dimension. Repeats.");
   add_repeated(command, "--input", arguments.inputs, "FILE|NAME=FILE|NAME=LOW..HIGH",
@@ -85,6 +85,11 @@ void add_worker_options(CLI::App& command, auto& arguments) {
   add_shard_option(command, arguments.shard);
 }
 
+void add_precision_option(CLI::App& command, RunArguments& arguments) {
+  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16",
+               "What a backend claims for float32 work. Repeats. Default: f32.");
+}
+
 void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
   CLI::Option* rule =
       command
@@ -98,8 +103,7 @@ void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
   command.add_option("--atol", arguments.atol, "Sets a fixed rule with this absolute term.")
       ->type_name("NUMBER")
       ->excludes(rule);
-  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16",
-               "What a backend claims for float32 work. Repeats. Default: f32.");
+  add_precision_option(command, arguments);
 }
 
 void add_run_options(CLI::App& command, RunArguments& arguments) {
@@ -122,6 +126,48 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
 }
 
+void add_pattern_options(CLI::App& command, PatternArguments& arguments) {
+  add_repeated(command, "--patterns", arguments.paths, "PATH",
+               "A file or a folder of your own patterns, as ONNX text. Repeats.");
+  CLI::Option* models =
+      add_repeated(command, "--patterns-from", arguments.models, "MODEL",
+                   "Cut patterns from this model, and write them to OUT/patterns. Repeats.");
+  add_input_options(command, arguments);
+  for (const char* name : {"--dim", "--input"}) command.get_option(name)->needs(models);
+}
+
+void add_hunt_options(CLI::App& command, HuntArguments& arguments) {
+  RunArguments& run = arguments.run;
+  add_backend_options(command, run.backends, "The backend to hunt. Required.");
+  command.add_option("--seed", arguments.seed, "The same seed gives the same graphs.")
+      ->type_name("N")
+      ->capture_default_str();
+  command.add_option("--count", arguments.count, "How many graphs to try, in all shards together.")
+      ->type_name("N")
+      ->check(at_least_one(1 << 30));
+  command
+      .add_option("--time", arguments.seconds, "Start no graph after this long, such as 90 or 10m.")
+      ->transform(
+          CLI::AsNumberWithUnit(std::map<std::string, double>{{"s", 1}, {"m", 60}, {"h", 3600}})
+              .description(""))
+      ->type_name("SECONDS");
+  command.add_flag("--resume", run.resumes, "Go on with the hunt whose report is in OUT.");
+  add_repeated(
+      command, "--reference", arguments.witnesses, "[NAME=]SPEC",
+      "An outside witness, beside cpu. Repeats. Default: onnxruntime with no optimisation, "
+      "then ONNX's evaluator.");
+  add_pattern_options(command, arguments.patterns);
+  add_repeated(command, "--filter", run.choices.filters, "GLOB",
+               "Only patterns whose name matches. Repeats.");
+  command.add_flag("--strict", arguments.is_strict, "Count an imprecise result as a finding too.");
+  add_precision_option(command, run);
+  add_out_option(command, run.out);
+  add_expected_option(command, run.expected);
+  add_update_options(command, run.update);
+  command.remove_option(command.get_option("--group"));
+  add_worker_options(command, run);
+}
+
 void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
   command.add_option("--seed", arguments.seed, "The same seed gives the same cases.")
       ->type_name("N")
@@ -136,7 +182,13 @@ void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
   add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
                "An option for the oracle called NAME. Repeats.");
   add_repeated(command, "--filter", arguments.filters, "GLOB",
-               "Only ops whose name matches. Small graphs are called chain. Repeats.");
+               "Only ops whose name matches. Small graphs are called chain. With --graphs, only "
+               "patterns. Repeats.");
+  CLI::Option* graphs = command.add_flag("--graphs", arguments.draws_graphs,
+                                         "Draw whole graphs of patterns and near misses.");
+  add_pattern_options(command, arguments.patterns);
+  for (const char* name : {"--patterns", "--patterns-from"})
+    command.get_option(name)->needs(graphs);
   command.add_option("--out", arguments.out, "Where the cases go.")
       ->type_name("DIR")
       ->capture_default_str();
@@ -221,6 +273,12 @@ int dispatch(int argc, char** argv) {
       *app.add_subcommand("generate", "Write cases from a seed, with outputs from oracles.");
   add_generate_options(generate_parser, generate);
   generate_parser.callback([&] { status = generate_command(generate); });
+
+  HuntArguments hunt;
+  CLI::App& hunt_parser = *app.add_subcommand(
+      "hunt", "Look for a backend's bugs in drawn graphs. Exits 1 on a new finding.");
+  add_hunt_options(hunt_parser, hunt);
+  hunt_parser.callback([&] { status = hunt_command(hunt); });
 
   RunArguments list;
   CLI::App& list_parser = *app.add_subcommand("list", "Print the ids of cases.");

@@ -31,6 +31,41 @@ void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
   owner->options.emplace_back(text.substr(key, equals - key), text.substr(equals + 1));
 }
 
+void apply_tolerance(const RunArguments& arguments, Plan& plan) {
+  if (arguments.tolerance) plan.computes_tolerance = arguments.tolerance == "computed";
+  if (!arguments.rtol && !arguments.atol) return;
+  const Tolerance fixed{arguments.rtol.value_or(Tolerance().relative),
+                        arguments.atol.value_or(Tolerance().absolute)};
+  for (const double term : {fixed.relative, fixed.absolute})
+    require<UsageError>(term >= 0 && std::isfinite(term),
+                        "--rtol and --atol must be finite, and not negative");
+  plan.fixed_tolerance = fixed;
+}
+
+std::pair<std::string, std::string> split_choice(const char* flag, const std::string& text) {
+  const size_t equals = text.find('=');
+  require<UsageError>(equals != std::string::npos, flag, " \"", text,
+                      "\" does not start with NAME=");
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+}  // namespace
+
+std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, size_t& reference) {
+  std::vector<BackendSpec> backends;
+  for (const std::string& text : arguments.backends) {
+    BackendSpec backend = parse_backend(text);
+    require<UsageError>(std::ranges::count(backends, backend.name, &BackendSpec::name) == 0,
+                        "two backends are called ", backend.name, ": name them with NAME=SPEC");
+    backends.push_back(std::move(backend));
+  }
+  const BackendSpec wanted = parse_backend(arguments.reference.value_or("cpu"));
+  reference = std::ranges::find(backends, wanted) - backends.begin();
+  if (reference == backends.size()) backends.push_back(wanted);
+  for (const std::string& option : arguments.options) apply_option(option, backends);
+  return backends;
+}
+
 // With no NAME it is for every backend under test, but not for a reference that others are held to.
 // A name may hold '=', and a precision does not.
 void apply_precisions(std::vector<std::string> claims, Plan& plan) {
@@ -49,24 +84,6 @@ void apply_precisions(std::vector<std::string> claims, Plan& plan) {
     }
     require<UsageError>(is_used, "--precision \"", text, "\" names no backend of this run");
   }
-}
-
-void apply_tolerance(const RunArguments& arguments, Plan& plan) {
-  if (arguments.tolerance) plan.computes_tolerance = arguments.tolerance == "computed";
-  if (!arguments.rtol && !arguments.atol) return;
-  const Tolerance fixed{arguments.rtol.value_or(Tolerance().relative),
-                        arguments.atol.value_or(Tolerance().absolute)};
-  for (const double term : {fixed.relative, fixed.absolute})
-    require<UsageError>(term >= 0 && std::isfinite(term),
-                        "--rtol and --atol must be finite, and not negative");
-  plan.fixed_tolerance = fixed;
-}
-
-std::pair<std::string, std::string> split_choice(const char* flag, const std::string& text) {
-  const size_t equals = text.find('=');
-  require<UsageError>(equals != std::string::npos, flag, " \"", text,
-                      "\" does not start with NAME=");
-  return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
 InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
@@ -97,23 +114,6 @@ InputChoices input_choices(const RunArguments& arguments, const std::vector<Case
   }
   if (!models.empty() || !has_broken_model) check_choices(models, choices);
   return choices;
-}
-
-}  // namespace
-
-std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, size_t& reference) {
-  std::vector<BackendSpec> backends;
-  for (const std::string& text : arguments.backends) {
-    BackendSpec backend = parse_backend(text);
-    require<UsageError>(std::ranges::count(backends, backend.name, &BackendSpec::name) == 0,
-                        "two backends are called ", backend.name, ": name them with NAME=SPEC");
-    backends.push_back(std::move(backend));
-  }
-  const BackendSpec wanted = parse_backend(arguments.reference.value_or("cpu"));
-  reference = std::ranges::find(backends, wanted) - backends.begin();
-  if (reference == backends.size()) backends.push_back(wanted);
-  for (const std::string& option : arguments.options) apply_option(option, backends);
-  return backends;
 }
 
 int core_count() {

@@ -24,12 +24,7 @@ Progress::~Progress() {
 
 void Progress::add(const Result& result) {
   ++done_;
-  if (!result.is_as_expected()) {
-    ++unexpected_;
-    // The summary groups them all.
-    constexpr size_t kMostLines = 50;
-    if (!bar_ && unexpected_ <= kMostLines) std::cerr << failure_line(result) + "\n";
-  }
+  mention(result);
   if (done_ < total_ && Clock::now() < next_update_) return;
   next_update_ = deadline_after(Seconds(bar_ ? 0.05 : 5));
   if (!bar_) {
@@ -38,6 +33,18 @@ void Progress::add(const Result& result) {
   }
   bar_->set_option(indicators::option::PostfixText{state()});
   bar_->set_progress(done_);
+}
+
+void Progress::mention(const Result& result) {
+  if (result.is_as_expected()) return;
+  // The summary groups them all.
+  constexpr size_t kMostLines = 50;
+  if (++unexpected_ <= kMostLines && !bar_) std::cerr << failure_line(result) + "\n";
+}
+
+void Progress::advance(size_t done, const std::string& text) {
+  done_ = done;
+  note(text);
 }
 
 void Progress::note(const std::string& text) {

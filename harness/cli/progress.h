@@ -18,6 +18,9 @@ class Progress {
   ~Progress();
 
   void add(const Result& result);
+  // For work whose steps are not results.
+  void mention(const Result& result);
+  void advance(size_t done, const std::string& text);
   // How far one long case has got.
   void note(const std::string& text);
 

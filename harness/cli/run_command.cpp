@@ -1,8 +1,8 @@
-#include <csignal>
 #include <iostream>
 
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "cli/stop_signal.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
@@ -12,17 +12,6 @@ namespace parity {
 namespace {
 
 constexpr size_t kMostIdsShown = 5;
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-void note_stop(int signal) { stop_signal = signal; }
-
-void catch_stop_signals() {
-  for (const int signal : kStopSignals) {
-    // As under nohup.
-    if (std::signal(signal, note_stop) == SIG_IGN && signal == SIGHUP) std::signal(signal, SIG_IGN);
-  }
-}
 
 // They may be for another run that shares the file, so they fail nothing.
 void mention_unused_entries(const Plan& plan) {
@@ -64,10 +53,9 @@ int run_command(const RunArguments& arguments) {
   Report report;
   {
     Progress progress(plan.cases.size() * plan.reported);
-    report = run_plan(
-        plan, update,
-        {[&](const Result& result) { progress.add(result); }, [] { return stop_signal != 0; },
-         [&](const std::string& text) { progress.note(text); }});
+    report = run_plan(plan, update,
+                      {[&](const Result& result) { progress.add(result); }, has_stop_signal,
+                       [&](const std::string& text) { progress.note(text); }});
   }
   if (update && !report.is_complete)
     std::cerr << "The run was stopped early, so the known failures stay as they were.\n";
@@ -81,12 +69,7 @@ int run_command(const RunArguments& arguments) {
   std::cout << terminal_summary(report) << "Reports are in " << printable(arguments.out.string())
             << '\n'
             << std::flush;
-
-  if (stop_signal != 0) {
-    // The caller should see the signal, as if it had not been caught.
-    std::signal(stop_signal, SIG_DFL);
-    std::raise(stop_signal);
-  }
+  obey_stop_signal();
   return report.is_as_expected() ? kAsExpected : kUnexpected;
 }
 

@@ -6,9 +6,7 @@
 #include "graph/validate.h"
 
 namespace parity {
-namespace {
 
-// The IR version that came with each opset, from the first that lets initializers not be inputs.
 int64_t ir_version_for(int opset) {
   constexpr std::array kLastOpsets{9, 10, 11, 14, 18, 20, 22, 23, 24};
   return 4 + (std::ranges::lower_bound(kLastOpsets, opset) - kLastOpsets.begin());
@@ -37,12 +35,6 @@ void encode_setting(const Setting& setting, onnx::AttributeProto& proto) {
   }
 }
 
-void add_initializer(onnx::GraphProto& graph, const std::string& name, const HostTensor& tensor) {
-  onnx::TensorProto& proto = *graph.add_initializer();
-  proto.set_name(name);
-  encode_tensor(tensor, proto);
-}
-
 void declare_input(const HostValue& value, onnx::TypeProto& type) {
   switch (value.which()) {
     case ValueKind::Nothing:
@@ -58,6 +50,14 @@ void declare_input(const HostValue& value, onnx::TypeProto& type) {
       auto& shape = *type.mutable_tensor_type()->mutable_shape();
       for (const int64_t size : value.tensor().shape()) shape.add_dim()->set_dim_value(size);
   }
+}
+
+namespace {
+
+void add_initializer(onnx::GraphProto& graph, const std::string& name, const HostTensor& tensor) {
+  onnx::TensorProto& proto = *graph.add_initializer();
+  proto.set_name(name);
+  encode_tensor(tensor, proto);
 }
 
 // Builds the sequence from initializers, in a node that goes before all the others.
@@ -165,6 +165,11 @@ std::string self_contained(const Drawn& drawn) {
       case ValueKind::Map:
         fail("no recipe draws a map");
       case ValueKind::Tensor:
+        // A fed value takes the place of a default.
+        graph.mutable_initializer()->erase(
+            std::remove_if(graph.mutable_initializer()->begin(), graph.mutable_initializer()->end(),
+                           [&](const auto& tensor) { return tensor.name() == name; }),
+            graph.mutable_initializer()->end());
         add_initializer(graph, name, value.tensor());
         break;
       case ValueKind::Sequence:

@@ -5,6 +5,11 @@
 #include "core/backend.h"
 #include "generate/node_builder.h"
 
+namespace onnx {
+class AttributeProto;
+class TypeProto;
+}  // namespace onnx
+
 namespace parity {
 
 // A valid model and its inputs. The outputs are declared as ONNX's inference finds them.
@@ -12,6 +17,11 @@ struct Drawn {
   std::shared_ptr<onnx::ModelProto> model;
   Feeds feeds;
 };
+
+// The IR version that came with the opset, from the first that lets initializers not be inputs.
+int64_t ir_version_for(int opset);
+void encode_setting(const Setting& setting, onnx::AttributeProto& proto);
+void declare_input(const HostValue& value, onnx::TypeProto& type);
 
 // Puts drawn nodes together into a model.
 class Assembler {

@@ -36,11 +36,6 @@ const std::map<std::string, std::function<void(NodeBuilder&)>>& recipes() {
   return table;
 }
 
-DrawnNode draw_node(NodeBuilder builder, const std::string& op) {
-  recipes().at(op)(builder);
-  return builder.finish();
-}
-
 // An operand may be an earlier value, so that the graph branches and joins.
 std::map<size_t, std::string> choose_sources(Random& random, const DrawnNode& node,
                                              const std::vector<Link>& links) {
@@ -88,6 +83,11 @@ std::vector<std::string> subjects() {
   for (const auto& [op, recipe] : recipes()) names.push_back(op);
   names.emplace_back(kChain);
   return names;
+}
+
+DrawnNode draw_node(NodeBuilder builder, const std::string& op) {
+  recipes().at(op)(builder);
+  return builder.finish();
 }
 
 Drawn draw_case(Random& random, const std::string& subject) {

@@ -15,9 +15,11 @@ constexpr const char* kDisputedFolder = "disputed";
 constexpr int kDrawsPerSubject = 8;
 constexpr int kDrawsPerCase = 12 * kDrawsPerSubject;
 constexpr size_t kOpsPerChain = 10;
+constexpr const char* kGraphSubject = "graph";
 
 // The subjects, which the cases take in turn.
 std::vector<std::string> subject_order(const Generation& generation) {
+  if (generation.draw_graph) return {kGraphSubject};
   std::vector<std::string> order = subjects();
   for (const std::string& glob : generation.filters) {
     const auto matches = [&](const std::string& subject) { return matches_glob(subject, glob); };
@@ -50,26 +52,33 @@ Json make_case(const Generation& generation, const std::vector<std::string>& ord
                Oracles& oracles) {
   Random random(generation.seed, number + 1);
   Json record{{"disputed", Json::object()}, {"dropped", Json::array()}};
+  const bool is_graph = generation.draw_graph != nullptr;
   std::string subject = order[number % order.size()];
   for (int draw = 0; draw < kDrawsPerCase; ++draw) {
     if (draw > 0 && draw % kDrawsPerSubject == 0) subject = random.pick(order);
     Drawn drawn;
     try {
-      drawn = draw_case(random, subject);
+      drawn = is_graph ? generation.draw_graph(random) : draw_case(random, subject);
     } catch (const Unfit&) {
       record["dropped"].push_back("it is not valid, or the spec is silent on it");
       continue;
     }
     const std::string name = str(subject, "_", number);
-    const OracleAnswer answer = oracles.ask(drawn);
+    const OracleAnswer answer = oracles.ask(drawn, is_graph);
     if (answer.kind == OracleAnswer::Kind::Dropped) {
       record["dropped"].push_back(answer.reason);
     } else if (answer.kind == OracleAnswer::Kind::Disputed) {
       const std::string file = str(name, "_", draw, ".onnx");
       write_file(generation.out / kDisputedFolder / file, self_contained(drawn));
-      record["disputed"][file] = answer.reason;
+      record["disputed"][file] =
+          Json::array({subject, name_of(answer.cause.value()), answer.reason});
     } else {
-      write_agreed(generation.out / name, drawn, answer.outputs);
+      if (is_graph) {
+        write_case(generation.out / name, *drawn.model, {"", drawn.feeds, answer.outputs},
+                   std::nullopt, true);
+      } else {
+        write_agreed(generation.out / name, drawn, answer.outputs);
+      }
       record["case"] = name;
       record["subject"] = subject;
       break;
@@ -110,7 +119,8 @@ Json await_reply(ChildProcess& worker) {
 
 void add_record(const Json& record, GenerationSummary& summary) {
   for (const Json& reason : record["dropped"]) ++summary.dropped[reason];
-  for (const auto& [file, reason] : record["disputed"].items()) summary.disputed[file] = reason;
+  for (const auto& [file, told] : record["disputed"].items())
+    summary.disputed[file] = {told[0], told[1], told[2]};
   if (record.contains("case")) {
     summary.cases.push_back(record["case"]);
     ++summary.cases_by_subject[record["subject"]];
@@ -138,19 +148,30 @@ void write_index(const Generation& generation, const GenerationSummary& summary)
   Json oracles = Json::array();
   for (const BackendSpec& oracle : generation.oracles) oracles.push_back(oracle.name);
   Json disputed = Json::array();
-  for (const auto& [file, reason] : summary.disputed)
-    disputed.push_back({{"model", file}, {"reason", reason}});
+  for (const auto& [file, dispute] : summary.disputed) {
+    disputed.push_back({{"model", file},
+                        {"op", dispute.subject},
+                        {"cause", dispute.cause},
+                        {"reason", dispute.reason}});
+  }
   const Json index{{"schema", kIndexSchema},
                    {"seed", generation.seed},
                    {"references", oracles},
                    {"dropped", summary.dropped},
                    {"cases_by_op", summary.cases_by_subject},
+                   {"disputes_by_op", summary.dispute_groups()},
                    {"disputed", disputed},
                    {"cases", summary.cases}};
   write_file(summary.index, to_text(index, 2) + "\n");
 }
 
 }  // namespace
+
+std::map<std::string, std::map<std::string, int64_t>> GenerationSummary::dispute_groups() const {
+  std::map<std::string, std::map<std::string, int64_t>> groups;
+  for (const auto& [file, dispute] : disputed) ++groups[dispute.subject][dispute.cause];
+  return groups;
+}
 
 GenerationSummary generate(const Generation& generation) {
   const std::vector<std::string> order = subject_order(generation);

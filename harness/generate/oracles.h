@@ -18,21 +18,35 @@ struct OracleAnswer {
 
   Kind kind;
   std::string reason;              // Unless they agreed.
-  std::vector<HostValue> outputs;  // the first oracle's, if they did.
+  std::vector<HostValue> outputs;  // The first oracle's, if they did.
+  std::optional<Cause> cause;      // Of a dispute.
 };
 
+// ONNX's reference evaluator. It starts only where Python has the onnx package.
+BackendSpec evaluator_spec();
+// In a process of its own. Throws for a backend that cannot start, or that runs this project's ops.
+std::unique_ptr<Backend> start_oracle(const BackendSpec& spec, Seconds timeout);
+
 // The outside backends that `generate --reference` names. It asks them what a model's outputs are.
-// Each runs in a process of its own.
+// A single one is never taken at its word: `cpu` must agree with it, or else ONNX's evaluator.
 class Oracles {
  public:
-  // Throws UsageError for an oracle that cannot start, or that this project's ops run on.
+  // Throws UsageError for an oracle that cannot start.
   Oracles(const std::vector<BackendSpec>& oracles, Seconds timeout);
 
-  OracleAnswer ask(const Drawn& drawn);
+  // `is_computed` judges by computed bounds, and not by ONNX's fixed rule.
+  OracleAnswer ask(const Drawn& drawn, bool is_computed);
 
  private:
-  std::vector<BackendSpec> specs_;
-  std::vector<std::unique_ptr<Backend>> backends_;
+  struct Named {
+    std::string name;
+    std::unique_ptr<Backend> backend;
+  };
+
+  OracleAnswer cross_check(const Drawn& drawn, std::vector<HostValue> outputs, const Rules& rules);
+
+  std::vector<Named> oracles_;
+  std::vector<Named> checkers_;
 };
 
 // Gives each tensor output the shape that it turned out to have.

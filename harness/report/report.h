@@ -184,7 +184,7 @@ struct StaleEntry {
 // How far a hunt has got. Its results are its findings.
 struct HuntState {
   uint64_t seed = 0;
-  std::string patterns;  // A fingerprint of those that the graphs are drawn from.
+  std::string settings;  // A fingerprint of the patterns, the witnesses and the strictness.
   // The graphs of this shard that are done, by what became of them.
   std::map<std::string, int64_t> outcomes;
 

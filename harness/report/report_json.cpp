@@ -209,7 +209,7 @@ void fields(auto& io, Is<StaleEntry> auto& entry) {
 
 void fields(auto& io, Is<HuntState> auto& hunt) {
   io.required("seed", hunt.seed);
-  io.required("patterns", hunt.patterns);
+  io.required("settings", hunt.settings);
   io.required("outcomes", hunt.outcomes);
 }
 

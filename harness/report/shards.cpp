@@ -28,7 +28,7 @@ Aspects settings_of(const Report& report) {
   return {{"onnx-parity version", report.version},
           {"options", joined(shared_flags(report), " ")},
           {"reference", spelling(report.reference)},
-          {"hunt", report.hunt ? "patterns " + report.hunt->patterns : "none"}};
+          {"hunt", report.hunt ? "settings " + report.hunt->settings : "none"}};
 }
 
 // Drivers are left out: a fleet's OpenBLAS names each machine's processor.

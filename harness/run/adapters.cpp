@@ -66,4 +66,12 @@ BackendSpec resolve_adapter(const BackendSpec& given) {
   return resolved;
 }
 
+std::string runtime_of(const BackendSpec& backend) {
+  const std::string spec = resolve_adapter(backend).spec;
+  if (!spec.starts_with("python:")) return spec;
+  // A module answers to its name and to its path alike.
+  const fs::path module = spec.substr(spec.find(':') + 1);
+  return (module.extension() == ".py" ? module.stem() : module).string();
+}
+
 }  // namespace parity

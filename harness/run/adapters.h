@@ -22,4 +22,7 @@ std::vector<Adapter> known_adapters();
 // What an adapter's name stands for, with the given options after its own. Any other spec stays.
 BackendSpec resolve_adapter(const BackendSpec& given);
 
+// The same text for two specs of one runtime, whatever their names and options.
+std::string runtime_of(const BackendSpec& backend);
+
 }  // namespace parity

@@ -87,20 +87,8 @@ class Diagnosis {
     if (const ModelBounds* bounds = whole.rules.accuracy.is_computed ? run_.bounds() : nullptr)
       whole.rules = with_bounds(whole.rules, *bounds);
     whole.rules.accuracy.is_computed = false;
-    const auto is_cured = [&](const std::vector<std::string>& disabled) {
-      run_.on_part();
-      whole.model.disabled_optimizers = disabled;
-      try {
-        std::vector<HostValue> got = run_.backend.prepare(whole.model)->run(whole.feeds).values;
-        return run_.want == nullptr || judge(std::move(got), whole).result.ran_well();
-      } catch (const Error&) {
-        return false;
-      }
-    };
-    // A node that is wrong alone may not show in the outputs.
-    if (is_cured({})) return;
     const std::vector<std::string> culprits =
-        bisect_optimizers(run_.backend.optimizers(), is_cured);
+        optimizers_at_fault(run_.backend, whole, run_.on_part);
     if (culprits.empty()) return;
     result_.optimizer = culprits.front();
     result_.message += str("; it passes with ", joined(culprits, " and "), " switched off");

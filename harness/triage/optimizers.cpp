@@ -21,4 +21,22 @@ std::vector<std::string> bisect_optimizers(const std::vector<std::string>& optim
   return culprits;
 }
 
+std::vector<std::string> optimizers_at_fault(Backend& backend, Cut cut,
+                                             const std::function<void()>& on_run) {
+  const auto is_cured = [&](const std::vector<std::string>& disabled) {
+    on_run();
+    cut.model.disabled_optimizers = disabled;
+    try {
+      std::vector<HostValue> got = backend.prepare(cut.model)->run(cut.feeds).values;
+      return cut.want.empty() || judge(std::move(got), cut).result.ran_well();
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  const std::vector<std::string> optimizers = backend.optimizers();
+  // A node that is wrong alone may not show in the outputs.
+  if (optimizers.empty() || is_cured({})) return {};
+  return bisect_optimizers(optimizers, is_cured);
+}
+
 }  // namespace parity

@@ -1,0 +1,224 @@
+#include "graphs/definedness.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "graph/proto_names.h"
+#include "graphs/draft.h"
+
+namespace parity {
+namespace {
+
+constexpr int64_t kMostElementsOfAValue = int64_t{1} << 15;
+// Past this, the range of a runtime's own intermediate values decides the result.
+constexpr double kLargestComputedFloat = 1e6;
+
+// The finite ones among some numbers lie from `low` to `high`.
+struct Extremes {
+  double low = 0;
+  double high = 0;
+  bool has_infinity = false;
+  bool has_nan = false;
+  bool has_zero = false;
+
+  double magnitude() const { return std::max(-low, high); }
+};
+
+Extremes extremes_of(const HostValue& value) {
+  Extremes span{INFINITY, -INFINITY};
+  value.for_each_tensor([&](const HostTensor& tensor) {
+    if (tensor.type() == DType::String) return;
+    for (const double x : tensor.values<double>()) {
+      span.has_nan |= std::isnan(x);
+      span.has_infinity |= std::isinf(x);
+      span.has_zero |= x == 0;
+      if (!std::isfinite(x)) continue;
+      span.low = std::min(span.low, x);
+      span.high = std::max(span.high, x);
+    }
+  });
+  if (span.low > span.high) span.low = span.high = 0;
+  return span;
+}
+
+// A node and its inputs.
+struct Operands {
+  const Node& node;
+  const std::vector<HostValue>& inputs;
+
+  bool is(std::initializer_list<std::string_view> ops) const {
+    return std::ranges::count(ops, node.ref.op) > 0;
+  }
+  bool has(size_t index) const { return index < inputs.size() && inputs[index].is_tensor(); }
+  const HostTensor& operator[](size_t index) const { return inputs[index].tensor(); }
+  Extremes span(size_t index) const { return has(index) ? extremes_of(inputs[index]) : Extremes(); }
+  const onnx::AttributeProto& attribute(const std::string& name) const {
+    const onnx::AttributeProto* found = find_attribute(*node.proto, name);
+    return found != nullptr ? *found : onnx::AttributeProto::default_instance();
+  }
+  bool sets(const std::string& name) const { return attribute(name).has_name(); }
+  Ints ints(const std::string& name) const {
+    return {attribute(name).ints().begin(), attribute(name).ints().end()};
+  }
+  void require_that(bool holds, const char* fault) const {
+    require<Unfit>(holds, node.ref.op, ": ", fault);
+  }
+};
+
+// All that an op on integers may compute, partial results too.
+std::optional<Extremes> reach_of_arithmetic(const Operands& x) {
+  const Extremes a = x.span(0);
+  const Extremes b = x.span(1);
+  const auto count = static_cast<double>(x[0].size());
+  const auto up_to = [&](double most) {
+    return Extremes{a.low < 0 || b.low < 0 ? -most : 0, most};
+  };
+  if (x.is({"Add"})) return Extremes{a.low + b.low, a.high + b.high};
+  if (x.is({"Sub"})) return Extremes{a.low - b.high, a.high - b.low};
+  if (x.is({"Neg", "Abs", "Div", "Mod"})) return up_to(a.magnitude());
+  if (x.is({"Mul", "PRelu"})) return up_to(a.magnitude() * b.magnitude());
+  if (x.is({"Pow"})) return up_to(std::pow(a.magnitude(), b.high));
+  if (x.is({"ReduceSum", "ReduceL1", "CumSum"})) return Extremes{count * a.low, count * a.high};
+  if (x.is({"ReduceSumSquare"})) return Extremes{0, count * a.magnitude() * a.magnitude()};
+  if (x.is({"ReduceProd", "CumProd"})) return up_to(std::pow(a.magnitude(), count));
+  if (x.is({"MatMul", "Gemm", "Einsum"}))
+    return up_to(count * (a.magnitude() + 1) * (b.magnitude() + 1) * (x.span(2).magnitude() + 1));
+  if (x.node.traits().needs_distinct_indices && x.sets("reduction"))
+    return up_to(std::pow(a.magnitude() + x.span(2).magnitude() + 1, x[2].size() + 1));
+  return std::nullopt;
+}
+
+bool holds_all_of(DType type, const Extremes& span) {
+  constexpr double kLargestExact = 0x1p53;
+  return span.magnitude() < kLargestExact && span.low >= static_cast<double>(integer_min(type)) &&
+         span.high <= static_cast<double>(integer_max(type));
+}
+
+void check_integers(const Operands& x) {
+  if (const auto reach = reach_of_arithmetic(x))
+    x.require_that(holds_all_of(x[0].type(), *reach), "an integer may overflow");
+  const bool interpolates =
+      x.is({"Resize", "Upsample"}) && x.sets("mode") && x.attribute("mode").s() != "nearest";
+  const bool has_fractions = x.is({"ReduceMean", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp",
+                                   "Erf", "Shrink", "GridSample"}) ||
+                             (x.is({"Gemm"}) && (x.sets("alpha") || x.sets("beta"))) ||
+                             (x.is({"Pow"}) && (is_float(x[1].type()) || x.span(1).low < 0));
+  x.require_that(!interpolates && !has_fractions, "the spec does not say how an integer rounds");
+  if (x.is({"BitShift"}))
+    x.require_that(x.span(1).low >= 0 && x.span(1).high < bit_width(x[0].type()), "a long shift");
+}
+
+void check_indices_are_distinct(const Operands& x) {
+  const Shape& shape = x[1].shape();
+  const Ints indices = x[1].values<int64_t>();
+  const bool has_tuples = x.is({"ScatterND"});
+  std::set<Ints> targets;
+  const int64_t width = has_tuples && !shape.empty() ? std::max<int64_t>(shape.back(), 1) : 1;
+  const auto from_front = [&](int64_t index, int64_t axis) {
+    return index < 0 ? index + x[0].shape().at(axis) : index;
+  };
+  for (int64_t first = 0; first < std::ssize(indices); first += width) {
+    Ints target{indices[first]};
+    if (has_tuples) {
+      target.clear();
+      for (int64_t axis = 0; axis < width; ++axis)
+        target.push_back(from_front(indices[first + axis], axis));
+    } else if (x.is({"Scatter", "ScatterElements"})) {
+      const int64_t axis = normalize_axis(x.attribute("axis").i(), std::ssize(shape));
+      target = with_dim(unravel(first, shape), axis, from_front(indices[first], axis));
+    }
+    x.require_that(targets.insert(target).second, "an index repeats");
+  }
+}
+
+void check_windows(const Operands& x) {
+  x.require_that(x[0].size() > 0, "a window over nothing");
+  const bool pads_itself = x.sets("auto_pad") && x.attribute("auto_pad").s() != "NOTSET";
+  x.require_that(!pads_itself || (!x.sets("pads") && x.attribute("ceil_mode").i() == 0),
+                 "auto_pad beside explicit padding");
+  const Ints kernel = x.ints("kernel_shape");
+  const Ints pads = x.ints("pads");
+  if (!x.is({"MaxPool", "AveragePool", "LpPool"}) || kernel.empty()) return;
+  for (size_t i = 0; i < pads.size(); ++i)
+    x.require_that(pads[i] < kernel[i % kernel.size()], "a window may hold padding alone");
+  if (x.node.outputs.size() < 2) return;
+  const Floats values = x[0].values<double>();
+  x.require_that(std::set(values.begin(), values.end()).size() == values.size(),
+                 "the spec does not say which of two equal maxima has its index given");
+}
+
+void check_padding(const Operands& x) {
+  if (!x.sets("mode") || x.attribute("mode").s() == "constant" || x[0].shape().empty()) return;
+  const Ints pads = x.has(1) ? x[1].values<int64_t>() : x.ints("pads");
+  const Axes axes = x.has(3) ? x[3].values<int64_t>() : axis_range(0, std::ssize(x[0].shape()));
+  for (size_t i = 0; i < pads.size() && !axes.empty(); ++i) {
+    const int64_t size =
+        x[0].shape()[normalize_axis(axes[i % axes.size()], std::ssize(x[0].shape()))];
+    x.require_that(pads[i] >= 0 && pads[i] < size, "copied padding that crops, or is too long");
+  }
+}
+
+void check_growth(const Operands& x) {
+  double growth = 1;
+  for (size_t i = 0; i < x.inputs.size(); ++i) {
+    if (!x.has(i) || !x.node.traits().shaping_inputs.contains(static_cast<int>(i))) continue;
+    for (const double size : x[i].values<double>()) growth *= std::max(1.0, std::abs(size));
+  }
+  x.require_that(growth <= kMostElementsOfAValue, "the result may be too large");
+}
+
+void check_cast(const Operands& x, const HostTensor& result) {
+  const DType from = x[0].type();
+  const DType to = result.type();
+  x.require_that((from == DType::String) == (to == DType::String), "a cast of text");
+  if (!is_float(from) || !is_integer(to)) return;
+  const Extremes span = x.span(0);
+  x.require_that(bit_width(to) >= 8 && !span.has_infinity && holds_all_of(to, span),
+                 "a float is out of the integer's range");
+}
+
+}  // namespace
+
+void require_defined_inputs(const Node& node, const std::vector<HostValue>& inputs) {
+  const Operands x{node, inputs};
+  if (!x.has(0)) return;
+  if (is_integer(x[0].type())) check_integers(x);
+  if (x.is({"Div", "Mod", "QuantizeLinear"}))
+    x.require_that(!x.span(1).has_zero, "a divisor is zero");
+  if (x.is({"TopK", "Unique"}) && x.sets("sorted"))
+    x.require_that(x.is({"Unique"}) || x.attribute("sorted").i() == 1, "any order is right");
+  const bool is_reduced = x.sets("reduction") && x.attribute("reduction").s() != "none";
+  if (node.traits().needs_distinct_indices && x.has(1) && !is_reduced)
+    check_indices_are_distinct(x);
+  if (x.sets("kernel_shape") || x.is({"Conv", "ConvTranspose", "ConvInteger", "QLinearConv"}))
+    check_windows(x);
+  if (x.is({"Pad"})) check_padding(x);
+  if (!x.is({"Slice", "Reshape", "Split"})) check_growth(x);
+}
+
+void require_defined_outputs(const Node& node, const std::vector<HostValue>& inputs,
+                             const std::vector<HostValue>& outputs) {
+  const Operands x{node, inputs};
+  const HostValue results = HostValue::of_sequence(outputs);
+  results.for_each_tensor([&](const HostTensor& result) {
+    x.require_that(result.size() <= kMostElementsOfAValue, "the result is too large");
+  });
+  const Extremes made = extremes_of(results);
+  x.require_that(!made.has_nan, "the result holds NaN");
+  if (!x.has(0) || !outputs[0].is_tensor() || !subgraphs_of(*node.proto).empty()) return;
+  const HostTensor& result = outputs[0].tensor();
+  if (x.is({"Cast", "CastLike"})) check_cast(x, result);
+  if (is_float(result.type()) && (made.has_infinity || made.magnitude() > kLargestComputedFloat)) {
+    const Extremes given = extremes_of(HostValue::of_sequence(inputs));
+    const bool is_a_mask = node.traits().data != DataFlow::Computed || x.is({"Add", "Mul"});
+    x.require_that(is_a_mask && (given.has_infinity || !made.has_infinity) &&
+                       made.magnitude() <= std::max(given.magnitude(), kLargestComputedFloat),
+                   "the result is too far from zero");
+  }
+  const bool fills_from_nothing = x[0].size() == 0 && result.size() > 0;
+  x.require_that(!fills_from_nothing || node.traits().reads_shape_alone ||
+                     x.is({"ReduceSum", "MatMul", "Gemm", "Concat", "Pad", "ConstantOfShape"}),
+                 "the spec does not say what it makes of no elements");
+}
+
+}  // namespace parity

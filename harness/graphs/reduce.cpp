@@ -1,0 +1,167 @@
+#include "graphs/reduce.h"
+
+#include <onnx/inliner/inliner.h>
+
+#include "graph/proto_names.h"
+#include "graphs/settle.h"
+#include "triage/shrink_data.h"
+
+namespace parity {
+namespace {
+
+// What the nodes made becomes a source, and what only they read becomes an output.
+void cut_away(Draft& draft, int begin, int end, bool leaves_constants) {
+  const Border border = border_of(draft, begin, end);
+  draft.remove_nodes(begin, end);
+  for (const std::string& name : border.outputs) {
+    const HostTensor value = draft.tensor(name);
+    leaves_constants ? draft.set_constant(name, value) : draft.set_fed(name, value);
+    draft.hide(name);
+  }
+  for (const std::string& name : border.inputs) {
+    const int maker = draft.maker_of(name);
+    if (maker >= 0 && std::ranges::count(border_of(draft, maker, maker + 1).outputs, name) == 0)
+      draft.expose(name);
+  }
+}
+
+// The subgraph's nodes take the place of the node that holds it, and run once.
+void hoist(Draft& draft, int position, const onnx::GraphProto& inner) {
+  const onnx::NodeProto outer = draft.node(position);
+  draft.remove_nodes(position, position + 1);
+  for (const std::string& name : outer.output()) {
+    if (name.empty()) continue;
+    draft.set_fed(name, HostTensor(draft.tensor(name)));
+    draft.hide(name);
+  }
+  for (const onnx::ValueInfoProto& port : inner.input()) {
+    const auto value = draft.inner_values.find(port.name());
+    if (value != draft.inner_values.end() && value->second.is_tensor())
+      draft.set_fed(port.name(), value->second.tensor());
+  }
+  draft.graph().mutable_initializer()->MergeFrom(inner.initializer());
+  for (const onnx::NodeProto& node : inner.node()) draft.insert_node(position++, "", {}) = node;
+  for (const onnx::ValueInfoProto& port : inner.output()) {
+    if (draft.maker_of(port.name()) >= 0) draft.expose(port.name());
+  }
+}
+
+void inline_functions(Draft& draft) {
+  try {
+    onnx::inliner::InlineLocalFunctions(draft.model);
+  } catch (const std::exception& error) {
+    fail<Unfit>(error.what());
+  }
+}
+
+class NodeReducer {
+ public:
+  NodeReducer(Draft draft, const DraftFails& fails, int most_tries)
+      : draft_(std::move(draft)), fails_(fails), tries_left_(most_tries) {}
+
+  Draft run() && {
+    do {
+      has_progressed_ = false;
+      drop_outputs();
+      cut_nodes();
+      bypass_nodes();
+      flatten();
+    } while (has_progressed_);
+    make_plain();
+    return std::move(draft_);
+  }
+
+ private:
+  bool attempt(const std::function<void(Draft&)>& edit) {
+    Draft smaller = draft_;
+    if (tries_left_ <= 0 || !try_edit(smaller, edit)) return false;
+    --tries_left_;
+    if (!fails_(smaller)) return false;
+    draft_ = std::move(smaller);
+    has_progressed_ = true;
+    return true;
+  }
+
+  void drop_outputs() {
+    for (const std::string& name : draft_.output_names()) {
+      if (draft_.graph().output_size() == 1) return;
+      attempt([&](Draft& draft) { draft.hide(name); });
+    }
+  }
+
+  // Ever shorter runs of nodes, from the end so that the first fault is the one left.
+  void cut_nodes() {
+    for (int length = (draft_.size() + 1) / 2; length > 0; length /= 2) {
+      for (int end = draft_.size(); end > 0; end = std::min(end - length, draft_.size())) {
+        const int begin = std::max(end - length, 0);
+        if (attempt([&](Draft& draft) { cut_away(draft, begin, end, false); }) || length > 1)
+          continue;
+        attempt([&](Draft& draft) { cut_away(draft, begin, end, true); });
+      }
+    }
+  }
+
+  void bypass_nodes() {
+    for (int position = draft_.size() - 1; position >= 0;
+         position = std::min(position, draft_.size()) - 1) {
+      const onnx::NodeProto node = draft_.node(position);
+      for (int input = 0; input < std::min(node.input_size(), 2); ++input) {
+        if (attempt([&](Draft& draft) { draft.bypass(position, input); })) break;
+      }
+    }
+  }
+
+  void flatten() {
+    if (draft_.model.functions_size() > 0) attempt(inline_functions);
+    for (int position = 0; position < draft_.size(); ++position) {
+      const onnx::NodeProto node = draft_.node(position);
+      for (const onnx::GraphProto* inner : subgraphs_of(node)) {
+        if (attempt([&](Draft& draft) { hoist(draft, position, *inner); })) return;
+      }
+    }
+  }
+
+  // What is left of symbolic dimensions, defaults and attributes is then part of the cause.
+  void make_plain() {
+    for (const std::string& name : draft_.fed_names()) {
+      attempt([&](Draft& draft) {
+        const size_t before = draft.model.ByteSizeLong();
+        draft.set_fed(name, HostTensor(draft.tensor(name)));
+        require<Unfit>(draft.model.ByteSizeLong() != before, "it is plain already");
+      });
+    }
+    for (int position = 0; position < draft_.size(); ++position) {
+      const onnx::NodeProto node = draft_.node(position);
+      for (const onnx::AttributeProto& attribute : node.attribute())
+        attempt([&](Draft& draft) { remove_attribute(draft.node(position), attribute.name()); });
+    }
+  }
+
+  Draft draft_;
+  const DraftFails& fails_;
+  int tries_left_;
+  bool has_progressed_ = false;
+};
+
+}  // namespace
+
+Draft reduce_nodes(Draft draft, const DraftFails& fails, int most_tries) {
+  return NodeReducer(std::move(draft), fails, most_tries).run();
+}
+
+Draft reduce_data(const Draft& draft, const DraftFails& fails) {
+  Draft smallest = draft;
+  shrink_data(Cut{{draft.drawn().model}, draft.feeds}, [&](Cut& cut) {
+    Draft smaller = draft;
+    const bool settles = try_edit(smaller, [&](Draft& edited) {
+      edited.model = *cut.model.proto;
+      edited.feeds = cut.feeds;
+    });
+    if (!settles || !fails(smaller)) return false;
+    smallest = std::move(smaller);
+    return true;
+  });
+  return smallest;
+}
+
+}  // namespace parity

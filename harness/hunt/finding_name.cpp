@@ -1,0 +1,45 @@
+#include "hunt/finding_name.h"
+
+#include <re2/re2.h>
+
+#include "cases/facts.h"
+#include "graph/proto_names.h"
+#include "report/digest.h"
+#include "report/message_pattern.h"
+
+namespace parity {
+namespace {
+
+std::string folder_name(const std::string& subject, Verdict verdict) {
+  constexpr size_t kLongestSubject = 60;
+  constexpr size_t kDigitsOfHash = 6;
+  static const RE2 unsafe(R"([^\w+-]+)", RE2::Latin1);
+  std::string name = subject;
+  RE2::GlobalReplace(&name, unsafe, "_");
+  name = name.substr(0, kLongestSubject);
+  if (name != subject) name += "-" + case_list_of({subject}).fingerprint.substr(0, kDigitsOfHash);
+  // A pass that leaves a broken graph gives either verdict, by what is broken.
+  return str(name_of(verdict == Verdict::Unsupported ? Verdict::Error : verdict), "-", name);
+}
+
+}  // namespace
+
+std::string name_from_symptom(const Result& symptom, const Draft& draft) {
+  if (!symptom.optimizer.empty()) return folder_name(symptom.optimizer, symptom.verdict);
+  if (symptom.verdict != Verdict::Error) return "";
+  Result with_ops = symptom;
+  with_ops.model = facts_of(draft.model);
+  return folder_name(message_pattern(with_ops), symptom.verdict);
+}
+
+std::string finding_name(const Result& symptom, const Draft& smallest) {
+  const std::string name = name_from_symptom(symptom, smallest);
+  if (!name.empty()) return name;
+  std::set<std::string> ops;
+  // A function's name is made up, and says nothing.
+  for (const onnx::NodeProto& node : smallest.graph().node())
+    ops.insert(find_function(smallest.model, node) != nullptr ? "function" : node.op_type());
+  return folder_name(joined({ops.begin(), ops.end()}, "+"), symptom.verdict);
+}
+
+}  // namespace parity

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "graphs/draft.h"
+#include "report/report.h"
+
+// Failures with one name count as one finding. A name is safe as that of a folder.
+namespace parity {
+
+// From the pass at fault, or from the message of an error. Empty where there is neither, so that
+// only the smallest graph that fails can tell.
+std::string name_from_symptom(const Result& symptom, const Draft& draft);
+
+// That, or else from the ops of the smallest graph that fails.
+std::string finding_name(const Result& symptom, const Draft& smallest);
+
+}  // namespace parity

@@ -1,0 +1,67 @@
+#include "hunt/gross_error.h"
+
+#include <cmath>
+
+#include "cases/facts.h"
+#include "cases/traits.h"
+#include "triage/rounding.h"
+
+namespace parity {
+namespace {
+
+constexpr double kGrossMultipleOfBounds = 16;
+// A fused integer kernel may round once where the model rounds twice, and looks functions up in
+// tables.
+constexpr double kGrossQuantizationSteps = 2.5;
+constexpr double kGrossShareOfQuantizedRange = 0.05;
+
+double largest_magnitude(const HostTensor& x) {
+  double largest = 0;
+  for (const double value : x.values<double>()) {
+    if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
+  }
+  return largest;
+}
+
+bool requantizes(const Draft& draft) {
+  return std::ranges::any_of(facts_of(draft.model).ops, [](const std::string& op) {
+    return op.find("Quantize") != std::string::npos || op.find("QLinear") != std::string::npos ||
+           op.ends_with("NBits");
+  });
+}
+
+// The scale of the DequantizeLinear that makes a float output, and else 0. An integer's is 1.
+double step_of(const Draft& draft, const std::string& output) {
+  if (!is_float(draft.tensor(output).type())) return 1;
+  const onnx::NodeProto& maker = draft.graph().node(draft.maker_of(output));
+  return maker.op_type() == "DequantizeLinear" ? largest_magnitude(draft.tensor(maker.input(1)))
+                                               : 0;
+}
+
+}  // namespace
+
+bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
+  for (size_t i = 0; i < got.size(); ++i) {
+    Rules rules = cut.rules;
+    rules.outputs = {cut.rules.outputs[i]};
+    const Comparison bounded = compare_outputs({got[i]}, {cut.want[i]}, rules);
+    if (bounded.matches()) continue;
+    const Difference& difference = bounded.differences.front();
+    if (!difference.elements || difference.type == DType::String) return true;
+    const HostTensor& want = cut.want[i].tensor();
+    if (requantizes(draft)) {
+      const double least = std::max(kGrossQuantizationSteps * step_of(draft, rules.outputs[0].name),
+                                    kGrossShareOfQuantizedRange * largest_magnitude(want));
+      if (largest_gap(got[i], want) <= least) continue;
+    }
+    if (!is_float(want.type())) return true;
+    rules.outputs[0].bounds.reset();
+    rules.accuracy = {.share_of_size = share_of_size_for(draft.model, rules.precision)};
+    if (bounded.worst_ratio >= kGrossMultipleOfBounds &&
+        !compare_outputs({got[i]}, {cut.want[i]}, rules).values_match())
+      return true;
+  }
+  return false;
+}
+
+}  // namespace parity
