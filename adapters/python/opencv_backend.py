@@ -17,6 +17,18 @@ TYPES = {"bool", "float16", "float32", "float64"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
 
+repro = """\
+import cv2
+import onnx
+
+
+def run(path, feeds):
+    net = cv2.dnn.readNetFromONNX(str(path))
+    for name, x in feeds.items():
+        net.setInput(cv2.Mat(x, wrap_channels=False), name)
+    return list(net.forward([port.name for port in onnx.load(path).graph.output]))
+"""
+
 
 def translated(error: Exception) -> Exception:
     message = PLACE.sub("", str(error)).strip()

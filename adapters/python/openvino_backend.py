@@ -27,6 +27,24 @@ NARROW_TYPES = range(onnx.TensorProto.BFLOAT16, onnx.TensorProto.BFLOAT16 + 100)
 # A model that passes strings through corrupts the heap, and a later case would get the blame.
 REFUSED_TYPES = {onnx.TensorProto.STRING, *NARROW_TYPES}
 
+repro = """\
+import sys
+
+sys.modules["openvino_telemetry"] = None  # So that it sends no telemetry.
+import openvino
+
+
+def run(path, feeds):
+    core = openvino.Core()
+    config = {"INFERENCE_PRECISION_HINT": "f32"}
+    compiled = core.compile_model(core.read_model(path), "CPU", config)
+    # It drops an input that no node reads, and may rename one that a node passes on.
+    if len(compiled.inputs) != len(feeds):
+        read = {name for port in compiled.inputs for name in port.get_names()}
+        feeds = {name: x for name, x in feeds.items() if name in read}
+    return list(compiled(list(feeds.values())).to_tuple())
+"""
+
 
 def translated(error: Exception) -> Exception:
     message = PLACE.sub("", str(error)).split("To facilitate the conversion")[0].strip()

@@ -8,6 +8,16 @@ from onnx.reference import ReferenceEvaluator
 runtime_name = "ONNX's reference evaluator"
 runtime_version = onnx.__version__
 
+# How a finding's script runs a model without this project.
+repro = """\
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+
+def run(path, feeds):
+    return ReferenceEvaluator(onnx.load(path)).run(None, feeds)
+"""
+
 
 class Prepared:
     def __init__(self, model: onnx.ModelProto) -> None:
