@@ -21,6 +21,9 @@ VULKAN_LIBRARIES = DEPS / "lib" if IS_CHECKOUT else PREFIX / "lib/onnx-parity"
 LAVAPIPE = os.pathsep.join(map(str, DEPS.glob("share/vulkan/icd.d/lvp*.json")))
 
 PYTHON_BASE = ["onnx==1.24.0", "numpy==2.4.6", "ml_dtypes==0.5.4"]
+# What runs a rewritten model. The tools need `packaging` too.
+REWRITER_BASE = ["onnxruntime==1.32.0", "packaging==26.4"]
+SYMPY = ["sympy==1.14.0", "mpmath==1.3.0"]
 BURN_BACKENDS = {"burn": "flex", "burn-wgpu": "wgpu", "burn-autodiff-wgpu": "autodiff-wgpu"}
 BURN_IMPORTER = """fn main() {
     let words: Vec<String> = std::env::args().collect();
@@ -38,8 +41,12 @@ def call(*words: str | Path, **options: Any) -> str:
     return str(done.stdout)
 
 
-def register(file: Path, language: str, spec: str, **options: str) -> None:
+def register(
+    file: Path, language: str, spec: str, is_rewriter: bool = False, **options: str
+) -> None:
     manifest = {"schema": 1, "spec": spec, "options": options, "language": language}
+    if is_rewriter:
+        manifest["rewriter"] = True
     file.write_text(json.dumps(manifest, indent=2) + "\n")
     print(f"Installed {file.stem}")
 
@@ -68,22 +75,23 @@ def install_onnxruntime_web(home: Path, _: bool) -> None:
     register(home.with_suffix(".json"), "JavaScript", command("node", home / "adapter.js"))
 
 
-def python_installer(*packages: str) -> Callable[[Path, bool], None]:
+def python_installer(*packages: str, is_rewriter: bool = False) -> Callable[[Path, bool], None]:
     def install(home: Path, _: bool) -> None:
         call(sys.executable, "-m", "venv", home)
         pip = [str(home / "bin/python"), "-m", "pip", "install", "--quiet"]
         call(*pip, *PYTHON_BASE)
-        # OpenVINO's only other need is its telemetry.
+        # So that every version is pinned, and OpenVINO comes without its telemetry.
         if packages:
             call(*pip, "--no-deps", *packages)
-        spec = (
-            f"python:{HERE / 'python' / home.name}_backend.py"
-            if packages
-            else "python:reference_backend"
-        )
-        register(home.with_suffix(".json"), "Python", spec, interpreter=pip[0])
+        module = HERE / "python" / f"{home.name.replace('-', '_')}_backend.py"
+        spec = f"python:{module}" if packages else "python:reference_backend"
+        register(home.with_suffix(".json"), "Python", spec, is_rewriter, interpreter=pip[0])
 
     return install
+
+
+def rewriter_installer(*packages: str) -> Callable[[Path, bool], None]:
+    return python_installer(*REWRITER_BASE, *packages, is_rewriter=True)
 
 
 def install_burn(home: Path, _: bool) -> None:
@@ -133,10 +141,14 @@ def install_burn(home: Path, _: bool) -> None:
 INSTALLERS = {
     "burn": install_burn,
     "onnxruntime-web": install_onnxruntime_web,
+    "onnxscript": rewriter_installer("onnxscript==0.7.2", "onnx-ir==1.2.0", *SYMPY),
+    "onnxsim": rewriter_installer("onnxsim==0.8.1"),
+    "onnxslim": rewriter_installer("onnxslim==0.1.99", "colorama==0.4.6", *SYMPY),
     "opencv": python_installer("opencv-python-headless==5.1.0.95"),
     "openvino": python_installer("openvino==2026.5.1"),
     "reference": python_installer(),
     "rten": install_rten,
+    "version-converter": rewriter_installer(),
 }
 
 
