@@ -141,7 +141,9 @@ def install_burn(home: Path, _: bool) -> None:
 INSTALLERS = {
     "burn": install_burn,
     "onnxruntime-web": install_onnxruntime_web,
-    "onnxscript": rewriter_installer("onnxscript==0.7.2", "onnx-ir==1.2.0", *SYMPY),
+    "onnxscript": rewriter_installer(
+        "onnxscript==0.7.2", "onnx-ir==1.2.0", "typing_extensions==4.16.0", *SYMPY
+    ),
     "onnxsim": rewriter_installer("onnxsim==0.8.1"),
     "onnxslim": rewriter_installer("onnxslim==0.1.99", "colorama==0.4.6", *SYMPY),
     "opencv": python_installer("opencv-python-headless==5.1.0.95"),
