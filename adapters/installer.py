@@ -21,8 +21,8 @@ VULKAN_LIBRARIES = DEPS / "lib" if IS_CHECKOUT else PREFIX / "lib/onnx-parity"
 LAVAPIPE = os.pathsep.join(map(str, DEPS.glob("share/vulkan/icd.d/lvp*.json")))
 
 PYTHON_BASE = ["onnx==1.24.0", "numpy==2.4.6", "ml_dtypes==0.5.4"]
-# What runs a rewritten model. The tools need `packaging` too.
-REWRITER_BASE = ["onnxruntime==1.32.0", "packaging==26.4"]
+# What runs a rewritten model, and its own needs.
+REWRITER_BASE = ["onnxruntime==1.32.0", "flatbuffers==26.12.11", "packaging==26.4"]
 SYMPY = ["sympy==1.14.0", "mpmath==1.3.0"]
 BURN_BACKENDS = {"burn": "flex", "burn-wgpu": "wgpu", "burn-autodiff-wgpu": "autodiff-wgpu"}
 BURN_IMPORTER = """fn main() {

@@ -37,8 +37,12 @@ def named_rules() -> list[tuple[str, Any]]:
 
 
 RULES = named_rules()
-# These simplify one op each, from what is known of inputs that need not be constants.
-EVALUATORS = {f"fold_{op}": (domain, op) for domain, op in folding.registry.op_evaluators}
+# These simplify one op each, from what is known of inputs that need not be constants. Some mainly
+# pass on what they know to the others.
+INFORMING_OPS = ["Identity", "Shape", "Gather", "Add", "Concat", "Squeeze", "SequenceConstruct"]
+EVALUATORS = {f"fold_{op}": ("", op) for op in INFORMING_OPS} | {
+    f"fold_{op}": (domain, op) for domain, op in folding.registry.op_evaluators
+}
 # The two passes that repair names and outputs stay on, since the others rely on them.
 EARLY_PASSES = {
     "remove_unused_nodes": passes.RemoveUnusedNodesPass,
