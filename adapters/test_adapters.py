@@ -1,11 +1,45 @@
 """The adapters that ci/adapters has installed, on their real runtimes."""
 
+import json
 import os
+import re
+import subprocess
+import sys
+from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
-from support import Parity, f32, i64, write_case
+from support import ROOT, Parity, environment, f32, i64, model_from, write_case
 
-pytestmark = pytest.mark.parametrize("name", ["rten", "onnxruntime-web"])
+REWRITERS = ["onnxscript", "onnxslim", "onnxsim", "version-converter"]
+each_runtime = pytest.mark.parametrize("name", ["rten", "onnxruntime-web"])
+each_rewriter = pytest.mark.parametrize("name", REWRITERS)
+
+NEGATION = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
+REDUNDANT = """g (float[2, 3] x) => (float[2, 3] y) <float one = {1}, float two = {2}> {
+  three = Add (one, two)
+  a = Transpose <perm = [1, 0]> (x)
+  b = Transpose <perm = [1, 0]> (a)
+  c = Identity (b)
+  d = Mul (c, one)
+  e = Mul (d, three)
+  f = Mul (d, three)
+  y = Add (e, f)
+}"""
+# It pads the width at its start. A tool that overlooks `axes` pads the height instead.
+PAD_WITH_AXES = """g (float[1, 1, 2, 2] x) => (float[1, 1, H, W] y)
+<int64[8] pads = {0, 0, 1, 0, 0, 0, 0, 0}, int64[4] axes = {0, 1, 3, 2}, float zero = {0},
+ float[1, 1, 1, 1] w = {1}> {
+  padded = Pad (x, pads, zero, axes)
+  y = Conv (padded, w)
+}"""
+RELU_OF_NEGATIVE_CLIP = """g (float[2] x) => (float[2] y) <float low = {-2}, float high = {-1}> {
+  clipped = Clip (x, low, high)
+  y = Relu (clipped)
+}"""
+# Before opset 13, the axis and all that follow it are taken together.
+SOFTMAX = "g (float[2, 2] x) => (float[2, 2] y) { y = Softmax <axis = 0> (x) }"
 
 
 @pytest.fixture
@@ -14,12 +48,14 @@ def parity(tmp_path):
     return lambda *words: Parity(tmp_path)(*words, env=env)
 
 
+@each_runtime
 def test_the_check_finds_no_fault(parity, name):
     run = parity("backends", "--check", "--backend", name)
     assert run.status == 0, run.stdout
     assert "ok       external data" in run.stdout
 
 
+@each_runtime
 def test_official_cases_pass(parity, name):
     cases = [
         "relu",
@@ -33,6 +69,7 @@ def test_official_cases_pass(parity, name):
     assert [result["verdict"] for result in run.results] == ["pass"] * len(cases)
 
 
+@each_runtime
 def test_a_lack_a_failure_and_a_wrong_value_are_told_apart(parity, tmp_path, name):
     unary = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
     gather = "g (float[2] x, int64[1] i) => (float[1] y) { y = Gather (x, i) }"
@@ -43,8 +80,170 @@ def test_a_lack_a_failure_and_a_wrong_value_are_told_apart(parity, tmp_path, nam
     assert [result["verdict"] for result in run.results] == ["unsupported", "error", "mismatch"]
 
 
+@each_runtime
 def test_triage_runs_each_node_alone(parity, tmp_path, name):
     model = "g (float[2] x) => (float[2] y) { a = Neg (x) y = Exp (a) }"
     case = write_case(tmp_path / "c", model, [f32(0, 0)], [f32(1, 1)])
     result = parity("triage", case, "--backend", name).result
     assert [error["node"]["op"] for error in result["node_errors"]] == ["Neg", "Exp"]
+
+
+def manifest_of(name):
+    return json.loads((Path(os.environ["ONNX_PARITY_ADAPTERS"]) / f"{name}.json").read_text())
+
+
+def python_of(name):
+    if name == "reference":
+        return sys.executable, ROOT / "backends/examples/reference_backend.py"
+    manifest = manifest_of(name)
+    return manifest["options"]["interpreter"], Path(manifest["spec"].removeprefix("python:"))
+
+
+def printed_by(interpreter, source, folder):
+    words = [interpreter, "-B", "-c", source]
+    done = subprocess.run(words, cwd=folder, env=environment(), capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def ask(name, expression, model=NEGATION):
+    """The value of an expression about an adapter's module, in the adapter's own Python."""
+    interpreter, file = python_of(name)
+    source = f"""
+import json, onnx, {file.stem} as backend
+model = onnx.load_model_from_string({model_from(model).SerializeToString()!r})
+print(json.dumps({expression}))"""
+    return printed_by(interpreter, source, file.parent)
+
+
+@each_rewriter
+def test_a_rewriter_says_what_it_is(parity, name):
+    assert manifest_of(name)["rewriter"] is True
+    run = parity("run", "onnx/node/test_relu", "onnx/node/test_if", "--backend", name)
+    assert [result["verdict"] for result in run.results] == ["pass", "pass"]
+    tool = name.replace("-", " ")
+    assert re.search(rf"{tool} [\d.]+, then ONNX Runtime [\d.]+", json.dumps(run.report))
+
+
+@each_rewriter
+def test_the_names_of_passes_can_be_listed_with_commas(name):
+    names = ask(name, "backend.optimizers")
+    assert len(set(names)) == len(names) > 1
+    assert all(re.fullmatch(r"\w+", each) for each in names)
+
+
+@each_rewriter
+def test_with_every_pass_off_nothing_is_rewritten(name):
+    given, with_all_on, with_all_off = ask(
+        name,
+        """[[it.opset_import[0].version, sorted(node.op_type for node in it.graph.node)] for it in (
+            model,
+            backend.prepare(model).result,
+            backend.prepare(model, disabled_optimizers=backend.optimizers).result)]""",
+        REDUNDANT,
+    )
+    assert with_all_off == given != with_all_on
+
+
+@each_rewriter
+def test_a_mistyped_pass_is_refused(parity, name):
+    option = f"{name}.disabled_optimizers=typo"
+    run = parity("run", "onnx/node/test_relu", "--backend", name, "--backend-option", option)
+    assert run.result["verdict"] == "error"
+    assert "there is no optimiser named typo" in run.stdout
+
+
+SQUARE, PADDED = f32(1, 2, 3, 4).reshape(1, 1, 2, 2), f32(0, 1, 2, 0, 3, 4).reshape(1, 1, 2, 3)
+HALVES = np.full((2, 2), 0.5, np.float32)
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "x", "y", "culprit"),
+    [
+        ("onnxscript", RELU_OF_NEGATIVE_CLIP, f32(-3, 3), f32(0, 0), "successive_relu_clip"),
+        ("onnxslim", PAD_WITH_AXES, SQUARE, PADDED, "FusionPadConv"),
+        ("onnxsim", PAD_WITH_AXES, SQUARE, PADDED, "fuse_pad_into_conv"),
+        ("version-converter", SOFTMAX, HALVES, HALVES, "convert_down"),
+    ],
+    ids=REWRITERS,
+)
+def test_triage_names_the_pass_behind_a_real_bug(parity, tmp_path, name, model, x, y, culprit):
+    case = write_case(tmp_path / "c", model, [x], [y])
+    assert parity("triage", case, "--backend", name).result["optimizer"] == culprit
+
+
+@pytest.mark.parametrize(("opset", "verdict"), [(7, "unsupported"), (17, "pass"), (21, "pass")])
+def test_the_converter_takes_a_target(parity, tmp_path, opset, verdict):
+    case = write_case(tmp_path / "c", NEGATION.replace("Neg", "Sign"), [f32(-2, 2)], [f32(-1, 1)])
+    words = ["--backend", "converter=version-converter", "--backend-option"]
+    assert parity("run", case, *words, f"converter.opset={opset}").result["verdict"] == verdict
+
+
+def test_by_default_the_converter_goes_down_and_then_up():
+    reached = """[backend.prepare(model, disabled_optimizers=off).result.opset_import[0].version
+        for off in ([], ["convert_up"])]"""
+    assert ask("version-converter", reached, NEGATION.replace("Neg", "Sign")) == [27, 9]
+
+
+FAULTY_TOOL = """
+import sys
+sys.path.insert(0, {folder!r})
+import rewriting
+
+def prepare(model, device):
+    def rewrite(model):
+        graph, node = model.graph, model.graph.node[0]
+        {fault}
+        return model
+    return rewriting.Prepared(model, rewrite)
+"""
+
+
+@pytest.mark.parametrize(
+    ("fault", "verdict", "words"),
+    [
+        ("node.op_type = 'Abs'", "mismatch", "got 1, want -1"),
+        ("node.op_type = 'Novel'", "error", "the rewritten model is invalid"),
+        ("node.input[0] = graph.input[0].name = 'z'", "error", "the inputs ['z'], not ['x']"),
+        ("node.output[0] = graph.output[0].name = 'z'", "error", "the outputs ['z'], not ['y']"),
+        ("raise KeyError('lost')", "error", "lost"),
+        ("raise ValueError('Neg is not supported')", "unsupported", "Neg is not supported"),
+        ("model.opset_import[0].version = 1", "unsupported", "NOT_IMPLEMENTED"),
+    ],
+)
+def test_the_faults_of_a_tool_are_told_apart(parity, tmp_path, fault, verdict, words):
+    tool = tmp_path / "tool.py"
+    tool.write_text(FAULTY_TOOL.format(folder=str(ROOT / "adapters/python"), fault=fault))
+    case = write_case(tmp_path / "c", NEGATION, [f32(1, 2)], [f32(-1, -2)])
+    option = f"tool.interpreter={sys.executable}"
+    run = parity("run", case, "--backend", f"tool=python:{tool}", "--backend-option", option)
+    assert run.result["verdict"] == verdict
+    assert words in run.stdout
+
+
+@each_rewriter
+def test_a_failure_of_onnx_runtime_alone_is_not_the_tools(parity, tmp_path, name):
+    gather = "g (float[2] x, int64[1] i) => (float[1] y) { y = Gather (x, i) }"
+    case = write_case(tmp_path / "c", gather, [f32(1, 2), i64(9)], [f32(1)])
+    assert parity("run", case, "--backend", name).result["verdict"] == "unsupported"
+
+
+@each_rewriter
+def test_an_input_may_be_unread(parity, tmp_path, name):
+    model = "g (float[2] unread, float[2] x) => (float[2] y) { y = Neg (x) }"
+    case = write_case(tmp_path / "c", model, [f32(5, 6), f32(1, 2)], [f32(-1, -2)])
+    assert parity("run", case, "--backend", name).result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize("name", [*REWRITERS, "openvino", "opencv", "reference"])
+def test_a_repro_runs_without_this_project(tmp_path, name):
+    model = """g (float[2] a, float[2] unread, float[2] b) => (float[2] y, float[2] z) {
+      y = Sub (a, b)
+      z = Neg (y)
+    }"""
+    onnx.save(model_from(model), tmp_path / "model.onnx")
+    script = f"""{ask(name, "backend.repro")}
+import json, numpy
+feeds = dict(zip(["a", "unread", "b"], numpy.float32([[5, 7], [0, 0], [1, 2]])))
+print(json.dumps([y.tolist() for y in run("model.onnx", feeds)]))"""
+    assert printed_by(python_of(name)[0], script, tmp_path) == [[4, 5], [-4, -5]]
