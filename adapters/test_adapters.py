@@ -34,6 +34,12 @@ PAD_WITH_AXES = """g (float[1, 1, 2, 2] x) => (float[1, 1, H, W] y)
   padded = Pad (x, pads, zero, axes)
   y = Conv (padded, w)
 }"""
+# The factor has one element for each column, and there are as many channels.
+FACTOR_ALONG_WIDTH = """g (float[1, 1, 1, 2] x) => (float[1, 2, 1, 2] y)
+<float[2, 1, 1, 1] w = {1, 1}, float[2] factor = {1, 10}> {
+  copies = Conv (x, w)
+  y = Mul (copies, factor)
+}"""
 RELU_OF_NEGATIVE_CLIP = """g (float[2] x) => (float[2] y) <float low = {-2}, float high = {-1}> {
   clipped = Clip (x, low, high)
   y = Relu (clipped)
@@ -154,6 +160,7 @@ def test_a_mistyped_pass_is_refused(parity, name):
 
 
 SQUARE, PADDED = f32(1, 2, 3, 4).reshape(1, 1, 2, 2), f32(0, 1, 2, 0, 3, 4).reshape(1, 1, 2, 3)
+SCALED = f32(1, 20, 1, 20).reshape(1, 2, 1, 2)
 HALVES = np.full((2, 2), 0.5, np.float32)
 
 
@@ -161,7 +168,7 @@ HALVES = np.full((2, 2), 0.5, np.float32)
     ("name", "model", "x", "y", "culprit"),
     [
         ("onnxscript", RELU_OF_NEGATIVE_CLIP, f32(-3, 3), f32(0, 0), "successive_relu_clip"),
-        ("onnxslim", PAD_WITH_AXES, SQUARE, PADDED, "FusionPadConv"),
+        ("onnxslim", FACTOR_ALONG_WIDTH, SQUARE[:, :, :1], SCALED, "FusionConvMul"),
         ("onnxsim", PAD_WITH_AXES, SQUARE, PADDED, "fuse_pad_into_conv"),
         ("version-converter", SOFTMAX, HALVES, HALVES, "convert_down"),
     ],
@@ -202,7 +209,7 @@ def prepare(model, device):
 @pytest.mark.parametrize(
     ("fault", "verdict", "words"),
     [
-        ("node.op_type = 'Abs'", "mismatch", "got 1, want -1"),
+        ("node.op_type = 'Abs'", "mismatch", "got 2, want -2"),
         ("node.op_type = 'Novel'", "error", "the rewritten model is invalid"),
         ("node.input[0] = graph.input[0].name = 'z'", "error", "the inputs ['z'], not ['x']"),
         ("node.output[0] = graph.output[0].name = 'z'", "error", "the outputs ['z'], not ['y']"),
