@@ -192,6 +192,22 @@ def test_by_default_the_converter_goes_down_and_then_up():
     assert ask("version-converter", reached, NEGATION.replace("Neg", "Sign")) == [27, 9]
 
 
+def test_a_lost_function_is_an_error(parity, tmp_path):
+    model = onnx.parser.parse_model("""<ir_version: 9, opset_import: ["": 18, "local": 1]>
+        g (float[2] x) => (float[2] y) { y = local.Flip (x) }
+        <domain: "local", opset_import: ["": 18]> Flip (v) => (out) { out = Neg (v) }""")
+    case = write_case(tmp_path / "c", model, [f32(1, 2)], [f32(-1, -2)])
+    run = parity("run", case, "--backend", "version-converter")
+    assert run.result["verdict"] == "error"
+    assert "calls functions that it no longer has: ['Flip']" in run.stdout
+
+
+def test_onnxscript_gives_the_cause_of_a_failed_pass(parity, tmp_path):
+    model = "g (float[2] x) => (float[2] y) { a = Min (x) y = Min (a) }"
+    case = write_case(tmp_path / "c", model, [f32(1, 2)], [f32(1, 2)])
+    assert "reduce() of empty iterable" in parity("run", case, "--backend", "onnxscript").stdout
+
+
 FAULTY_TOOL = """
 import sys
 sys.path.insert(0, {folder!r})
@@ -214,6 +230,7 @@ def prepare(model, device):
         ("node.input[0] = graph.input[0].name = 'z'", "error", "the inputs ['z'], not ['x']"),
         ("node.output[0] = graph.output[0].name = 'z'", "error", "the outputs ['z'], not ['y']"),
         ("raise KeyError('lost')", "error", "lost"),
+        ("None + 1", "error", "unsupported operand"),
         ("raise ValueError('Neg is not supported')", "unsupported", "Neg is not supported"),
         ("model.opset_import[0].version = 1", "unsupported", "NOT_IMPLEMENTED"),
     ],

@@ -39,8 +39,9 @@ def named_rules() -> list[tuple[str, Any]]:
 RULES = named_rules()
 # These simplify one op each, from what is known of inputs that need not be constants. Some mainly
 # pass on what they know to the others.
-INFORMING_OPS = ["Identity", "Shape", "Gather", "Add", "Concat", "Squeeze", "SequenceConstruct"]
-EVALUATORS = {f"fold_{op}": ("", op) for op in INFORMING_OPS} | {
+SHAPE_OPS = ["Identity", "Shape", "Gather", "Add", "Concat", "Squeeze"]
+SEQUENCE_OPS = ["SequenceConstruct", "SequenceAt"]
+EVALUATORS = {f"fold_{op}": ("", op) for op in SHAPE_OPS + SEQUENCE_OPS} | {
     f"fold_{op}": (domain, op) for domain, op in folding.registry.op_evaluators
 }
 # The two passes that repair names and outputs stay on, since the others rely on them.
@@ -93,16 +94,24 @@ def patches(off: set[str]) -> list[Any]:
     ]
 
 
+def root_cause(error: BaseException) -> BaseException:
+    """Each layer of passes wraps it in a message that says only where in memory they are."""
+    return error if error.__cause__ is None else root_cause(error.__cause__)
+
+
 def optimize(model: onnx.ModelProto, off: set[str]) -> onnx.ModelProto:
     held = onnx_ir.serde.deserialize_model(model)
     with ExitStack() as stack:
         for patch in patches(off):
             stack.enter_context(patch)
-        onnxscript.optimizer.optimize_ir(
-            held,
-            onnx_shape_inference="shape_inference" not in off,
-            should_fold=lambda _: False if "constant_folding" in off else None,
-        )
+        try:
+            onnxscript.optimizer.optimize_ir(
+                held,
+                onnx_shape_inference="shape_inference" not in off,
+                should_fold=lambda _: False if "constant_folding" in off else None,
+            )
+        except onnx_ir.passes.PassError as error:
+            raise root_cause(error) from None
     result: onnx.ModelProto = onnx_ir.serde.serialize_model(held)
     return result
 

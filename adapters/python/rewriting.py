@@ -6,7 +6,7 @@ that only prepare the way for others, such as shape inference and constant foldi
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 import onnx
@@ -86,10 +86,27 @@ def checker_complaint(model: onnx.ModelProto) -> str | None:
     return None
 
 
+def calls_in(nodes: Iterable[onnx.NodeProto]) -> Iterator[tuple[str, str]]:
+    for node in nodes:
+        yield node.domain, node.op_type
+        for attribute in node.attribute:
+            yield from calls_in(attribute.g.node)
+
+
+def lost_functions(given: onnx.ModelProto, result: onnx.ModelProto) -> list[str]:
+    """The checker lets these pass, and ONNX Runtime would take them for ops that it lacks."""
+    before, after = ({(it.domain, it.name) for it in model.functions} for model in (given, result))
+    bodies = [result.graph.node, *(function.node for function in result.functions)]
+    called = {call for nodes in bodies for call in calls_in(nodes)}
+    return sorted(name for _, name in called & (before - after))
+
+
 def check_result(given: onnx.ModelProto, result: onnx.ModelProto, drops_inputs: bool) -> None:
     # The checker also rejects the ops that ONNX Runtime has added to the standard domain.
     if (complaint := checker_complaint(result)) and not checker_complaint(given):
         raise RuntimeError(f"the rewritten model is invalid: {complaint}")
+    if lost := lost_functions(given, result):
+        raise RuntimeError(f"the rewritten model calls functions that it no longer has: {lost}")
     inputs = fed_names(given.graph)
     if drops_inputs:
         inputs = [name for name in inputs if name in fed_names(result.graph)]
@@ -108,7 +125,8 @@ def rewritten(given: onnx.ModelProto, rewrite: Rewrite) -> onnx.ModelProto:
     try:
         return rewrite(model)
     except Exception as error:
-        if LACKS.search(str(error)):
+        # Python and the checker use the same words for a mistake of the tool's.
+        if LACKS.search(str(error)) and not isinstance(error, (TypeError, *INVALID)):
             raise NotImplementedError(str(error)) from None
         if complaint := checker_complaint(given):
             raise NotImplementedError(f"the checker rejects the given model: {complaint}") from None
