@@ -31,6 +31,7 @@ const Names& recipe_ops() {
   static const Names ops = [] {
     Names all = subjects();
     std::erase(all, kChain);
+    std::erase(all, "Constant");  // It has no input to link.
     return all;
   }();
   return ops;
@@ -86,7 +87,6 @@ class GraphDrawer {
     std::optional<Link> first;
     if (!link.empty()) first = {link, draft_.tensor(link).type(), draft_.tensor(link).shape()};
     DrawnNode node = draw_node(NodeBuilder(random_, op, opset, first), op);
-    require<Unfit>(!node.inputs.empty(), op, " has no inputs");
     const bool is_fine = random_.chance(0.8);
     for (DrawnInput& input : node.inputs) {
       if (is_fine && !input.is_parameter && input.value.is_tensor() &&
