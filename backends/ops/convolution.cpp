@@ -67,7 +67,10 @@ Tensor col2im_op(Call& call) {
   const Tensor& x = input_of_rank(call, 0, 3);
   const Window window = sliding_window(call, read_ints(call.input(1)), read_ints(call.input(2)));
   const int64_t taps = element_count(window.kernel);
-  return fold(split_axis(x, 1, {exact_share(x.dim(1), taps, "rows"), taps}), window);
+  const Tensor columns = split_axis(x, 1, {exact_share(x.dim(1), taps, "rows"), taps});
+  if (x.type() != DType::Bool) return fold(columns, window);
+  // Where blocks overlap, a sum of bools can pass 1.
+  return cast(fold(cast(columns, DType::Int32), window), DType::Bool);
 }
 
 // A depthwise convolution over the state and then the input. The last steps are the next state.

@@ -141,6 +141,11 @@ TEST_F(Ops, SamePaddingAllowsForDilation) {
               ElementsAre(30, 41, 2, 3));
 }
 
+TEST_F(Ops, OverlappingBlocksOfBoolsStayBools) {
+  const Tensor blocks = tensor(DType::Bool, {1, 2, 2}, {1, 1, 1, 0});
+  EXPECT_THAT(run("Col2Im", 18, {blocks, i64({1, 3}), i64({1, 2})}), ElementsAre(1, 1, 0));
+}
+
 TEST_F(Ops, NearestSamplesRoundBeforeTheyReflect) {
   // The point lies at pixel -1.5, which rounds to -2, the mirror image of pixel 1.
   EXPECT_THAT(run("GridSample", 20, {f32({1, 1, 4}, {10, 11, 12, 13}), f32({1, 1, 1}, {-1.5})},
