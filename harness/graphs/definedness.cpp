@@ -1,10 +1,8 @@
 #include "graphs/definedness.h"
 
 #include <cmath>
-#include <numeric>
 
-#include "graph/proto_names.h"
-#include "graphs/draft.h"
+#include "graphs/operands.h"
 
 namespace parity {
 namespace {
@@ -12,58 +10,6 @@ namespace {
 constexpr int64_t kMostElementsOfAValue = int64_t{1} << 15;
 // Past this, the range of a runtime's own intermediate values decides the result.
 constexpr double kLargestComputedFloat = 1e6;
-
-// The finite ones among some numbers lie from `low` to `high`.
-struct Extremes {
-  double low = 0;
-  double high = 0;
-  bool has_infinity = false;
-  bool has_nan = false;
-  bool has_zero = false;
-
-  double magnitude() const { return std::max(-low, high); }
-};
-
-Extremes extremes_of(const HostValue& value) {
-  Extremes span{INFINITY, -INFINITY};
-  value.for_each_tensor([&](const HostTensor& tensor) {
-    if (tensor.type() == DType::String) return;
-    for (const double x : tensor.values<double>()) {
-      span.has_nan |= std::isnan(x);
-      span.has_infinity |= std::isinf(x);
-      span.has_zero |= x == 0;
-      if (!std::isfinite(x)) continue;
-      span.low = std::min(span.low, x);
-      span.high = std::max(span.high, x);
-    }
-  });
-  if (span.low > span.high) span.low = span.high = 0;
-  return span;
-}
-
-// A node and its inputs.
-struct Operands {
-  const Node& node;
-  const std::vector<HostValue>& inputs;
-
-  bool is(std::initializer_list<std::string_view> ops) const {
-    return std::ranges::count(ops, node.ref.op) > 0;
-  }
-  bool has(size_t index) const { return index < inputs.size() && inputs[index].is_tensor(); }
-  const HostTensor& operator[](size_t index) const { return inputs[index].tensor(); }
-  Extremes span(size_t index) const { return has(index) ? extremes_of(inputs[index]) : Extremes(); }
-  const onnx::AttributeProto& attribute(const std::string& name) const {
-    const onnx::AttributeProto* found = find_attribute(*node.proto, name);
-    return found != nullptr ? *found : onnx::AttributeProto::default_instance();
-  }
-  bool sets(const std::string& name) const { return attribute(name).has_name(); }
-  Ints ints(const std::string& name) const {
-    return {attribute(name).ints().begin(), attribute(name).ints().end()};
-  }
-  void require_that(bool holds, const char* fault) const {
-    require<Unfit>(holds, node.ref.op, ": ", fault);
-  }
-};
 
 // All that an op on integers may compute, partial results too.
 std::optional<Extremes> reach_of_arithmetic(const Operands& x) {
@@ -132,12 +78,19 @@ void check_indices_are_distinct(const Operands& x) {
 }
 
 void check_windows(const Operands& x) {
-  x.require_that(x[0].size() > 0, "a window over nothing");
+  x.require_that(x[0].size() > 0 && x[0].shape().size() > 2, "a window over nothing");
   const bool pads_itself = x.sets("auto_pad") && x.attribute("auto_pad").s() != "NOTSET";
   x.require_that(!pads_itself || (!x.sets("pads") && x.attribute("ceil_mode").i() == 0),
                  "auto_pad beside explicit padding");
   const Ints kernel = x.ints("kernel_shape");
   const Ints pads = x.ints("pads");
+  if (pads_itself && x.attribute("auto_pad").s() != "VALID") {
+    const bool is_pool = x.node.ref.op.ends_with("Pool");
+    const Shape window = is_pool ? kernel : sub_shape(x[x.is({"QLinearConv"}) ? 3 : 1].shape(), 2);
+    const Ints strides = x.ints("strides");
+    for (size_t i = 0; i < std::min(strides.size(), window.size()); ++i)
+      x.require_that(strides[i] <= window[i], "SAME may need negative padding");
+  }
   if (!x.is({"MaxPool", "AveragePool", "LpPool"}) || kernel.empty()) return;
   for (size_t i = 0; i < pads.size(); ++i)
     x.require_that(pads[i] < kernel[i % kernel.size()], "a window may hold padding alone");
@@ -182,18 +135,19 @@ void check_cast(const Operands& x, const HostTensor& result) {
 void require_defined_inputs(const Node& node, const std::vector<HostValue>& inputs) {
   const Operands x{node, inputs};
   if (!x.has(0)) return;
+  require_proper_forms(x);
   if (is_integer(x[0].type())) check_integers(x);
   if (x.is({"Div", "Mod", "QuantizeLinear"}))
     x.require_that(!x.span(1).has_zero, "a divisor is zero");
-  if (x.is({"TopK", "Unique"}) && x.sets("sorted"))
-    x.require_that(x.is({"Unique"}) || x.attribute("sorted").i() == 1, "any order is right");
+  if (x.is({"TopK"}) && x.sets("sorted"))
+    x.require_that(x.attribute("sorted").i() == 1, "any order is right");
   const bool is_reduced = x.sets("reduction") && x.attribute("reduction").s() != "none";
   if (node.traits().needs_distinct_indices && x.has(1) && !is_reduced)
     check_indices_are_distinct(x);
-  if (x.sets("kernel_shape") || x.is({"Conv", "ConvTranspose", "ConvInteger", "QLinearConv"}))
-    check_windows(x);
+  if (x.has_windows()) check_windows(x);
   if (x.is({"Pad"})) check_padding(x);
-  if (!x.is({"Slice", "Reshape", "Split"})) check_growth(x);
+  if (x.is({"Expand", "Tile", "ConstantOfShape", "Pad", "Resize", "Upsample", "OneHot"}))
+    check_growth(x);
 }
 
 void require_defined_outputs(const Node& node, const std::vector<HostValue>& inputs,
@@ -207,6 +161,7 @@ void require_defined_outputs(const Node& node, const std::vector<HostValue>& inp
   x.require_that(!made.has_nan, "the result holds NaN");
   if (!x.has(0) || !outputs[0].is_tensor() || !subgraphs_of(*node.proto).empty()) return;
   const HostTensor& result = outputs[0].tensor();
+  if (x.has_windows()) x.require_that(result.size() > 0, "the window is larger than the input");
   if (x.is({"Cast", "CastLike"})) check_cast(x, result);
   if (is_float(result.type()) && (made.has_infinity || made.magnitude() > kLargestComputedFloat)) {
     const Extremes given = extremes_of(HostValue::of_sequence(inputs));

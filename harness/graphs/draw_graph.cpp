@@ -87,6 +87,8 @@ class GraphDrawer {
     std::optional<Link> first;
     if (!link.empty()) first = {link, draft_.tensor(link).type(), draft_.tensor(link).shape()};
     DrawnNode node = draw_node(NodeBuilder(random_, op, opset, first), op);
+    // ONNX Runtime refuses it on a cast to any but a float8 type, and could then be no witness.
+    node.attributes.erase("saturate");
     const bool is_fine = random_.chance(0.8);
     for (DrawnInput& input : node.inputs) {
       if (is_fine && !input.is_parameter && input.value.is_tensor() &&

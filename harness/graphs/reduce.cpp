@@ -54,6 +54,19 @@ void inline_functions(Draft& draft) {
   }
 }
 
+void use_float32(Draft& draft) {
+  const Names before = draft.source_names();
+  const auto is_other_float = [&](const std::string& name) {
+    return is_float(draft.tensor(name).type()) && draft.tensor(name).type() != DType::Float32;
+  };
+  require<Unfit>(std::ranges::any_of(before, is_other_float), "it is plain already");
+  for (const std::string& name : before) {
+    if (is_other_float(name))
+      draft.set_source(name,
+                       draft.tensor(name).stored_as(DType::Float32).with_type(DType::Float32));
+  }
+}
+
 class NodeReducer {
  public:
   NodeReducer(Draft draft, const DraftFails& fails, int most_tries)
@@ -121,8 +134,10 @@ class NodeReducer {
     }
   }
 
-  // What is left of symbolic dimensions, defaults and attributes is then part of the cause.
+  // What is left of other types, symbolic dimensions, defaults and attributes is then part of the
+  // cause.
   void make_plain() {
+    attempt(use_float32);
     for (const std::string& name : draft_.fed_names()) {
       attempt([&](Draft& draft) {
         const size_t before = draft.model.ByteSizeLong();

@@ -30,10 +30,6 @@ Plan with_own_processes(Plan plan) {
   return plan;
 }
 
-bool fails_alike(const Judgement& part, const Judgement& whole) {
-  return part.fate == fate::kFailed && part.symptom.verdict == whole.symptom.verdict;
-}
-
 }  // namespace
 
 Examiner::Examiner(const Hunt& hunt)
@@ -48,9 +44,20 @@ bool Examiner::counts(const Judgement& judgement) const {
 
 Judgement Examiner::blamed(Judgement judgement) {
   if (!counts(judgement)) return judgement;
-  const Names culprits = optimizers_at_fault(evaluator_.backend(0), judgement.cut);
+  Backend& backend = evaluator_.backend(0);
+  const Names culprits = optimizers_at_fault(backend, cure_test(backend, judgement.cut));
   if (!culprits.empty()) judgement.symptom.optimizer = culprits.front();
   return judgement;
+}
+
+// A pass that only prepares the way for a known bug has no bug of its own.
+Names Examiner::other_names(const Judgement& judgement) {
+  if (judgement.symptom.optimizer.empty() || judgement.symptom.verdict == Verdict::Timeout)
+    return {};
+  Backend& backend = evaluator_.backend(0);
+  Names names = needed_optimizers(backend.optimizers(), cure_test(backend, judgement.cut));
+  for (std::string& name : names) name = name_from_optimizer(name, judgement.symptom.verdict);
+  return names;
 }
 
 // An imprecise part counts as failing, so that a small error which later nodes blow up is traced
@@ -61,8 +68,15 @@ Draft Examiner::reduced(const Draft& draft, const Judgement& whole) {
   const std::string name = name_from_symptom(told, draft);
   const auto fails = [&](const Draft& part) {
     const Judgement judgement = witnesses_.judge(part);
-    return fails_alike(judgement, whole) &&
-           (!is_named_by_message || name_from_symptom(judgement.symptom, part) == name);
+    // An error is often a later node's answer to a wrong shape.
+    if (told.verdict == Verdict::Error && counts(judgement) &&
+        judgement.symptom.verdict == Verdict::Mismatch) {
+      told = judgement.symptom;
+      return true;
+    }
+    return judgement.fate == fate::kFailed && judgement.symptom.verdict == told.verdict &&
+           (!is_named_by_message || told.verdict != Verdict::Error ||
+            name_from_symptom(judgement.symptom, part) == name);
   };
   Draft smallest = reduce_nodes(
       draft, fails, told.verdict == Verdict::Timeout ? kMostTriesAtAHang : kMostReductionTries);
@@ -92,30 +106,36 @@ std::optional<Result> Examiner::write_finding(int64_t graph, const Judgement& ju
 }
 
 Examination Examiner::examine(int64_t graph, const std::set<std::string>& known_names) {
-  const auto dismissed = [](const Judgement& judgement, const char* otherwise) {
-    return judgement.fate == fate::kFailed ? fate::kImprecise : std::string(otherwise);
-  };
   Random random(hunt_.seed, graph + 1);
   const Draft draft = draw_graph(hunt_.library, random);
   const Judgement whole = blamed(witnesses_.judge(draft));
-  if (!counts(whole)) return {dismissed(whole, whole.fate.c_str())};
-  Examination seen{fate::kFailed, name_from_symptom(whole.symptom, draft)};
-  if (known_names.contains(seen.first_name)) return seen;
+  if (!counts(whole)) return {whole.fate == fate::kFailed ? fate::kImprecise : whole.fate};
+  Examination seen{fate::kFailed, {name_from_symptom(whole.symptom, draft)}};
+  const auto is_known = [&] {
+    return std::ranges::any_of(seen.names,
+                               [&](const std::string& name) { return known_names.contains(name); });
+  };
+  if (is_known()) return seen;
 
   const Draft smallest = reduced(draft, whole);
   const Judgement part = blamed(witnesses_.judge(smallest));
-  if (!counts(part)) return {dismissed(part, fate::kUnrepeatable), seen.first_name};
-  seen.name = finding_name(part.symptom, smallest);
-  if (known_names.contains(seen.name)) return seen;
+  if (!counts(part))
+    return {part.fate == fate::kFailed ? fate::kImprecise : fate::kUnrepeatable, seen.names};
+  const std::string own_name = finding_name(part.symptom, smallest);
+  seen.names.push_back(own_name);
+  if (is_known()) return seen;
+  std::ranges::copy(other_names(part), std::back_inserter(seen.names));
+  seen.names.push_back(own_name);
+  if (is_known()) return seen;
 
   if (part.symptom.verdict != Verdict::Timeout) {
     const Draft plain = reduce_data(smallest, [&](const Draft& smaller) {
       const Judgement judgement = witnesses_.judge(smaller);
-      return fails_alike(judgement, part) && counts(judgement) &&
+      return counts(judgement) && judgement.symptom.verdict == part.symptom.verdict &&
              judgement.symptom.cause == part.symptom.cause;
     });
     const Judgement last = blamed(witnesses_.judge(plain));
-    if (counts(last) && finding_name(last.symptom, plain) == seen.name)
+    if (counts(last) && finding_name(last.symptom, plain) == own_name)
       seen.finding = write_finding(graph, last);
   }
   if (!seen.finding) seen.finding = write_finding(graph, part);

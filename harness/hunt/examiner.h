@@ -8,10 +8,9 @@ namespace parity {
 // What one graph showed.
 struct Examination {
   std::string fate;
-  // Of a failure: its name before it was reduced, which may be empty, and after.
-  std::string first_name;
-  std::string name;
-  // Unless one of the names was known. Its files are in the graph's pending folder.
+  // Of a failure: each name under which it may be known already. The last is its own.
+  Names names;
+  // Unless one of those was known. Its files are in the graph's pending folder.
   std::optional<Result> finding;
 };
 
@@ -28,6 +27,7 @@ class Examiner {
   bool counts(const Judgement& judgement) const;
   // The same, with the pass at fault.
   Judgement blamed(Judgement judgement);
+  Names other_names(const Judgement& judgement);
   Draft reduced(const Draft& draft, const Judgement& whole);
   std::optional<Result> write_finding(int64_t graph, const Judgement& judgement);
 

@@ -24,8 +24,15 @@ std::string folder_name(const std::string& subject, Verdict verdict) {
 
 }  // namespace
 
+std::string name_from_optimizer(std::string optimizer, Verdict verdict) {
+  // One pass that runs at several levels is still one piece of code.
+  static const RE2 level(R"((\w)(?:L\d|_\w+ExecutionProvider)$)", RE2::Latin1);
+  RE2::Replace(&optimizer, level, R"(\1)");
+  return folder_name(optimizer, verdict);
+}
+
 std::string name_from_symptom(const Result& symptom, const Draft& draft) {
-  if (!symptom.optimizer.empty()) return folder_name(symptom.optimizer, symptom.verdict);
+  if (!symptom.optimizer.empty()) return name_from_optimizer(symptom.optimizer, symptom.verdict);
   if (symptom.verdict != Verdict::Error) return "";
   Result with_ops = symptom;
   with_ops.model = facts_of(draft.model);

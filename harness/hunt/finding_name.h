@@ -6,6 +6,8 @@
 // Failures with one name count as one finding. A name is safe as that of a folder.
 namespace parity {
 
+std::string name_from_optimizer(std::string optimizer, Verdict verdict);
+
 // From the pass at fault, or from the message of an error. Empty where there is neither, so that
 // only the smallest graph that fails can tell.
 std::string name_from_symptom(const Result& symptom, const Draft& draft);

@@ -25,17 +25,23 @@ double largest_magnitude(const HostTensor& x) {
 
 bool requantizes(const Draft& draft) {
   return std::ranges::any_of(facts_of(draft.model).ops, [](const std::string& op) {
-    return op.find("Quantize") != std::string::npos || op.find("QLinear") != std::string::npos ||
+    return op.find("uantize") != std::string::npos || op.find("QLinear") != std::string::npos ||
            op.ends_with("NBits");
   });
 }
 
-// The scale of the DequantizeLinear that makes a float output, and else 0. An integer's is 1.
+// One step of the quantisation that may last have touched the output.
 double step_of(const Draft& draft, const std::string& output) {
+  constexpr double kStepOfAByte = 1.0 / 127;
   if (!is_float(draft.tensor(output).type())) return 1;
   const onnx::NodeProto& maker = draft.graph().node(draft.maker_of(output));
-  return maker.op_type() == "DequantizeLinear" ? largest_magnitude(draft.tensor(maker.input(1)))
-                                               : 0;
+  const auto size_of = [&](int input) {
+    return largest_magnitude(draft.tensor(maker.input(input)));
+  };
+  if (maker.op_type() == "DequantizeLinear") return size_of(1);
+  // Beside quantised weights, a runtime may quantise the other factor too.
+  const bool multiplies = std::ranges::count(Names{"MatMul", "Gemm", "Conv"}, maker.op_type()) > 0;
+  return multiplies ? kStepOfAByte * size_of(0) * size_of(1) : 0;
 }
 
 }  // namespace

@@ -99,7 +99,11 @@ class Ledger {
 
   void enter(int64_t graph, Examination& seen) {
     // The worker may have begun before an earlier graph gave one of these names.
-    const std::string& name = names_.contains(seen.first_name) ? seen.first_name : seen.name;
+    const auto known = std::ranges::find_if(
+        seen.names, [&](const std::string& name) { return names_.contains(name); });
+    const std::string name = known != seen.names.end() ? *known
+                             : seen.finding            ? seen.names.back()
+                                                       : "";
     const std::string id = str(kFindingPrefix, name);
     const auto place = std::ranges::lower_bound(report_.results, id, {}, &Result::case_id);
     if (names_.contains(name)) {

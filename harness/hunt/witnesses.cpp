@@ -63,7 +63,7 @@ class Witnesses::Hearing {
         is_unsupported = false;
       }
       if (!answer.values) {
-        if (!own_.values && shares_refusal(witness, answer.failure)) return {fate::kRefused};
+        is_refused_ |= casts_doubt(witness, answer.failure);
         continue;
       }
       if (own_.values) {
@@ -75,12 +75,14 @@ class Witnesses::Hearing {
       }
       if (is_narrowing(*answer.values)) return {fate::kNarrowing};
       for (const auto& [earlier, values] : against) {
-        if (compare(*answer.values, values, {}).values_match())
-          return std::move(*this).convict({earlier->name, witness.name}, *answer.values);
+        if (!compare(*answer.values, values, {}).values_match()) continue;
+        if (is_refused_) return {fate::kRefused};
+        return std::move(*this).convict({earlier->name, witness.name}, *answer.values);
       }
       against.emplace_back(&witness, *answer.values);
     }
     if (is_unsupported) return {fate::kUnsupported};
+    if (is_refused_ && !own_.values) return {fate::kRefused};
     return {against.empty() ? fate::kUnverified : fate::kDisputed};
   }
 
@@ -97,11 +99,11 @@ class Witnesses::Hearing {
     return answer;
   }
 
-  // A model that two runtimes refuse may be invalid in a way that no checker sees. No model may
-  // crash one.
-  bool shares_refusal(const Witness& witness, const Result& failure) const {
-    return failure.verdict == own_.failure.verdict &&
-           (failure.verdict == Verdict::Error || !witness.is_kin);
+  // A model that a witness refuses may be invalid in a way that no checker sees. And a backend may
+  // crash only because it hands the model on to the runtime that the witness is.
+  bool casts_doubt(const Witness& witness, const Result& failure) const {
+    return failure.verdict == Verdict::Error ||
+           (!own_.values && failure.verdict == own_.failure.verdict && !witness.is_kin);
   }
 
   Comparison compare(const HostValues& got, const HostValues& want, const StorageTypes& storage) {
@@ -146,6 +148,7 @@ class Witnesses::Hearing {
   const Draft& draft_;
   Cut cut_;
   bool has_bounds_ = false;
+  bool is_refused_ = false;
   Answer own_;
 };
 

@@ -16,7 +16,7 @@ inline constexpr const char* kImprecise = "imprecise";
 inline constexpr const char* kUnverified = "unverified";
 inline constexpr const char* kSupported = "disputed, with a witness on its side";
 inline constexpr const char* kDisputed = "disputed, with no two witnesses agreeing";
-inline constexpr const char* kRefused = "refused by a witness too";
+inline constexpr const char* kRefused = "refused by a witness";
 inline constexpr const char* kUnrepeatable = "failed only once";
 inline constexpr const char* kLost = "lost to a fault of onnx-parity";
 }  // namespace fate

@@ -8,7 +8,7 @@ namespace {
 
 Json reply_to(const Json& request, Examiner& examiner) {
   const Examination seen = examiner.examine(request.at("graph"), request.at("known"));
-  Json reply{{"fate", seen.fate}, {"first_name", seen.first_name}, {"name", seen.name}};
+  Json reply{{"fate", seen.fate}, {"names", seen.names}};
   if (seen.finding) reply["finding"] = to_json(*seen.finding);
   return reply;
 }
@@ -84,7 +84,7 @@ std::optional<std::pair<int64_t, Examination>> HuntWorkers::await() {
   const int64_t graph = *std::exchange(worker.graph, std::nullopt);
   try {
     const Json reply = receive_reply(*worker.process);
-    Examination seen{reply.at("fate"), reply.at("first_name"), reply.at("name")};
+    Examination seen{reply.at("fate"), reply.at("names")};
     if (reply.contains("finding"))
       seen.finding = result_from_json(reply["finding"].get<std::string>());
     return std::pair(graph, std::move(seen));

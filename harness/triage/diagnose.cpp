@@ -88,7 +88,7 @@ class Diagnosis {
       whole.rules = with_bounds(whole.rules, *bounds);
     whole.rules.accuracy.is_computed = false;
     const std::vector<std::string> culprits =
-        optimizers_at_fault(run_.backend, whole, run_.on_part);
+        optimizers_at_fault(run_.backend, cure_test(run_.backend, whole, run_.on_part));
     if (culprits.empty()) return;
     result_.optimizer = culprits.front();
     result_.message += str("; it passes with ", joined(culprits, " and "), " switched off");

@@ -21,18 +21,33 @@ std::vector<std::string> bisect_optimizers(const std::vector<std::string>& optim
   return culprits;
 }
 
-std::vector<std::string> optimizers_at_fault(Backend& backend, Cut cut,
-                                             const std::function<void()>& on_run) {
-  const auto is_cured = [&](const std::vector<std::string>& disabled) {
+IsCured cure_test(Backend& backend, Cut cut, std::function<void()> on_run) {
+  return [&backend, cut = std::move(cut),
+          on_run = std::move(on_run)](const std::vector<std::string>& disabled) {
     on_run();
-    cut.model.disabled_optimizers = disabled;
+    Model model = cut.model;
+    model.disabled_optimizers = disabled;
     try {
-      std::vector<HostValue> got = backend.prepare(cut.model)->run(cut.feeds).values;
+      std::vector<HostValue> got = backend.prepare(model)->run(cut.feeds).values;
       return cut.want.empty() || judge(std::move(got), cut).result.ran_well();
     } catch (const Error&) {
       return false;
     }
   };
+}
+
+std::vector<std::string> needed_optimizers(const std::vector<std::string>& optimizers,
+                                           const IsCured& is_cured) {
+  if (optimizers.empty() || !is_cured(optimizers)) return {};
+  if (optimizers.size() == 1) return optimizers;
+  const auto middle = optimizers.begin() + std::ssize(optimizers) / 2;
+  std::vector<std::string> needed = needed_optimizers({optimizers.begin(), middle}, is_cured);
+  for (std::string& name : needed_optimizers({middle, optimizers.end()}, is_cured))
+    needed.push_back(std::move(name));
+  return needed;
+}
+
+std::vector<std::string> optimizers_at_fault(Backend& backend, const IsCured& is_cured) {
   const std::vector<std::string> optimizers = backend.optimizers();
   // A node that is wrong alone may not show in the outputs.
   if (optimizers.empty() || is_cured({})) return {};

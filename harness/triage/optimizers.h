@@ -17,9 +17,15 @@ using IsCured = std::function<bool(const std::vector<std::string>& disabled)>;
 std::vector<std::string> bisect_optimizers(const std::vector<std::string>& optimizers,
                                            const IsCured& is_cured);
 
-// The same for a cut on a backend. With no expected outputs, it passes if it runs. Empty too if it
-// passes as it is. `on_run` is called before each run.
-std::vector<std::string> optimizers_at_fault(
-    Backend& backend, Cut cut, const std::function<void()>& on_run = [] {});
+// The same for a backend's own passes. Empty too if the model passes as it is.
+std::vector<std::string> optimizers_at_fault(Backend& backend, const IsCured& is_cured);
+
+// The passes of which each, switched off alone, cures the model. Beside the one at fault, they are
+// those that prepare its way.
+std::vector<std::string> needed_optimizers(const std::vector<std::string>& optimizers,
+                                           const IsCured& is_cured);
+
+// A cut with no expected outputs passes if it runs. `on_run` is called before each run.
+IsCured cure_test(Backend& backend, Cut cut, std::function<void()> on_run = [] {});
 
 }  // namespace parity
