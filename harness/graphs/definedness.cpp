@@ -120,6 +120,23 @@ void check_growth(const Operands& x) {
   x.require_that(growth <= kMostElementsOfAValue, "the result may be too large");
 }
 
+void check_single_ops(const Operands& x) {
+  constexpr int kFirstDropoutWithAMaskAtInference = 12;
+  const auto number = [&](size_t input) { return x.span(input).high; };
+  if (x.is({"Range"})) {
+    x.require_that(std::abs(number(1) - number(0)) < kMostElementsOfAValue * std::abs(number(2)),
+                   "the result may be too large");
+  } else if (x.is({"MelWeightMatrix"})) {
+    x.require_that(0 <= number(3) && number(3) < number(4) && number(4) <= number(2) / 2,
+                   "its edges are out of order");
+  } else if (x.is({"Dropout"}) && x.node.version < kFirstDropoutWithAMaskAtInference) {
+    x.require_that(x.node.outputs.size() == 1, "the spec does not say what the mask holds");
+  } else if (x.is({"Gelu"}) && x[0].type() == DType::Float64) {
+    x.require_that(x.attribute("approximate").s() != "tanh",
+                   "the spec's formula and its function body differ in the ninth place");
+  }
+}
+
 void check_cast(const Operands& x, const HostTensor& result) {
   const DType from = x[0].type();
   const DType to = result.type();
@@ -146,8 +163,9 @@ void require_defined_inputs(const Node& node, const std::vector<HostValue>& inpu
     check_indices_are_distinct(x);
   if (x.has_windows()) check_windows(x);
   if (x.is({"Pad"})) check_padding(x);
-  if (x.is({"Expand", "Tile", "ConstantOfShape", "Pad", "Resize", "Upsample", "OneHot"}))
+  if (!x.is({"Slice", "Reshape", "Split", "NonZero", "Unique", "NonMaxSuppression", "Range"}))
     check_growth(x);
+  check_single_ops(x);
 }
 
 void require_defined_outputs(const Node& node, const std::vector<HostValue>& inputs,

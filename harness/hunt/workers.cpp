@@ -92,7 +92,7 @@ std::optional<std::pair<int64_t, Examination>> HuntWorkers::await() {
     const std::string how = worker.process->wait().description;
     worker.process = spawn();
     await_ready(*worker.process);
-    return std::pair(graph, Examination{str(fate::kLost, ": graph ", graph, " was ", how)});
+    return std::pair(graph, Examination{str(fate::kLost, ": graph ", graph, ", ", how)});
   }
 }
 
