@@ -229,6 +229,17 @@ class Server:
         if not getattr(self.backend, "supports_device", lambda _: True)(self.device):
             raise ValueError(f'it does not support device "{self.device}"')
 
+    def repro(self) -> str:
+        if hasattr(self.backend, "repro") or not inspect.ismodule(self.backend):
+            return str(getattr(self.backend, "repro", ""))
+        return (
+            "import importlib\n\n\n"
+            "def run(path, feeds):\n"
+            f"    backend = importlib.import_module({self.backend.__name__!r})\n"
+            f"    model = backend.prepare(onnx.load(path), {self.device!r}, **{self.options!r})\n"
+            "    return model.run(list(feeds.values()))\n"
+        )
+
     def storage(self) -> dict[str, str]:
         def name(given: Any) -> str:
             return given if isinstance(given, str) else name_of(np.dtype(given))
@@ -247,7 +258,7 @@ class Server:
             "storage": self.storage(),
             "precision": str(getattr(self.backend, "working_precision", "f32")),
             "optimizers": self.optimizers,
-            "repro": str(getattr(self.backend, "repro", "")),
+            "repro": self.repro(),
             "options": ["device", *self.options],
             "kinds": ["sequence", "optional", "map"],
             "raw": True,

@@ -4,6 +4,7 @@
 
 #include "graph/proto_names.h"
 #include "graphs/settle.h"
+#include "graphs/subgraphs.h"
 #include "triage/shrink_data.h"
 
 namespace parity {
@@ -26,7 +27,7 @@ void cut_away(Draft& draft, int begin, int end, bool leaves_constants) {
 }
 
 // The subgraph's nodes take the place of the node that holds it, and run once.
-void hoist(Draft& draft, int position, const onnx::GraphProto& inner) {
+void hoist(Draft& draft, int position, onnx::GraphProto inner) {
   const onnx::NodeProto outer = draft.node(position);
   draft.remove_nodes(position, position + 1);
   for (const std::string& name : outer.output()) {
@@ -34,11 +35,16 @@ void hoist(Draft& draft, int position, const onnx::GraphProto& inner) {
     draft.set_fed(name, HostTensor(draft.tensor(name)));
     draft.hide(name);
   }
+  // Other subgraphs may use the same names.
+  std::map<std::string, std::string> fresh;
+  for (const std::string& name : names_made_in(inner)) fresh[name] = draft.fresh_name();
   for (const onnx::ValueInfoProto& port : inner.input()) {
     const auto value = draft.inner_values.find(port.name());
     if (value != draft.inner_values.end() && value->second.is_tensor())
-      draft.set_fed(port.name(), value->second.tensor());
+      draft.set_fed(fresh[port.name()], value->second.tensor());
   }
+  rename_values(inner,
+                [&](const std::string& name) { return fresh.contains(name) ? fresh[name] : name; });
   draft.graph().mutable_initializer()->MergeFrom(inner.initializer());
   for (const onnx::NodeProto& node : inner.node()) draft.insert_node(position++, "", {}) = node;
   for (const onnx::ValueInfoProto& port : inner.output()) {

@@ -7,6 +7,7 @@
 #include "graph/proto_names.h"
 #include "graph/validate.h"
 #include "graphs/definedness.h"
+#include "graphs/subgraphs.h"
 #include "run/registry.h"
 #include "triage/cut.h"
 
@@ -87,7 +88,6 @@ void remove_unneeded(Draft& draft) {
   erase_items(*draft.model.mutable_opset_import(), [&](const onnx::OperatorSetIdProto& entry) {
     return !calls.contains(domain_of(entry.domain()) + ":");
   });
-  draft.graph().clear_value_info();
 }
 
 // What the model says of a value must be true of it, or a runtime may rightly be misled.
@@ -130,7 +130,8 @@ void declare_outputs(Draft& draft) {
       if (dim.has_dim_param() && !own_symbols.contains(dim.dim_param())) dim.clear_dim_param();
     }
   }
-  *draft.graph().mutable_output() = inferred.graph().output();
+  clear_value_info(*inferred.mutable_graph());
+  draft.model = std::move(inferred);
 }
 
 void run_on_cpu(Draft& draft) {
@@ -151,6 +152,9 @@ void run_on_cpu(Draft& draft) {
 void settle(Draft& draft) {
   try {
     remove_unneeded(draft);
+    clear_value_info(draft.graph());
+    forget_subgraph_shapes(draft.graph());
+    require_no_shadowing(draft.graph());
     run_on_cpu(draft);
     declare_outputs(draft);
   } catch (const std::exception& error) {

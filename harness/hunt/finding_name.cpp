@@ -43,9 +43,14 @@ std::string finding_name(const Result& symptom, const Draft& smallest) {
   const std::string name = name_from_symptom(symptom, smallest);
   if (!name.empty()) return name;
   std::set<std::string> ops;
-  // A function's name is made up, and says nothing.
-  for (const onnx::NodeProto& node : smallest.graph().node())
-    ops.insert(find_function(smallest.model, node) != nullptr ? "function" : node.op_type());
+  std::set<std::string> nesting;
+  for (const onnx::NodeProto& node : smallest.graph().node()) {
+    ops.insert(node.op_type());
+    if (!subgraphs_of(node).empty()) nesting.insert(node.op_type());
+    if (find_function(smallest.model, node) != nullptr) nesting.insert("function");
+  }
+  // What could not be flattened is the cause, whatever stands around it.
+  if (!nesting.empty()) ops = nesting;
   return folder_name(joined({ops.begin(), ops.end()}, "+"), symptom.verdict);
 }
 

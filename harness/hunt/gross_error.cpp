@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "bounds/bounds.h"
 #include "cases/facts.h"
 #include "cases/traits.h"
 #include "triage/rounding.h"
@@ -47,9 +48,13 @@ double step_of(const Draft& draft, const std::string& output) {
 }  // namespace
 
 bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
+  Rules all = cut.rules;
+  // Many runtimes work out float64 in f32, or hold its constants so.
+  if (facts_of(draft.model).has_type("float64") && needs_bounds(all))
+    all = with_bounds(all, compute_bounds(cut.model, cut.feeds, {all.precision, true}));
   for (size_t i = 0; i < got.size(); ++i) {
-    Rules rules = cut.rules;
-    rules.outputs = {cut.rules.outputs[i]};
+    Rules rules = all;
+    rules.outputs = {all.outputs[i]};
     const Comparison bounded = compare_outputs({got[i]}, {cut.want[i]}, rules);
     if (bounded.matches()) continue;
     const Difference& difference = bounded.differences.front();
