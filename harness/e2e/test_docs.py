@@ -33,7 +33,7 @@ NOT_RUN = {
     "ci/sanitize": SECOND_BUILD,
     "ci/fuzz ": SECOND_BUILD,
     "ci/zoo ": "its models are downloads, and .ci/run runs the small ones",
-    "adapters/install ": "its runtimes are downloads, and ci/adapters tests two of them",
+    "adapters/install ": "its runtimes are downloads, and ci/adapters tests most of them",
     "ci/adapters": CI_ENTRY,
     "onnx-parity scoreboard": "it runs every installed runtime for minutes",
     "ci/benchmark minilm.onnx": "the model is a download",

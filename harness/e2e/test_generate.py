@@ -135,6 +135,16 @@ def test_a_dispute_is_listed_and_is_never_a_case(parity, tmp_path):
     assert parity("run", "out", "--backend", "cpu").status == 0
 
 
+def test_a_single_oracle_is_cross_checked(parity, tmp_path):
+    options = ["--filter", "Sub", "--filter", "Abs", "--reference", FAULTY]
+    run = generate(parity, "out", 6, *options, fault="Sub(a, b)")
+    index = index_of(tmp_path / "out")
+    assert index["disputes_by_op"].keys() == {"Sub"}
+    assert sum(index["disputes_by_op"]["Sub"].values()) == len(index["disputed"])
+    assert "Sub, value: " in run.stdout
+    assert parity("run", "out", "--backend", "cpu").status == 0
+
+
 def test_a_reference_that_crashes_costs_one_draw(parity, tmp_path):
     options = ["--filter", "Cos", "--filter", "Abs", "--reference", FAULTY]
     assert generate(parity, "out", 2, *options, fault="Cos(a)").status == 0
