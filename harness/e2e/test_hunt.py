@@ -85,7 +85,7 @@ def test_a_sound_backend_has_no_finding(parity):
 
 def test_a_crash_is_a_finding(parity):
     result = hunt(parity, fault="add_to_self", count=4).result
-    assert (result["case"], result["signal"]) == ("findings/crash-add_to_self", signal.SIGABRT)
+    assert (result["case"], result["signal"]) == ("findings/error-add_to_self", signal.SIGABRT)
 
 
 def test_a_small_error_is_a_finding_only_when_strict(parity):

@@ -1,6 +1,7 @@
 #include "graphs/definedness.h"
 
 #include <cmath>
+#include <numeric>
 
 #include "graphs/operands.h"
 
@@ -94,6 +95,12 @@ void check_windows(const Operands& x) {
   if (!x.is({"MaxPool", "AveragePool", "LpPool"}) || kernel.empty()) return;
   for (size_t i = 0; i < pads.size(); ++i)
     x.require_that(pads[i] < kernel[i % kernel.size()], "a window may hold padding alone");
+  const Ints dilations = x.sets("dilations") ? x.ints("dilations") : Ints(kernel.size(), 1);
+  for (size_t i = 0; i < kernel.size() && !pads_itself; ++i) {
+    const int64_t padding = pads.empty() ? 0 : pads.at(i) + pads.at(i + kernel.size());
+    x.require_that((kernel[i] - 1) * dilations.at(i) < x[0].shape().at(i + 2) + padding,
+                   "the window is larger than the input");
+  }
   if (x.node.outputs.size() < 2) return;
   const Floats values = x[0].values<double>();
   x.require_that(std::set(values.begin(), values.end()).size() == values.size(),
@@ -131,6 +138,8 @@ void check_single_ops(const Operands& x) {
                    "its edges are out of order");
   } else if (x.is({"Dropout"}) && x.node.version < kFirstDropoutWithAMaskAtInference) {
     x.require_that(x.node.outputs.size() == 1, "the spec does not say what the mask holds");
+  } else if (x.is({"Squeeze"}) && x.has(1)) {
+    x.require_that(x[1].size() > 0, "the spec does not say what no axes mean");
   } else if (x.is({"Gelu"}) && x[0].type() == DType::Float64) {
     x.require_that(x.attribute("approximate").s() != "tanh",
                    "the spec's formula and its function body differ in the ninth place");
@@ -151,6 +160,7 @@ void check_cast(const Operands& x, const HostTensor& result) {
 
 void require_defined_inputs(const Node& node, const std::vector<HostValue>& inputs) {
   const Operands x{node, inputs};
+  x.require_that(!extremes_of(HostValue::of_sequence(inputs)).has_nan, "an input holds NaN");
   if (!x.has(0)) return;
   require_proper_forms(x);
   if (is_integer(x[0].type())) check_integers(x);
@@ -187,6 +197,12 @@ void require_defined_outputs(const Node& node, const std::vector<HostValue>& inp
     x.require_that(is_a_mask && (given.has_infinity || !made.has_infinity) &&
                        made.magnitude() <= std::max(given.magnitude(), kLargestComputedFloat),
                    "the result is too far from zero");
+  }
+  if (x.is({"MeanVarianceNormalization"})) {
+    const Floats y = result.values<double>();
+    x.require_that(std::inner_product(y.begin(), y.end(), y.begin(), 0.0) >=
+                       0.999 * static_cast<double>(y.size()),
+                   "a variance is zero");
   }
   const bool fills_from_nothing = x[0].size() == 0 && result.size() > 0;
   x.require_that(!fills_from_nothing || node.traits().reads_shape_alone ||

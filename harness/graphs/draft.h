@@ -25,7 +25,7 @@ struct Draft {
   Feeds feeds;
   // Every value of the main graph when it last settled, and each source added since.
   std::map<std::string, HostValue> values;
-  // What the nodes of its subgraphs read on their first run.
+  // What the nodes of its subgraphs read and made on their first run.
   std::map<std::string, HostValue> inner_values;
   int names_given = 0;
 

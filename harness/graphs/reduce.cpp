@@ -3,6 +3,7 @@
 #include <onnx/inliner/inliner.h>
 
 #include "graph/proto_names.h"
+#include "graphs/reduce_nested.h"
 #include "graphs/settle.h"
 #include "graphs/subgraphs.h"
 #include "triage/shrink_data.h"
@@ -53,6 +54,14 @@ void hoist(Draft& draft, int position, onnx::GraphProto inner) {
 }
 
 void inline_functions(Draft& draft) {
+  // A runtime computes these, read or not, and the failure may lie on the way to one.
+  for (int position = 0; position < draft.size(); ++position) {
+    if (find_function(draft.model, draft.node(position)) == nullptr) continue;
+    const Names read = border_of(draft, position, position + 1).outputs;
+    for (const std::string& name : draft.node(position).output()) {
+      if (!name.empty() && std::ranges::count(read, name) == 0) draft.expose(name);
+    }
+  }
   try {
     onnx::inliner::InlineLocalFunctions(draft.model);
   } catch (const std::exception& error) {
@@ -85,6 +94,7 @@ class NodeReducer {
       cut_nodes();
       bypass_nodes();
       flatten();
+      if (!has_progressed_) cut_nested_nodes();
     } while (has_progressed_);
     make_plain();
     return std::move(draft_);
@@ -138,6 +148,17 @@ class NodeReducer {
         if (attempt([&](Draft& draft) { hoist(draft, position, *inner); })) return;
       }
     }
+  }
+
+  void cut_nested_nodes() {
+    for (int number = 0; number < count_with_nested(draft_); ++number) {
+      attempt([&](Draft& draft) { drop_unread_outputs(draft, number); });
+      for (const bool is_then : {false, true})
+        attempt([&](Draft& draft) { empty_branch(draft, number, is_then); });
+    }
+    for (int number = count_with_nested(draft_) - 1; number >= 0;
+         number = std::min(number, count_with_nested(draft_)) - 1)
+      attempt([&](Draft& draft) { feed_inner_node(draft, number); });
   }
 
   // What is left of other types, symbolic dimensions, defaults and attributes is then part of the

@@ -48,9 +48,11 @@ class Recorder final : public Observer {
     if (!site.node.is_in_model) return;
     const std::vector<HostValue> values = snapshots(outputs);
     require_defined_outputs(site.node, snapshots(inputs), values);
-    for (size_t i = 0; site.outer == nullptr && i < site.node.outputs.size(); ++i) {
-      if (!site.node.outputs[i].empty())
-        draft_.values.insert_or_assign(site.node.outputs[i], values.at(i));
+    for (size_t i = 0; i < site.node.outputs.size(); ++i) {
+      if (!site.node.outputs[i].empty()) {
+        (site.outer == nullptr ? draft_.values : draft_.inner_values)
+            .try_emplace(site.node.outputs[i], values.at(i));
+      }
     }
   }
 

@@ -18,8 +18,19 @@ std::string folder_name(const std::string& subject, Verdict verdict) {
   RE2::GlobalReplace(&name, unsafe, "_");
   name = name.substr(0, kLongestSubject);
   if (name != subject) name += "-" + case_list_of({subject}).fingerprint.substr(0, kDigitsOfHash);
-  // A pass that leaves a broken graph gives either verdict, by what is broken.
-  return str(name_of(verdict == Verdict::Unsupported ? Verdict::Error : verdict), "-", name);
+  return str(name_of(verdict), "-", name);
+}
+
+// Related ops share their code, so a fault in the same attributes of each is one fault.
+std::string subject_of(const onnx::NodeProto& node) {
+  static const RE2 family("(?:Max|Average|Lp)(Pool)|(Reduce).*|(Arg)M..", RE2::Latin1);
+  std::string name = node.op_type();
+  if (node.attribute().empty() || !RE2::FullMatch(name, family)) return name;
+  RE2::Replace(&name, family, R"(\1\2\3)");
+  std::set<std::string> attributes;
+  for (const onnx::AttributeProto& attribute : node.attribute())
+    attributes.insert(attribute.name());
+  return name + "-" + joined({attributes.begin(), attributes.end()}, "-");
 }
 
 }  // namespace
@@ -28,7 +39,9 @@ std::string name_from_optimizer(std::string optimizer, Verdict verdict) {
   // One pass that runs at several levels is still one piece of code.
   static const RE2 level(R"((\w)(?:L\d|_\w+ExecutionProvider)$)", RE2::Latin1);
   RE2::Replace(&optimizer, level, R"(\1)");
-  return folder_name(optimizer, verdict);
+  // A pass that leaves a broken graph gives an error, a crash or a missing kernel, by chance.
+  const bool breaks_graph = verdict == Verdict::Crash || verdict == Verdict::Unsupported;
+  return folder_name(optimizer, breaks_graph ? Verdict::Error : verdict);
 }
 
 std::string name_from_symptom(const Result& symptom, const Draft& draft) {
@@ -45,13 +58,14 @@ std::string finding_name(const Result& symptom, const Draft& smallest) {
   std::set<std::string> ops;
   std::set<std::string> nesting;
   for (const onnx::NodeProto& node : smallest.graph().node()) {
-    ops.insert(node.op_type());
+    ops.insert(smallest.size() == 1 ? subject_of(node) : node.op_type());
     if (!subgraphs_of(node).empty()) nesting.insert(node.op_type());
     if (find_function(smallest.model, node) != nullptr) nesting.insert("function");
   }
   // What could not be flattened is the cause, whatever stands around it.
   if (!nesting.empty()) ops = nesting;
-  return folder_name(joined({ops.begin(), ops.end()}, "+"), symptom.verdict);
+  return folder_name(joined({ops.begin(), ops.end()}, "+"),
+                     symptom.verdict == Verdict::Unsupported ? Verdict::Error : symptom.verdict);
 }
 
 }  // namespace parity

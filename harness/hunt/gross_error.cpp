@@ -5,6 +5,7 @@
 #include "bounds/bounds.h"
 #include "cases/facts.h"
 #include "cases/traits.h"
+#include "graph/proto_names.h"
 #include "triage/rounding.h"
 
 namespace parity {
@@ -31,18 +32,32 @@ bool requantizes(const Draft& draft) {
   });
 }
 
-// One step of the quantisation that may last have touched the output.
-double step_of(const Draft& draft, const std::string& output) {
+// The coarsest step by which the value was last quantised, or may be by a runtime, as a float.
+double step_before(const Draft& draft, const std::string& name) {
   constexpr double kStepOfAByte = 1.0 / 127;
-  if (!is_float(draft.tensor(output).type())) return 1;
-  const onnx::NodeProto& maker = draft.graph().node(draft.maker_of(output));
+  const int position = draft.maker_of(name);
+  if (position < 0) return 0;
+  const onnx::NodeProto& maker = draft.graph().node(position);
   const auto size_of = [&](int input) {
     return largest_magnitude(draft.tensor(maker.input(input)));
   };
-  if (maker.op_type() == "DequantizeLinear") return size_of(1);
-  // Beside quantised weights, a runtime may quantise the other factor too.
-  const bool multiplies = std::ranges::count(Names{"MatMul", "Gemm", "Conv"}, maker.op_type()) > 0;
-  return multiplies ? kStepOfAByte * size_of(0) * size_of(1) : 0;
+  if (maker.op_type() == "DequantizeLinear" || maker.op_type() == "QuantizeLinear")
+    return std::max(size_of(1), step_before(draft, maker.input(0)));
+  // Beside one quantised factor, a runtime may quantise the other too.
+  if (std::ranges::count(Names{"MatMul", "Gemm", "Conv", "ConvTranspose"}, maker.op_type()) > 0)
+    return kStepOfAByte * size_of(0) * size_of(1);
+  const bool hands_on = maker.input_size() > 0 && traits_of(maker).data != DataFlow::Computed;
+  return hands_on ? step_before(draft, maker.input(0)) : 0;
+}
+
+// The same in the output's own units.
+double step_of(const Draft& draft, const std::string& output) {
+  const double step = step_before(draft, output);
+  if (is_float(draft.tensor(output).type())) return step;
+  const onnx::NodeProto& maker = draft.graph().node(draft.maker_of(output));
+  return maker.op_type() == "QuantizeLinear"
+             ? step / largest_magnitude(draft.tensor(maker.input(1)))
+             : 1;
 }
 
 }  // namespace

@@ -14,7 +14,9 @@ constexpr std::string_view kFindingPrefix = "findings/";
 Result by_name_alone(const Result& finding) {
   return {.case_id = finding.case_id,
           .backend = finding.backend,
-          .verdict = finding.verdict == Verdict::Unsupported ? Verdict::Error : finding.verdict};
+          .verdict = finding.case_id.starts_with(str(kFindingPrefix, name_of(Verdict::Error)))
+                         ? Verdict::Error
+                         : finding.verdict};
 }
 
 void judge_finding(Result& finding, const Expectations& known, const BackendReport& backend) {

@@ -113,7 +113,8 @@ class Witnesses::Hearing {
       return compare_outputs(got, want, rules);
     };
     // What is exactly right needs no bounds.
-    if (Comparison first = with_rules(); has_bounds_ || first.worst_ratio == 0) return first;
+    if (Comparison first = with_rules(); has_bounds_ || (first.matches() && first.worst_ratio == 0))
+      return first;
     has_bounds_ = true;
     if (needs_bounds(cut_.rules)) {
       cut_.rules = with_bounds(cut_.rules,

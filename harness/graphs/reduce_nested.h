@@ -1,0 +1,19 @@
+#pragma once
+
+#include "graphs/draft.h"
+
+// Edits that make subgraphs smaller, for a failure that needs its control flow. Each throws Unfit
+// where it does not apply.
+namespace parity {
+
+// Nodes are counted through all graphs, the main one too, each before those inside it.
+int count_with_nested(const Draft& draft);
+
+// For a node of a subgraph: what it made is fed instead.
+void feed_inner_node(Draft& draft, int number);
+// For an If: that branch only hands on feeds.
+void empty_branch(Draft& draft, int number, bool is_then);
+// For an If: it loses the outputs that nothing reads.
+void drop_unread_outputs(Draft& draft, int number);
+
+}  // namespace parity
