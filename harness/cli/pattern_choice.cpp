@@ -20,8 +20,8 @@ std::string as_identifier(std::string name) {
   return "from_" + name;
 }
 
-Patterns patterns_from(const CaseRef& ref, const InputChoices& inputs, const fs::path& folder) {
-  const std::string stem = as_identifier(fs::path(ref.id).replace_extension().string());
+Patterns patterns_from(const CaseRef& ref, const InputChoices& inputs, const fs::path& folder,
+                       const std::string& stem) {
   Patterns patterns;
   try {
     patterns = cut_patterns(load_case(ref, inputs), stem);
@@ -70,7 +70,12 @@ PatternLibrary chosen_patterns(const PatternArguments& arguments,
     require<UsageError>(!cases.empty(), "--patterns-from finds no model");
     const InputChoices inputs =
         input_choices({.dims = arguments.dims, .inputs = arguments.inputs}, cases);
-    for (const CaseRef& ref : cases) add_own(patterns_from(ref, inputs, out / "patterns"));
+    std::set<std::string> stems;
+    for (const CaseRef& ref : cases) {
+      std::string stem = as_identifier(ref.path.stem().string());
+      while (!stems.insert(stem).second) stem += str("_", stems.size());
+      add_own(patterns_from(ref, inputs, out / "patterns", stem));
+    }
   }
   if (!filters.empty()) keep_matching(library, filters);
   return library;

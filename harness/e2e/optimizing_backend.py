@@ -47,8 +47,9 @@ def add_to_self(graph):
 
 def nudge(graph):
     """The fault: it is a little less exact than float32."""
+    factors = {name for node in graph.node if node.op_type == "Mul" for name in node.input}
     for tensor in graph.initializer if "nudge" in FAULTS else ():
-        if tensor.data_type == onnx.TensorProto.FLOAT and tensor.dims:
+        if tensor.data_type == onnx.TensorProto.FLOAT and tensor.name in factors:
             nudged = numpy_helper.to_array(tensor) * np.float32(1.00002)
             tensor.CopyFrom(numpy_helper.from_array(nudged, tensor.name))
 

@@ -123,7 +123,7 @@ TEST(Reduce, LeavesOnlyTheNodesThatFailTogether) {
     return text.find("Abs") != std::string::npos && text.find("Exp") != std::string::npos;
   };
   const Draft plain = settled(R"((float[3] x) => (y, z) {
-    a = Neg(x)  b = Abs(a)  c = Relu(b)  d = Exp(c)  y = Add(d, a)  z = Sin(b) })");
+    a = Neg(x)  b = Abs(a)  c = Tanh(b)  d = Exp(c)  y = Add(d, a)  z = Sin(b) })");
   Random random(1, 1);
   for (const Mutation& nesting : nesting_mutations()) {
     for (int draw = 0; draw < 5; ++draw) {
