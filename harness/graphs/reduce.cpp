@@ -39,10 +39,15 @@ void hoist(Draft& draft, int position, onnx::GraphProto inner) {
   // Other subgraphs may use the same names.
   std::map<std::string, std::string> fresh;
   for (const std::string& name : names_made_in(inner)) fresh[name] = draft.fresh_name();
-  for (const onnx::ValueInfoProto& port : inner.input()) {
-    const auto value = draft.inner_values.find(port.name());
-    if (value != draft.inner_values.end() && value->second.is_tensor())
-      draft.set_fed(fresh[port.name()], value->second.tensor());
+  for (int i = 0; i < inner.input_size(); ++i) {
+    constexpr int kFirstCarried = 2;
+    const std::string& name = inner.input(i).name();
+    const auto value = draft.inner_values.find(name);
+    if (outer.op_type() == "Loop" && i >= kFirstCarried) {
+      fresh[name] = outer.input(i);
+    } else if (value != draft.inner_values.end() && value->second.is_tensor()) {
+      draft.set_fed(fresh[name], value->second.tensor());
+    }
   }
   rename_values(inner,
                 [&](const std::string& name) { return fresh.contains(name) ? fresh[name] : name; });
