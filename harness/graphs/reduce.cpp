@@ -196,6 +196,19 @@ Draft reduce_nodes(Draft draft, const DraftFails& fails, int most_tries) {
   return NodeReducer(std::move(draft), fails, most_tries).run();
 }
 
+std::vector<Draft> single_nodes(const Draft& draft) {
+  std::vector<Draft> singles;
+  for (int position = 0; position < draft.size(); ++position) {
+    Draft single = draft;
+    const bool settles = try_edit(single, [&](Draft& edited) {
+      cut_away(edited, position + 1, edited.size(), false);
+      cut_away(edited, 0, position, false);
+    });
+    if (settles) singles.push_back(std::move(single));
+  }
+  return singles;
+}
+
 Draft reduce_data(const Draft& draft, const DraftFails& fails) {
   Draft smallest = draft;
   shrink_data(Cut{{draft.drawn().model}, draft.feeds}, [&](Cut& cut) {

@@ -50,10 +50,21 @@ Judgement Examiner::blamed(Judgement judgement) {
   return judgement;
 }
 
+// A graph may keep further nodes only because the witnesses disagree on the faulty one alone.
+Names Examiner::names_of_suspect_nodes(const Judgement& judgement, const Draft& smallest) {
+  Names names;
+  for (const Draft& single : single_nodes(smallest)) {
+    const std::string end = witnesses_.judge(single).fate;
+    if (end == fate::kDisputed || end == fate::kRefused || end == fate::kFailed)
+      names.push_back(finding_name(judgement.symptom, single));
+  }
+  return names;
+}
+
 // A pass that only prepares the way for a known bug has no bug of its own.
-Names Examiner::other_names(const Judgement& judgement) {
-  if (judgement.symptom.optimizer.empty() || judgement.symptom.verdict == Verdict::Timeout)
-    return {};
+Names Examiner::other_names(const Judgement& judgement, const Draft& smallest) {
+  if (judgement.symptom.verdict == Verdict::Timeout) return {};
+  if (judgement.symptom.optimizer.empty()) return names_of_suspect_nodes(judgement, smallest);
   Backend& backend = evaluator_.backend(0);
   Names names = needed_optimizers(backend.optimizers(), cure_test(backend, judgement.cut));
   for (std::string& name : names) name = name_from_optimizer(name, judgement.symptom.verdict);
@@ -124,7 +135,7 @@ Examination Examiner::examine(int64_t graph, const std::set<std::string>& known_
   const std::string own_name = finding_name(part.symptom, smallest);
   seen.names.push_back(own_name);
   if (is_known()) return seen;
-  std::ranges::copy(other_names(part), std::back_inserter(seen.names));
+  std::ranges::copy(other_names(part, smallest), std::back_inserter(seen.names));
   seen.names.push_back(own_name);
   if (is_known()) return seen;
 

@@ -27,7 +27,8 @@ class Examiner {
   bool counts(const Judgement& judgement) const;
   // The same, with the pass at fault.
   Judgement blamed(Judgement judgement);
-  Names other_names(const Judgement& judgement);
+  Names other_names(const Judgement& judgement, const Draft& smallest);
+  Names names_of_suspect_nodes(const Judgement& judgement, const Draft& smallest);
   Draft reduced(const Draft& draft, const Judgement& whole);
   std::optional<Result> write_finding(int64_t graph, const Judgement& judgement);
 

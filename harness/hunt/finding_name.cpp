@@ -25,11 +25,15 @@ std::string folder_name(const std::string& subject, Verdict verdict) {
 std::string subject_of(const onnx::NodeProto& node) {
   static const RE2 family("(?:Max|Average|Lp)(Pool)|(Reduce).*|(Arg)M..", RE2::Latin1);
   std::string name = node.op_type();
-  if (node.attribute().empty() || !RE2::FullMatch(name, family)) return name;
+  if (!RE2::FullMatch(name, family)) return name;
   RE2::Replace(&name, family, R"(\1\2\3)");
   std::set<std::string> attributes;
-  for (const onnx::AttributeProto& attribute : node.attribute())
-    attributes.insert(attribute.name());
+  for (const onnx::AttributeProto& attribute : node.attribute()) {
+    const bool is_switched_off =
+        attribute.has_i() && attribute.i() == 0 && attribute.name() != "keepdims";
+    if (!is_switched_off) attributes.insert(attribute.name());
+  }
+  if (attributes.empty()) return node.op_type();
   return name + "-" + joined({attributes.begin(), attributes.end()}, "-");
 }
 

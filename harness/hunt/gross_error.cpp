@@ -5,6 +5,7 @@
 #include "bounds/bounds.h"
 #include "cases/facts.h"
 #include "cases/traits.h"
+#include "core/float_format.h"
 #include "graph/proto_names.h"
 #include "triage/rounding.h"
 
@@ -60,6 +61,20 @@ double step_of(const Draft& draft, const std::string& output) {
              : 1;
 }
 
+// A runtime may keep a 16-bit value in f32 on one path and round it on another, and the last node
+// may cancel all but that difference.
+double rounding_of_narrow_operands(const Draft& draft, const std::string& output) {
+  constexpr double kPlaces = 4;
+  double largest = 0;
+  for (const std::string& name : draft.graph().node(draft.maker_of(output)).input()) {
+    if (name.empty() || !draft.values.at(name).is_tensor()) continue;
+    const HostTensor& x = draft.tensor(name);
+    if (is_narrow_float(x.type()) && bit_width(x.type()) == 16)
+      largest = std::max(largest, kPlaces * unit_in_last_place(largest_magnitude(x), x.type()));
+  }
+  return largest;
+}
+
 }  // namespace
 
 bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
@@ -81,6 +96,8 @@ bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const
       if (largest_gap(got[i], want) <= least) continue;
     }
     if (!is_float(want.type())) return true;
+    if (largest_gap(got[i], want) <= rounding_of_narrow_operands(draft, rules.outputs[0].name))
+      continue;
     rules.outputs[0].bounds.reset();
     rules.accuracy = {.share_of_size = share_of_size_for(draft.model, rules.precision)};
     if (bounded.worst_ratio >= kGrossMultipleOfBounds &&
