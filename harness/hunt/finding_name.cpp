@@ -57,7 +57,7 @@ std::string name_from_symptom(const Result& symptom, const Draft& draft) {
 }
 
 std::string finding_name(const Result& symptom, const Draft& smallest) {
-  const std::string name = name_from_symptom(symptom, smallest);
+  std::string name = name_from_symptom(symptom, smallest);
   if (!name.empty()) return name;
   std::set<std::string> ops;
   std::set<std::string> nesting;

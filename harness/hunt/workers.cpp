@@ -82,6 +82,7 @@ std::optional<std::pair<int64_t, Examination>> HuntWorkers::await() {
   if (!ready) return std::nullopt;
   Worker& worker = *busy[*ready];
   const int64_t graph = *std::exchange(worker.graph, std::nullopt);
+  std::string death;
   try {
     const Json reply = receive_reply(*worker.process);
     Examination seen{reply.at("fate"), reply.at("names")};
@@ -89,11 +90,11 @@ std::optional<std::pair<int64_t, Examination>> HuntWorkers::await() {
       seen.finding = result_from_json(reply["finding"].get<std::string>());
     return std::pair(graph, std::move(seen));
   } catch (const Disconnected&) {
-    const std::string how = worker.process->wait().description;
-    worker.process = spawn();
-    await_ready(*worker.process);
-    return std::pair(graph, Examination{str(fate::kLost, ": graph ", graph, ", ", how)});
+    death = worker.process->wait().description;
   }
+  worker.process = spawn();
+  await_ready(*worker.process);
+  return std::pair(graph, Examination{str(fate::kLost, ": graph ", graph, ", ", death)});
 }
 
 }  // namespace parity

@@ -67,7 +67,7 @@ BackendSpec resolve_adapter(const BackendSpec& given) {
 }
 
 std::string runtime_of(const BackendSpec& backend) {
-  const std::string spec = resolve_adapter(backend).spec;
+  std::string spec = resolve_adapter(backend).spec;
   if (!spec.starts_with("python:")) return spec;
   // A module answers to its name and to its path alike.
   const fs::path module = spec.substr(spec.find(':') + 1);

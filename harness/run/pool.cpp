@@ -114,11 +114,13 @@ class Pool {
 
   void listen(Slot& slot) {
     WorkerMessage message{};
+    bool has_gone = false;
     try {
       message = receive_message(slot.worker->channel());
     } catch (const Disconnected&) {
-      return lose(slot, slot.worker->wait(), false);
+      has_gone = true;
     }
+    if (has_gone) return lose(slot, slot.worker->wait(), false);
     if (message.kind != Kind::Progress) slot.deadline = deadline_after(plan_.timeout);
     switch (message.kind) {
       case Kind::Progress:
