@@ -1,0 +1,74 @@
+"""Runs model.onnx, and fails unless it gives the outputs in test_data_set_0."""
+
+import pathlib
+
+import numpy as np
+import onnx
+
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnx
+import onnxruntime
+import contextlib
+import onnx.version_converter
+
+OLDEST, NEWEST = 7, 27
+
+
+def opset_of(model: onnx.ModelProto) -> int:
+    """Zero for a model that does not import the standard domain."""
+    return max((it.version for it in model.opset_import if it.domain in ("", "ai.onnx")), default=0)
+
+
+def convert_down(model: onnx.ModelProto) -> onnx.ModelProto:
+    """To the oldest opset that the converter can reach."""
+    for opset in range(OLDEST, opset_of(model)):
+        with contextlib.suppress(RuntimeError, onnx.version_converter.ConvertError):
+            return onnx.version_converter.convert_version(model, opset)
+    return model
+
+
+def convert_up(model: onnx.ModelProto, opset: int = NEWEST) -> onnx.ModelProto:
+    is_older = 0 < opset_of(model) < opset
+    return onnx.version_converter.convert_version(model, opset) if is_older else model
+
+
+def rewrite(model):
+    return convert_up(convert_down(model))
+
+
+def run(path, feeds):
+    given = onnx.load(path)
+    model = rewrite(onnx.load(path))
+    onnx.checker.check_model(model, full_check=True)
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    providers = ["CPUExecutionProvider"]
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+    return session.run([port.name for port in given.graph.output], feeds)
+
+
+TOLERANCE = 0.0057735
+CHECKS_TYPES = False
+
+
+def tensors(kind):
+    folder = pathlib.Path(__file__).parent / "test_data_set_0"
+    count = len(list(folder.glob(f"{kind}_*.pb")))
+    protos = [onnx.load_tensor(folder / f"{kind}_{i}.pb") for i in range(count)]
+    return {proto.name: onnx.numpy_helper.to_array(proto) for proto in protos}
+
+
+outputs = run(str(pathlib.Path(__file__).parent / "model.onnx"), tensors("input"))
+for got, (name, want) in zip(outputs, tensors("output").items(), strict=True):
+    got = np.asarray(got)
+    print(f"{name}: got {got.dtype} {got.shape}\n{got}\nwant {want.dtype} {want.shape}\n{want}")
+    assert got.shape == want.shape, "the shape is wrong"
+    assert got.dtype == want.dtype or not CHECKS_TYPES, "the type is wrong"
+    if want.dtype == object:
+        np.testing.assert_array_equal(got, want)
+    else:
+        np.testing.assert_allclose(got.astype(float), want.astype(float), rtol=0, atol=TOLERANCE)
+print("The outputs are right.")
