@@ -42,7 +42,7 @@ def run(path, feeds):
     if len(compiled.inputs) != len(feeds):
         read = {name for port in compiled.inputs for name in port.get_names()}
         feeds = {name: x for name, x in feeds.items() if name in read}
-    return list(compiled(list(feeds.values())).to_tuple())
+    return list(compiled([x.copy() for x in feeds.values()]).to_tuple())
 """
 
 

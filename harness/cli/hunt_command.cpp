@@ -10,9 +10,22 @@
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/report_json.h"
+#include "run/adapters.h"
 
 namespace parity {
 namespace {
+
+std::vector<WitnessChoice> default_witnesses(const BackendSpec& backend) {
+  std::vector<WitnessChoice> witnesses{
+      {{"onnxruntime-unoptimized", "onnxruntime", {{"optimization", "none"}}}}};
+  const bool is_rewriter = std::ranges::any_of(known_adapters(), [&](const Adapter& adapter) {
+    return adapter.is_rewriter && adapter.backend.name == backend.spec;
+  });
+  // ONNX Runtime runs what a rewriter makes. Unless it gets the given model right, the fault may be
+  // its own.
+  if (!is_rewriter) witnesses.push_back({evaluator_spec(), true});
+  return witnesses;
+}
 
 Hunt make_hunt(const HuntArguments& arguments) {
   const RunArguments& run = arguments.run;
@@ -43,10 +56,7 @@ Hunt make_hunt(const HuntArguments& arguments) {
                         {parse_backend("cpu")}};
   apply_precisions(run.precisions, hunt.plan);
   for (size_t i = 1; i <= arguments.witnesses.size(); ++i) hunt.witnesses.push_back({specs[i]});
-  if (hunt.witnesses.empty()) {
-    hunt.witnesses = {{{"onnxruntime-unoptimized", "onnxruntime", {{"optimization", "none"}}}},
-                      {evaluator_spec(), true}};
-  }
+  if (hunt.witnesses.empty()) hunt.witnesses = default_witnesses(specs[0]);
   hunt.library = chosen_patterns(arguments.patterns, run.choices.filters, run.out);
   return hunt;
 }

@@ -150,6 +150,7 @@ void check_float_sizes(const Operands& x) {
 }
 
 void check_single_ops(const Operands& x) {
+  constexpr int kFirstClipWithCrossedLimits = 13;
   constexpr int kFirstDropoutWithAMaskAtInference = 12;
   const auto number = [&](size_t input) { return x.span(input).high; };
   if (x.is({"Range"})) {
@@ -160,6 +161,13 @@ void check_single_ops(const Operands& x) {
                    "its edges are out of order");
   } else if (x.is({"Dropout"}) && x.node.version < kFirstDropoutWithAMaskAtInference) {
     x.require_that(x.node.outputs.size() == 1, "the spec does not say what the mask holds");
+  } else if (x.is({"Loop"})) {
+    x.require_that(x.span(0).low >= 0, "a negative count of trips");
+  } else if (x.is({"Clip"}) && x.node.version < kFirstClipWithCrossedLimits) {
+    const auto limit = [&](size_t input, const char* name, double otherwise) {
+      return x.has(input) ? number(input) : x.sets(name) ? x.attribute(name).f() : otherwise;
+    };
+    x.require_that(limit(1, "min", -INFINITY) <= limit(2, "max", INFINITY), "its limits cross");
   } else if (x.is({"Squeeze"}) && x.has(1)) {
     x.require_that(x[1].size() > 0, "the spec does not say what no axes mean");
   } else if (x.is({"Gelu"}) && x[0].type() == DType::Float64) {

@@ -71,6 +71,20 @@ TEST(Settle, RefusesANameThatASubgraphShadows) {
               HasSubstr("shadows"));
 }
 
+TEST(Settle, ForgetsAStaleShapeInsideAFunction) {
+  Random random(1, 1);
+  Draft draft = instance_of(*parse_model(R"(<ir_version: 10, opset_import: ["": 18, "local": 1]>
+    g (bool c, float[2] x) => (y) { y = local.F(c, x) }
+    <domain: "local", opset_import: ["": 18]>
+    F (c, x) => (y) { y = If (c) <then_branch = a () => (float[7] r) { r = Neg(x) },
+                                  else_branch = b () => (float[7] s) { s = Abs(x) }> })")
+                                 .proto,
+                            random);
+  settle(draft);
+  const auto& port = draft.model.functions(0).node(0).attribute(0).g().output(0);
+  EXPECT_FALSE(port.type().tensor_type().has_shape());
+}
+
 TEST(Settle, RefusesOneSymbolWithTwoSizes) {
   Draft draft = settled("(float[2] a, float[3] b) => (y) { y = Concat<axis = 0>(a, b) }");
   EXPECT_FALSE(try_edit(draft, [](Draft& edited) {

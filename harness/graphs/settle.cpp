@@ -132,7 +132,7 @@ void declare_outputs(Draft& draft) {
       if (dim.has_dim_param() && !own_symbols.contains(dim.dim_param())) dim.clear_dim_param();
     }
   }
-  clear_value_info(*inferred.mutable_graph());
+  clear_value_info(inferred);
   draft.model = std::move(inferred);
 }
 
@@ -154,9 +154,9 @@ void run_on_cpu(Draft& draft) {
 void settle(Draft& draft) {
   try {
     remove_unneeded(draft);
-    clear_value_info(draft.graph());
-    forget_subgraph_shapes(draft.graph());
-    require_no_shadowing(draft.graph());
+    clear_value_info(draft.model);
+    forget_subgraph_shapes(draft.model);
+    require_no_shadowing(draft.model);
     run_on_cpu(draft);
     declare_outputs(draft);
   } catch (const std::exception& error) {

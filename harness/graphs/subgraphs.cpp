@@ -5,14 +5,30 @@
 namespace parity {
 namespace {
 
-void for_each_subgraph(onnx::GraphProto& graph,
-                       const std::function<void(onnx::GraphProto&)>& visit) {
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
+using VisitGraph = std::function<void(onnx::GraphProto&)>;
+
+void for_each_subgraph(google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
+                       const VisitGraph& visit) {
+  for (onnx::NodeProto& node : nodes) {
     for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
       if (!attribute.has_g()) continue;
       visit(*attribute.mutable_g());
-      for_each_subgraph(*attribute.mutable_g(), visit);
+      for_each_subgraph(*attribute.mutable_g()->mutable_node(), visit);
     }
+  }
+}
+
+void for_each_subgraph(onnx::ModelProto& model, const VisitGraph& visit) {
+  for_each_subgraph(*model.mutable_graph()->mutable_node(), visit);
+  for (onnx::FunctionProto& function : *model.mutable_functions())
+    for_each_subgraph(*function.mutable_node(), visit);
+}
+
+void require_new_names(const onnx::GraphProto& graph, std::set<std::string> outer) {
+  for (const std::string& name : names_made_in(graph))
+    require<Unfit>(outer.insert(name).second, "a subgraph shadows the name ", name);
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const onnx::GraphProto* inner : subgraphs_of(node)) require_new_names(*inner, outer);
   }
 }
 
@@ -36,8 +52,8 @@ std::set<std::string> names_made_in(const onnx::GraphProto& graph) {
   return names;
 }
 
-void forget_subgraph_shapes(onnx::GraphProto& graph) {
-  for_each_subgraph(graph, [](onnx::GraphProto& inner) {
+void forget_subgraph_shapes(onnx::ModelProto& model) {
+  for_each_subgraph(model, [](onnx::GraphProto& inner) {
     constexpr int kCounterAndCondition = 2;
     for (int i = 0; i < inner.input_size(); ++i) {
       auto& port = *inner.mutable_input(i);
@@ -54,16 +70,17 @@ void forget_subgraph_shapes(onnx::GraphProto& graph) {
   });
 }
 
-void clear_value_info(onnx::GraphProto& graph) {
-  graph.clear_value_info();
-  for_each_subgraph(graph, [](onnx::GraphProto& inner) { inner.clear_value_info(); });
+void clear_value_info(onnx::ModelProto& model) {
+  model.mutable_graph()->clear_value_info();
+  for_each_subgraph(model, [](onnx::GraphProto& inner) { inner.clear_value_info(); });
 }
 
-void require_no_shadowing(const onnx::GraphProto& graph, std::set<std::string> outer) {
-  for (const std::string& name : names_made_in(graph))
-    require<Unfit>(outer.insert(name).second, "a subgraph shadows the name ", name);
-  for (const onnx::NodeProto& node : graph.node()) {
-    for (const onnx::GraphProto* inner : subgraphs_of(node)) require_no_shadowing(*inner, outer);
+void require_no_shadowing(const onnx::ModelProto& model) {
+  require_new_names(model.graph(), {});
+  for (const onnx::FunctionProto& function : model.functions()) {
+    onnx::GraphProto body;
+    *body.mutable_node() = function.node();
+    require_new_names(body, {function.input().begin(), function.input().end()});
   }
 }
 
