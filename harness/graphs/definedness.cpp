@@ -161,6 +161,9 @@ void check_single_ops(const Operands& x) {
                    "its edges are out of order");
   } else if (x.is({"Dropout"}) && x.node.version < kFirstDropoutWithAMaskAtInference) {
     x.require_that(x.node.outputs.size() == 1, "the spec does not say what the mask holds");
+  } else if (x.is({"StringSplit"})) {
+    x.require_that(std::ranges::count(x[0].strings(), "") == 0,
+                   "the spec does not say what parts nothing has");
   } else if (x.is({"Loop"})) {
     x.require_that(x.span(0).low >= 0, "a negative count of trips");
   } else if (x.is({"Clip"}) && x.node.version < kFirstClipWithCrossedLimits) {

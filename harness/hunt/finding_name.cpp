@@ -21,7 +21,7 @@ std::string folder_name(const std::string& subject, Verdict verdict) {
   return str(name_of(verdict), "-", name);
 }
 
-// Related ops share their code, so a fault in the same attributes of each is one fault.
+// Related ops share their code, so a fault in one attribute of each is one fault.
 std::string subject_of(const onnx::NodeProto& node) {
   static const RE2 family("(?:Max|Average|Lp)(Pool)|(Reduce).*|(Arg)M..", RE2::Latin1);
   std::string name = node.op_type();
@@ -34,7 +34,7 @@ std::string subject_of(const onnx::NodeProto& node) {
     if (!is_switched_off) attributes.insert(attribute.name());
   }
   if (attributes.empty()) return node.op_type();
-  return name + "-" + joined({attributes.begin(), attributes.end()}, "-");
+  return name + "-" + *attributes.begin();
 }
 
 }  // namespace
