@@ -149,5 +149,18 @@ TEST(Reduce, LeavesOnlyTheNodesThatFailTogether) {
   }
 }
 
+TEST(Reduce, CutsInsideABranchThatTheFailureNeeds) {
+  const Draft branching = settled(R"((float[3] x) => (z) <bool c = {1}> {
+    y, z = If (c) <then_branch = a () => (float[] p, float[] q) { p = Sin(x)  r = Abs(x)  q = Tanh(r) },
+                   else_branch = b () => (float[] s, float[] t) { s = Cos(x)  t = Neg(x) }> })");
+  const auto holds = [](const Draft& draft, const char* op) {
+    return draft.model.SerializeAsString().find(op) != std::string::npos;
+  };
+  const Draft smallest = reduce_nodes(
+      branching, [&](const Draft& draft) { return holds(draft, "If") && holds(draft, "Tanh"); },
+      40);
+  for (const char* op : {"Sin", "Abs", "Cos", "Neg"}) EXPECT_FALSE(holds(smallest, op)) << op;
+}
+
 }  // namespace
 }  // namespace parity

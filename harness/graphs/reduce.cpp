@@ -109,6 +109,8 @@ class NodeReducer {
   bool attempt(const std::function<void(Draft&)>& edit) {
     Draft smaller = draft_;
     if (tries_left_ <= 0 || !try_edit(smaller, edit)) return false;
+    // As after a bypass of an output that nothing reads.
+    if (smaller.model.SerializeAsString() == draft_.model.SerializeAsString()) return false;
     --tries_left_;
     if (!fails_(smaller)) return false;
     draft_ = std::move(smaller);
