@@ -3,14 +3,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "graphs/operands.h"
+#include "graphs/conditioning.h"
 
 namespace parity {
 namespace {
 
 constexpr int64_t kMostElementsOfAValue = int64_t{1} << 15;
-// Past this, the range of a runtime's own intermediate values decides the result.
-constexpr double kLargestComputedFloat = 1e6;
 
 // All that an op on integers may compute, partial results too.
 std::optional<Extremes> reach_of_arithmetic(const Operands& x) {
@@ -127,28 +125,6 @@ void check_growth(const Operands& x) {
   x.require_that(growth <= kMostElementsOfAValue, "the result may be too large");
 }
 
-// In any order, a product must neither overflow nor underflow on the way.
-void check_product(const Operands& x) {
-  const double limit = x[0].type() == DType::Float16 ? 1e4 : 1e30;
-  double large = 1;
-  double small = 1;
-  for (const double value : x[0].values<double>()) {
-    if (value != 0) (std::abs(value) > 1 ? large : small) *= std::abs(value);
-  }
-  x.require_that(large < limit && small > 1 / limit, "a partial product may be out of range");
-}
-
-// A mask or an extreme may be handed on, compared or scaled. Other ops would cancel it.
-void check_float_sizes(const Operands& x) {
-  const bool takes_any = x.node.traits().data != DataFlow::Computed ||
-                         x.node.traits().reads_shape_alone || x.node.schema == nullptr ||
-                         x.is({"Add", "Mul", "Softmax", "Cast", "CastLike", "Clip", "Max", "Min",
-                               "Equal", "Less", "Greater", "IsInf"});
-  x.require_that(takes_any || x.span(0).magnitude() <= kLargestComputedFloat,
-                 "an input is too far from zero");
-  if (x.is({"ReduceProd", "CumProd"})) check_product(x);
-}
-
 void check_single_ops(const Operands& x) {
   constexpr int kFirstClipWithCrossedLimits = 13;
   constexpr int kFirstDropoutWithAMaskAtInference = 12;
@@ -197,7 +173,7 @@ void require_defined_inputs(const Node& node, const std::vector<HostValue>& inpu
   if (!x.has(0)) return;
   require_proper_forms(x);
   if (is_integer(x[0].type())) check_integers(x);
-  if (is_float(x[0].type())) check_float_sizes(x);
+  if (is_float(x[0].type())) require_well_conditioned(x);
   if (x.is({"Div", "Mod", "QuantizeLinear"}))
     x.require_that(!x.span(1).has_zero, "a divisor is zero");
   if (x.is({"TopK"}) && x.sets("sorted"))

@@ -51,6 +51,9 @@ TEST(Settle, RefusesWhatTheSpecLeavesOpen) {
        "repeats"},
       {"[1]", "[1, 1]", "float[2] a = {1, 2}, int64@ s = {2}", "Reshape(a, s)", "rank"},
       {"[2]", "[1, 2]", "float[2] a = {1, 2}, float@ s = {1, 2}", "PRelu(a, s)", "one way"},
+      {"-190", "190", "float[2] a = {191, @}, float[2] s = {1, 1}", "LayerNormalization(a, s)",
+       "cancels"},
+      {"1e-3", "1e-30", "float[3] a = {@, 1e-3, 0}", "ReduceProd(a)", "partial product"},
       {"4", "4000000000", "int64[1] s = {@}", "ConstantOfShape(s)", "too large"},
   };
   for (const Row& row : rows) {
