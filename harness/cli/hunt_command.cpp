@@ -6,6 +6,7 @@
 #include "cli/stop_signal.h"
 #include "generate/oracles.h"
 #include "hunt/hunt.h"
+#include "hunt/known_findings.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
@@ -47,11 +48,11 @@ Hunt make_hunt(const HuntArguments& arguments) {
             .seed = arguments.seed,
             .shard = parse_shard(run.shard),
             .is_strict = arguments.is_strict,
-            .flags = result_flags({.precisions = run.precisions}),
+            .flags = result_flags({.expected = run.expected, .precisions = run.precisions}),
             .out = run.out};
   hunt.count = arguments.count.value_or(hunt.count);
   if (arguments.seconds) hunt.budget = Seconds(*arguments.seconds);
-  const fs::path known = run.expected.value_or(bundle_folder() / "expected") / "hunt";
+  const fs::path known = run.expected.value_or(bundle_folder() / "expected") / kKnownFindingsFolder;
   hunt.plan.backends = {{specs[0], Expectations(known, specs[0].name, family_name(specs[0]))},
                         {parse_backend("cpu")}};
   apply_precisions(run.precisions, hunt.plan);
@@ -89,11 +90,13 @@ int hunt_command(const HuntArguments& arguments) {
   const FolderLock lock(run.out);
   std::optional<Report> earlier;
   if (run.resumes && fs::exists(report_file(run.out))) earlier = read_report(report_file(run.out));
+  // That is all that is left of a hunt which could not start.
+  if (earlier && earlier->backends.empty() && !earlier->is_complete) earlier.reset();
   if (!earlier) write_unfinished_reports(run.out);
 
   Report report = hunt_with_progress(hunt, earlier);
   if (run.update.is_wanted && report.is_complete)
-    update_known_findings(report, known, run.update.reason);
+    update_known_findings(report, report.backends.front(), known, run.update.reason);
   write_reports(report, run.out);
   std::cout << terminal_summary(report) << "Reports are in " << printable(run.out.string()) << '\n'
             << std::flush;

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "hunt/known_findings.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/merge.h"
@@ -16,7 +17,8 @@ void update_from(Report& report, const MergeArguments& arguments) {
   const auto names_folder = [](const std::string& flag) { return flag.starts_with("--expected="); };
   require<UsageError>(arguments.expected || std::ranges::none_of(report.flags, names_folder),
                       "the runs had their own known failures: give --expected here too");
-  const fs::path folder = arguments.expected.value_or(bundle_folder() / "expected");
+  fs::path folder = arguments.expected.value_or(bundle_folder() / "expected");
+  if (report.hunt) folder /= kKnownFindingsFolder;
   std::vector<Expectations> files;
   for (const BackendReport& backend : report.backends) {
     BackendSpec spec = backend.spec;
@@ -28,8 +30,12 @@ void update_from(Report& report, const MergeArguments& arguments) {
     files.push_back(std::move(file));
   }
   for (size_t i = 0; i < files.size(); ++i) {
-    update_known_failures(report, report.backends[i], files[i],
-                          {arguments.update.reason, arguments.update.groups});
+    if (report.hunt) {
+      update_known_findings(report, report.backends[i], files[i], arguments.update.reason);
+    } else {
+      update_known_failures(report, report.backends[i], files[i],
+                            {arguments.update.reason, arguments.update.groups});
+    }
   }
   report.stale_entries.clear();
 }

@@ -114,6 +114,20 @@ def test_shards_merge_into_the_whole(found, parity):
         hunt(parity, "--shard", f"{index}/2", "--out", f"shard{index}")
     merged = parity("merge", "shard1", "shard2")
     assert (merged.status, findings_of(merged)[:2]) == (1, findings_of(found)[:2])
+    known = ["--expected", "known"]
+    assert (
+        parity(
+            "merge", "shard1", "shard2", *known, "--update-expected", "--reason", "Filed."
+        ).status
+        == 0
+    )
+    assert hunt(parity, *known).status == 0
+
+
+def test_a_hunt_that_could_not_start_can_be_resumed(parity):
+    words = ["--count", 20, "--out", "out", "--resume"]
+    assert parity("hunt", "--backend", "nowhere", *words).status == 2
+    assert parity("hunt", "--backend", "cpu", *words).status == 0
 
 
 @pytest.mark.parametrize(

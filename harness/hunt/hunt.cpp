@@ -1,6 +1,7 @@
 #include "hunt/hunt.h"
 
 #include "hunt/finding_files.h"
+#include "hunt/known_findings.h"
 #include "hunt/workers.h"
 #include "report/forms.h"
 
@@ -8,23 +9,6 @@ namespace parity {
 namespace {
 
 constexpr Seconds kBetweenCheckpoints{15};
-constexpr std::string_view kFindingPrefix = "findings/";
-
-// Another seed gives the same bug another graph, and so another size and cause.
-Result by_name_alone(const Result& finding) {
-  return {.case_id = finding.case_id,
-          .backend = finding.backend,
-          .verdict = finding.case_id.starts_with(str(kFindingPrefix, name_of(Verdict::Error)))
-                         ? Verdict::Error
-                         : finding.verdict};
-}
-
-void judge_finding(Result& finding, const Expectations& known, const BackendReport& backend) {
-  Result plain = by_name_alone(finding);
-  known.judge(plain, backend.info.device.name);
-  finding.standing = plain.standing;
-  finding.reason = plain.reason;
-}
 
 std::string settings_of(const Hunt& hunt) {
   std::string text = str(hunt.library.fingerprint(), hunt.is_strict);
@@ -175,16 +159,6 @@ Report run_hunt(const Hunt& hunt, const std::optional<Report>& earlier,
   workers.reset();
   ledger.remove_strays();
   return std::move(ledger.report());
-}
-
-void update_known_findings(Report& report, Expectations& known, const std::string& reason) {
-  const BackendReport& backend = report.backends.front();
-  const FolderLock lock(known.path().parent_path());
-  known.reload();
-  for (const Result& finding : report.results)
-    known.update(by_name_alone(finding), backend.info.device.name, reason);
-  known.save();
-  for (Result& finding : report.results) judge_finding(finding, known, backend);
 }
 
 }  // namespace parity

@@ -35,7 +35,4 @@ struct HuntListener {
 Report run_hunt(const Hunt& hunt, const std::optional<Report>& earlier,
                 const HuntListener& listener);
 
-// Lists the report's findings as known, and judges them anew.
-void update_known_findings(Report& report, Expectations& known, const std::string& reason);
-
 }  // namespace parity
