@@ -75,9 +75,18 @@ double rounding_of_narrow_operands(const Draft& draft, const std::string& output
   return largest;
 }
 
+// Whether two computed floats are the same is up to their last places, and so is all that follows.
+bool tells_computed_floats_apart(const Draft& draft) {
+  return std::ranges::any_of(draft.graph().node(), [&](const onnx::NodeProto& node) {
+    return node.op_type() == "Unique" && draft.maker_of(node.input(0)) >= 0 &&
+           is_float(draft.tensor(node.input(0)).type());
+  });
+}
+
 }  // namespace
 
 bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
+  if (tells_computed_floats_apart(draft)) return false;
   Rules all = cut.rules;
   // Many runtimes work out float64 in f32, or hold its constants so.
   if (facts_of(draft.model).has_type("float64") && needs_bounds(all))
