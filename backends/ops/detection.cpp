@@ -115,9 +115,11 @@ Tensor max_roi_pool_op(Call& call) {
 // Boxes as their least and their greatest corner: [..., 4].
 Tensor ordered_corners(const Tensor& boxes, bool has_centers) {
   const Tensors halves = split(boxes, -1, {2, 2});
-  const Tensor a = has_centers ? halves[0] - halves[1] / 2 : halves[0];
-  const Tensor b = has_centers ? halves[0] + halves[1] / 2 : halves[1];
-  return concat({minimum(a, b), maximum(a, b)}, -1);
+  const Tensor& a = halves[0];
+  const Tensor& b = halves[1];
+  // A box with a negative size stays inside out, and so overlaps nothing.
+  return has_centers ? concat({a - b / 2, a + b / 2}, -1)
+                     : concat({minimum(a, b), maximum(a, b)}, -1);
 }
 
 using Box = std::span<const float, 4>;

@@ -146,6 +146,13 @@ TEST_F(Ops, OverlappingBlocksOfBoolsStayBools) {
   EXPECT_THAT(run("Col2Im", 18, {blocks, i64({1, 3}), i64({1, 2})}), ElementsAre(1, 1, 0));
 }
 
+TEST_F(Ops, ABoxOfNegativeWidthOverlapsNothing) {
+  const Tensor boxes = f32({1, 2, 4}, {0, 0, 2, 2, 0, 0, -2, 2});
+  EXPECT_THAT(run("NonMaxSuppression", 11, {boxes, f32({1, 1, 2}, {2, 1}), i64({2})},
+                  {{"center_point_box", int64_t{1}}}),
+              ElementsAre(0, 0, 0, 0, 0, 1));
+}
+
 TEST_F(Ops, NearestSamplesRoundBeforeTheyReflect) {
   // The point lies at pixel -1.5, which rounds to -2, the mirror image of pixel 1.
   EXPECT_THAT(run("GridSample", 20, {f32({1, 1, 4}, {10, 11, 12, 13}), f32({1, 1, 1}, {-1.5})},
