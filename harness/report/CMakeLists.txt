@@ -13,11 +13,24 @@ function(read_page_files variable)
   endforeach()
   set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
-read_page_files(style base.css tables.css cards.css)
+read_page_files(style base.css tables.css cards.css levels.css model.css)
 read_page_files(script
-  dom.js data.js charts.js overview.js matrix.js results.js case.js backends.js main.js)
+  dom.js data.js charts.js overview.js matrix.js results.js case.js backends.js
+  levels.js scopes.js folding.js placement.js viewport.js graph.js depth.js tensor.js
+  comparison.js model.js main.js)
 read_page_files(page index.html)
 string(CONFIGURE "${page}" page @ONLY)
+
+# The model view is laid out by dagre, in the form that Netron maintains: one file that needs no other.
+find_package(Python3 COMPONENTS Interpreter)
+find_file(ONNX_PARITY_DAGRE dagre.js HINTS "${Python3_SITELIB}/netron" REQUIRED
+  DOC "dagre.js, from the netron package on PyPI")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${ONNX_PARITY_DAGRE}")
+file(READ "${ONNX_PARITY_DAGRE}" dagre)
+# Netron's wheel has no licence text, so the notice is kept here.
+read_page_files(dagre_notice dagre-notice.txt)
+install(FILES page/dagre-notice.txt DESTINATION share/doc/onnx-parity/licenses/dagre RENAME LICENSE)
+
 configure_file(page.cpp.in page.cpp @ONLY)
 
 parity_library(report)

@@ -96,16 +96,22 @@ void append_as_script(std::string& page, std::string_view json) {
 }  // namespace
 
 std::string report_html(const Report& report, std::string_view report_json) {
-  constexpr std::string_view kMark = "{{data}}";
-  const std::string_view frame = page_template();
-  const size_t place = frame.find(kMark);
-  std::string page(frame.substr(0, place));
+  std::string page;
+  std::string_view frame = page_template();
+  const auto copy_up_to = [&](std::string_view mark) {
+    const size_t place = frame.find(mark);
+    page += frame.substr(0, place);
+    frame.remove_prefix(place + mark.size());
+  };
+  copy_up_to("{{data}}");
   page += R"({"digest":)";
   append_as_script(page, to_text(digest_json(report)));
   page += R"(,"report":)";
   append_as_script(page, report_json);
   page += '}';
-  page += frame.substr(place + kMark.size());
+  copy_up_to("{{layout}}");
+  if (report_json.find(R"("view":)") != std::string_view::npos) page += layout_script();
+  page += frame;
   return page;
 }
 

@@ -28,6 +28,11 @@ function facts(result) {
     [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
   const pairs = [
     ["At fault", node && `node ${nodeText(node)}`],
+    ["Model view", hasView(result) && modelLink(result, undefined, "See the graph and its errors")],
+    [
+      "Compared with",
+      result.comparison && `${result.comparison.baseline} (A), on ${result.comparison.data_set}`,
+    ],
     ["Optimizer at fault", result.optimizer],
     [
       "Found by a hunt",
@@ -56,11 +61,7 @@ function facts(result) {
     ["Minimal case", result.repro],
     ["Run it again", commandBox(digest.commands[result.position])],
   ];
-  return el(
-    "dl",
-    {},
-    pairs.map(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : null)),
-  );
+  return definitions(pairs);
 }
 
 function differenceSection({ output, message, elements }) {
@@ -96,8 +97,10 @@ function resultCard(result, isOpen) {
     "details",
     { class: "card", open: isOpen },
     el("summary", {}, el("strong", {}, result.backend), " ", outcome(result)),
+    imitationBanner(result),
     el("p", { class: "message" }, messageOf(result)),
     facts(result),
+    result.comparison && comparisonSection(result),
     result.node_errors && errorPlot(result),
     result.differences?.map(differenceSection),
     printed && [el("h3", {}, "What the backend printed last"), el("pre", {}, printed)],

@@ -26,14 +26,15 @@ function histogram(counts) {
   );
 }
 
-// Places errors on a log axis, which has a rung of its own for 0 and for infinity.
-function errorAxis(values, top, bottom) {
-  let [low, high] = [-1, 1];
+// Places errors on a log axis, which has a rung of its own for 0 and for infinity. It covers
+// at least the powers of ten in `span`, in about `steps` steps.
+function errorAxis(values, top, bottom, { span = [-1, 1], steps = 7, unit = "×" } = {}) {
+  let [low, high] = span;
   for (const value of values.filter((value) => value > 0 && value < Infinity)) {
     low = Math.min(low, Math.floor(Math.log10(value)));
     high = Math.max(high, Math.ceil(Math.log10(value)));
   }
-  const step = Math.ceil((high - low) / 7);
+  const step = Math.ceil((high - low) / steps);
   [low, high] = [Math.floor(low / step) * step, Math.ceil(high / step) * step];
   const hasInfinity = values.includes(Infinity);
   const [floor, ceiling] = [low - step, hasInfinity ? high + step : high];
@@ -42,7 +43,8 @@ function errorAxis(values, top, bottom) {
     ((top - bottom) * (Math.min(Math.max(power, floor), ceiling) - floor)) / (ceiling - floor);
   const ticks = [["0", bottom]];
   for (let power = low; power <= high; power += step) {
-    ticks.push([Math.abs(power) < 4 ? `${Number(`1e${power}`)}×` : `1e${power}×`, place(power)]);
+    const text = Math.abs(power) < 4 ? Number(`1e${power}`) : `1e${power}`;
+    ticks.push([`${text}${unit}`, place(power)]);
   }
   if (hasInfinity) ticks.push(["∞", top]);
   return { y: (value) => place(Math.log10(value)), ticks };

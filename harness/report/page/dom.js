@@ -34,9 +34,10 @@ const counted = (count, noun) => `${grouped(count)} ${noun}${count === 1 ? "" : 
 const note = (...text) => el("p", { class: "note" }, text);
 
 // report.json spells infinity "inf".
-const real = (value) => (value === "inf" ? Infinity : value);
+const real = (value) => (value === "inf" ? Infinity : value === "-inf" ? -Infinity : value);
 function brief(value) {
   const number = real(value);
+  if (number < 0) return `-${brief(-number)}`;
   if (number === Infinity) return "∞";
   const isPlain = number === 0 || (number >= 1e-3 && number < 1e5);
   return isPlain ? String(Number(number.toPrecision(3))) : number.toExponential(2);
@@ -62,6 +63,15 @@ const lookOf = (state) => LOOKS[state] ?? ["bad", "✕"];
 function badge(state, text = state) {
   const [tone, sign] = lookOf(state);
   return el("span", { class: `badge ${tone}` }, el("b", { "aria-hidden": "true" }, sign), text);
+}
+
+// Each pair is [term, value]. One without a value is left out.
+function definitions(pairs) {
+  return el(
+    "dl",
+    {},
+    pairs.map(([term, value]) => (value ? [el("dt", {}, term), el("dd", {}, value)] : null)),
+  );
 }
 
 // The first cell heads its row.

@@ -5,6 +5,7 @@ const VIEWS = new Map([
   ["matrix", matrixView],
   ["results", resultsView],
   ["case", caseView],
+  ["model", modelView],
   ["backends", backendsView],
 ]);
 
@@ -25,4 +26,5 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   document.querySelector("main").focus({ preventScroll: true });
 });
+document.querySelector("nav [href='#model']").hidden = !report.results.some(hasView);
 show();

@@ -85,13 +85,14 @@ function notesSection(title, heading, notesOf) {
 }
 
 function overviewView() {
-  const triaged = report.results.filter((result) => result.node_errors).slice(0, 3);
+  const isExamined = (result) => result.node_errors || result.comparison || hasView(result);
+  const examined = report.results.filter(isExamined).slice(0, 3);
   return [
     headline(),
     el("h2", {}, "Totals"),
     totals(),
-    triaged.map((result) => [
-      el("h2", {}, "Triage of ", caseLink(result)),
+    examined.map((result) => [
+      el("h2", {}, result.comparison ? "Comparison of " : "Triage of ", caseLink(result)),
       resultCard(result, true),
     ]),
     failureGroups("Unexpected results, by root cause", false),
