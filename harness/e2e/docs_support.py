@@ -97,7 +97,7 @@ def is_shown_by(shown, real):
 
 def make_checkout(folder):
     """A built checkout that a page may change. Its scripts are the real ones, but never build."""
-    for name in ("backends", "ci", "docs", "expected", "harness", "models"):
+    for name in ("backends", "ci", "docs", "expected", "harness", "models", "patterns"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     with (folder / "ci/setup.sh").open("a") as setup:
         setup.write("build() { :; }\n")
@@ -120,7 +120,7 @@ def make_checkout(folder):
     bundle = build / "share/onnx-parity"
     bundle.mkdir(parents=True)
     (bundle / "onnx").symlink_to(BUILD / "share/onnx-parity/onnx")
-    for name in ("models", "expected"):
+    for name in ("models", "expected", "patterns"):
         (bundle / name).symlink_to(folder / name)
 
 
