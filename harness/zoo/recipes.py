@@ -28,11 +28,13 @@ def optimized(path: Path, base: Path) -> None:
     onnxruntime.InferenceSession(str(base), options, providers=["CPUExecutionProvider"])
 
 
-def float16(path: Path, base: Path) -> None:
+def float16(path: Path, base: Path, in_float32: list[str] | None = None) -> None:
     from onnxruntime.transformers.onnx_model import OnnxModel
 
     model = OnnxModel(onnx.load(base))
-    model.convert_float_to_float16(use_symbolic_shape_infer=False, keep_io_types=True)
+    model.convert_float_to_float16(
+        use_symbolic_shape_infer=False, keep_io_types=True, node_block_list=in_float32
+    )
     model.save_model_to_file(str(path))
 
 

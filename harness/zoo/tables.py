@@ -53,15 +53,18 @@ def faults(outcomes: dict[str, Outcome]) -> str:
     return table(["Model", "Fault", "`triage` names", "Right", "Seconds", "MiB"], rows)
 
 
-def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
+def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    machine = (
+    return (
         f"{len(os.sched_getaffinity(0))} cores ({processor[0] if processor else 'unknown model'})"
     )
+
+
+def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
     return f"""# Model zoo
 
 `ci/zoo --publish` wrote this page, and [Zoo](../docs/zoo.md) describes the checks. The reference is
-ONNX Runtime {version("onnxruntime")}, and the machine has {machine}.
+ONNX Runtime {version("onnxruntime")}, and the machine has {machine()}.
 
 Seconds are the wall time of one command, run once. A comparison includes the reference, the
 computed bounds and both backends on two sets of inputs. MiB is the peak resident memory of the
