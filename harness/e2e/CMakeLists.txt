@@ -26,7 +26,8 @@ foreach(test_file IN LISTS test_files)
 endforeach()
 # It removes a folder that the other tests share.
 set_tests_properties(e2e.first_run PROPERTIES RUN_SERIAL ON)
-set_tests_properties(e2e.browser PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED .* No Chromium")
+set_tests_properties(e2e.browser e2e.browser_model PROPERTIES
+  SKIP_REGULAR_EXPRESSION "SKIPPED .* No Chromium")
 
 # The tests build these themselves, as users would. This gives clang-tidy their compile commands.
 if(CMAKE_EXPORT_COMPILE_COMMANDS)

@@ -57,7 +57,11 @@ class Parity:
         self.count += 1
         out = self.folder / f"out{self.count}"
         words = [str(word) for word in arguments]
-        if words and words[0] in ("run", "triage", "merge", "hunt") and "--out" not in words:
+        if (
+            words
+            and words[0] in ("run", "triage", "merge", "hunt", "compare")
+            and "--out" not in words
+        ):
             words += ["--out", str(out)]
         process = subprocess.run(
             [PROGRAM, *words],

@@ -20,11 +20,15 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="the folder that a run wrote")
     folder = parser.parse_args().folder.resolve()
     page = folder / "report.html"
-    count = len(json.loads((folder / "report.json").read_text())["results"])
+    results = json.loads((folder / "report.json").read_text())["results"]
+    count = len(results)
+    views = ["overview", "matrix", "results", "backends"]
+    if any("view" in result for result in results):
+        views.append("model")
     print(f"{count} results, {page.stat().st_size / 1e6:.1f} MB, {ROUNDS} loads of each view")
     with chromium.start() as browser:
         chromium.set_screen(browser, 1280, 900)
-        for view in ("overview", "matrix", "results", "backends"):
+        for view in views:
             times = []
             for _ in range(ROUNDS):
                 browser.get("about:blank")

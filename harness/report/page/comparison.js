@@ -4,7 +4,7 @@
 const LAYER_STATES = {
   exact: ["pass", "It gives the same values."],
   rounding: ["pass", "It differs by no more than rounding."],
-  lossy: ["partial", "It loses precision."],
+  lossy: ["partial", "It is quantised, which explains its error."],
   harmless: ["partial", "It differs by more than rounding, but that does not reach the outputs."],
   fault: ["fail", "It differs by more than its types explain."],
 };

@@ -10,7 +10,12 @@ function depthChart(nodes, width, onChoose) {
     nodes.flatMap((node, position) =>
       measure in node ? [{ position, x: x(position), y: y(real(node[measure])) }] : [],
     );
-  const [own, total] = [pointsOf("own"), pointsOf("total")];
+  const own = pointsOf("own");
+  // Side branches that stay exact, such as arithmetic on shapes, would drag the line down to 0.
+  const firstError = nodes.findIndex((node) => real(node.total) > 0);
+  const total = pointsOf("total").filter(
+    ({ position }) => firstError < 0 || position < firstError || nodes[position].total !== 0,
+  );
   const text = (point) => `${point.x.toFixed(1)} ${point.y.toFixed(1)}`;
   const label = (at, height, anchor, words) =>
     svg("text", { x: at, y: height, "text-anchor": anchor }, words);
@@ -18,7 +23,9 @@ function depthChart(nodes, width, onChoose) {
     svg("line", { class: "grid", x1: left, x2: right, y1: height, y2: height }),
     label(left - 8, height + 4, "end", words),
   ];
-  const fault = own.find(({ position }) => nodes[position].at_fault);
+  const culprit = nodes.findIndex((node) => node.at_fault);
+  // A node that is measured with a later one has no height of its own.
+  const fault = culprit >= 0 && { x: x(culprit), y: y(real(nodes[culprit].own ?? Infinity)) };
   const cursor = svg("line", { class: "cursor", y1: 0, y2: bottom + 5 });
 
   let chosen;

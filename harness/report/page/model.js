@@ -59,8 +59,14 @@ function nodeSearch(nodes, onChoose) {
 }
 
 function nodePanel(result, position, measure) {
-  const node = result.view.nodes[position];
-  const layer = result.comparison?.layers.find(({ tensor }) => tensor === node.tensor);
+  const { nodes } = result.view;
+  const chosen = nodes[position];
+  const layers = result.comparison?.layers ?? [];
+  // A layer may be several nodes. It is named after one of them, and measured at the last.
+  const layer =
+    layers.find(({ tensor }) => tensor === chosen.tensor) ??
+    layers.find(({ node }) => nodeText(node) === nodeText(chosen));
+  const node = (layer && nodes.find(({ tensor }) => tensor === layer.tensor)) ?? chosen;
   const sides = result.comparison
     ? { want: "A (expected)", got: "B" }
     : { want: "the reference (expected)", got: result.backend };
@@ -77,14 +83,15 @@ function nodePanel(result, position, measure) {
       "In A",
       layer && layer.counterpart !== node.tensor && `${layer.counterpart}, by ${layer.matched_by}`,
     ],
-    ["Measured from", layer && layer.node.name !== node.name && nodeText(layer.node)],
+    ["Measured at", node !== chosen && nodeText(node)],
+    ["Error due to", layer && nodeText(layer.node) !== nodeText(chosen) && nodeText(layer.node)],
     ["State", layer && [layerBadge(layer), " ", layer.note ?? LAYER_STATES[layer.state]?.[1]]],
     ["Own error", amount("own")],
     ["Total error", amount("total")],
   ];
   const isMeasured = "own" in node || "total" in node;
   return [
-    el("h2", {}, nodeText(node), node.at_fault && [" ", badge("fail", "at fault")]),
+    el("h2", {}, nodeText(chosen), chosen.at_fault && [" ", badge("fail", "at fault")]),
     definitions(pairs),
     picture && pictured !== measure && note(`These pictures show the ${pictured} error.`),
     picture

@@ -120,8 +120,8 @@ function placeGroup(group, edges, isOpen) {
     const points = [start, ...(isShort ? [] : turns), end];
     return { points, hasArrow: !isPort(to) && !inner.has(to) };
   });
-  // A port moves into line with one of its edges, which then runs straight through nested frames.
-  for (const [index, [from, to]] of links.entries()) {
+  // A port moves into line with its first edge, which then runs straight through nested frames.
+  for (const [index, [from, to]] of [...links.entries()].reverse()) {
     const { points } = paths[index];
     if (isPort(from)) middleOf(from).x = points[1].x;
     if (isPort(to)) middleOf(to).x = points.at(-2).x;

@@ -110,7 +110,10 @@ function heatMap({ shape, split, rows, columns, heat, rms }) {
     return `${first === last ? first : `${first} to ${last}`}: ${levelText(heat[cell])}`;
   };
   const levels = LEVELS.filter((level) => heat.includes(level));
-  const worst = `First of the worst cells, ${describe(heat.indexOf(levels.at(-1)))}`;
+  const worst =
+    levels.length === 1 && heat.length > 1
+      ? `The errors are spread throughout. Every cell: ${levelText(levels[0])}`
+      : `First of the worst cells, ${describe(heat.indexOf(levels.at(-1)))}`;
   const reading = el("p", { class: "note reading" }, worst);
   const cellsOf = (level) => {
     const squares = [...heat].map((found, cell) =>
