@@ -45,7 +45,10 @@ std::optional<CoarseFactor> coarse_factor_of(const Node& node, const Values& inp
 class NoisyModel final : private Observer {
  public:
   NoisyModel(const Model& model, const Feeds& feeds, const Arithmetic& arithmetic)
-      : feeds_(feeds), primitives_(arithmetic), interpreter_(model, primitives_, *host_) {}
+      : feeds_(feeds),
+        arithmetic_(arithmetic),
+        primitives_(arithmetic),
+        interpreter_(model, primitives_, *host_) {}
 
   const NoisyPrimitives& primitives() const { return primitives_; }
   const std::optional<NodeRef>& first_flip() const { return first_flip_; }
@@ -74,8 +77,20 @@ class NoisyModel final : private Observer {
       has_float64_ |= x.type() == DType::Float64;
       // Uploaded here, it cannot be taken for a table of the node that reads it.
       const Array& array = x.array();
+      if (arithmetic_.has_rounded_sources && bit_width(x.type()) == 16)
+        return x.holding(primitives_.as_rounded(array, x.type()));
       if (is_silent() && primitives_.may_change(array)) changing_sources_.insert(name);
       return changing_sources_.contains(name) ? x.holding(primitives_.as_held(array)) : x;
+    });
+    flush(value);
+  }
+
+  void flush(Value& value) {
+    if (!arithmetic_.flushes_narrow_floats || !level_.flushes_subnormals) return;
+    value = value.map([&](const Tensor& x) {
+      const DType held = x.type() == DType::Float32 ? arithmetic_.kept_format(x.type()) : x.type();
+      if (held != DType::Float16 || x.size() == 0) return x;
+      return x.holding(primitives_.flushed(x.array(), held));
     });
   }
 
@@ -95,6 +110,7 @@ class NoisyModel final : private Observer {
     }
     for (const Value& output : outputs)
       output.for_each_tensor([&](const Tensor& x) { has_float64_ |= x.type() == DType::Float64; });
+    for (size_t i = 0; node.is_in_model && i < outputs.size(); ++i) flush(outputs[i]);
     if (site.outer != nullptr) return;
     for (size_t i = 0; i < outputs.size(); ++i) keep_unrounded(node.outputs[i], outputs[i]);
     if (is_silent()) {
@@ -116,6 +132,7 @@ class NoisyModel final : private Observer {
   }
 
   const Feeds& feeds_;
+  Arithmetic arithmetic_;
   NoisyPrimitives primitives_;
   std::unique_ptr<Primitives> host_ = make_cpu_primitives();
   Interpreter interpreter_;

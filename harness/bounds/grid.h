@@ -14,6 +14,10 @@ namespace parity::bounds {
 struct Arithmetic {
   WorkingPrecision precision = WorkingPrecision::F32;
   bool narrows_float64 = false;
+  // Inputs and weights of 16 bits are the rounded forms of wider ones, as after a conversion.
+  bool has_rounded_sources = false;
+  // Subnormals of 16 bits may be flushed too, wherever they are held.
+  bool flushes_narrow_floats = false;
 
   // The format of accumulators, and of the insides of elementary functions.
   DType work_format(DType storage) const { return narrows_float64 ? DType::Float32 : storage; }

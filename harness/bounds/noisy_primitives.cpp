@@ -87,6 +87,26 @@ Array NoisyPrimitives::as_held(const Array& source) {
   return extent.shaped(held);
 }
 
+Array NoisyPrimitives::as_rounded(const Array& source, DType type) {
+  if (noise_.is_silent()) return source;
+  const Extent extent(*plain_, source);
+  const Array rounded = extent.copy();
+  const Grid<float> grid(type);
+  // Such a number, as an exponent of 2, most likely lost nothing.
+  const Grid<float> chosen(3, float_format(type).min_exponent());
+  noise_.add<float>(rounded, rounded, rounded,
+                    [=](float y, float, float) { return chosen.holds(y) ? 0 : grid.rounding(y); });
+  return extent.shaped(rounded);
+}
+
+Array NoisyPrimitives::flushed(const Array& x, DType type) {
+  const Extent extent(*plain_, x);
+  const Array y = extent.copy();
+  const float least = Grid<float>(type).least_normal();
+  cpu::map<float, float>(y, y, [=](float value) { return std::abs(value) < least ? 0 : value; });
+  return extent.shaped(y);
+}
+
 Array NoisyPrimitives::with_error(const Array& y, double places, const std::optional<Axes>& axes) {
   const Array noisy = plain_->assemble(y.shape(), {{y, whole_region(y.shape())}});
   Array sizes = new_array(y.storage, y.shape());

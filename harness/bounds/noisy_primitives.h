@@ -33,6 +33,10 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   // Whether the backend may change this input or weight just by holding it, and the result.
   bool may_change(const Array& source);
   Array as_held(const Array& source);
+  // With the noise of having been rounded to `type`.
+  Array as_rounded(const Array& source, DType type);
+  // With zeros for the subnormals of that 16-bit type.
+  Array flushed(const Array& x, DType type);
   // Whether the node has used weights from the host that are no short numbers.
   bool has_rounded_table() const { return has_rounded_table_; }
   // Or any table of floats.

@@ -57,6 +57,16 @@ struct RunArguments {
   bool resumes = false;
 };
 
+struct CompareArguments {
+  fs::path a;
+  std::optional<fs::path> b;
+  RunArguments run;
+  std::vector<std::string> least_sqnrs;
+  std::vector<std::string> least_cosines;
+  std::vector<std::string> least_top_ks;
+  int top_k = 5;
+};
+
 struct PatternArguments {
   std::vector<std::string> paths;
   std::vector<std::string> models;
@@ -104,6 +114,7 @@ struct MergeArguments {
 
 int run_command(const RunArguments& arguments);
 int triage_command(const RunArguments& arguments);
+int compare_command(const CompareArguments& arguments);
 int generate_command(const GenerateArguments& arguments);
 int hunt_command(const HuntArguments& arguments);
 int bench_command(const RunArguments& arguments);

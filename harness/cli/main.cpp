@@ -126,6 +126,34 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
   command.add_flag("--grad", arguments.grad, "Also check gradients, on the autodiff backends.");
 }
 
+void add_compare_options(CLI::App& command, CompareArguments& arguments) {
+  RunArguments& run = arguments.run;
+  command.add_option("A", arguments.a, "The original model, or a case with its inputs.")
+      ->required();
+  command.add_option("B", arguments.b, "Its conversion. Default: A, for a --backend.");
+  add_backend_options(command, run.backends,
+                      "Where B runs. imitate:f16,i32 and the like stand for a device. Repeats. "
+                      "Default: cpu.");
+  command.add_option("--reference", run.backends.reference, "Where A runs. Default: cpu.")
+      ->type_name("SPEC");
+  add_input_options(command, run);
+  add_repeated(command, "--min-sqnr", arguments.least_sqnrs, "[NAME=]DB",
+               "Judge by this SQNR, and not by rounding: every output, or the outputs, tensors and "
+               "nodes that match NAME. Repeats.");
+  add_repeated(command, "--min-cosine", arguments.least_cosines, "[NAME=]NUMBER",
+               "The same for cosine similarity.");
+  add_repeated(command, "--min-top-k", arguments.least_top_ks, "[NAME=]SHARE",
+               "The same for the share of each row's K largest that agree, or of equal labels.");
+  command.add_option("--top-k", arguments.top_k, "That K.")
+      ->type_name("K")
+      ->check(at_least_one())
+      ->capture_default_str();
+  add_precision_option(command, run);
+  add_out_option(command, run.out);
+  add_expected_option(command, run.expected);
+  add_timeout_option(command, run.timeout, "For one run of a model on a backend.");
+}
+
 void add_pattern_options(CLI::App& command, PatternArguments& arguments) {
   add_repeated(command, "--patterns", arguments.paths, "PATH",
                "A file or a folder of your own patterns, as ONNX text. Repeats.");
@@ -227,6 +255,12 @@ int dispatch(int argc, char** argv) {
   for (const char* name : {"--jobs", "--shard", "--grad"})
     triage_parser.get_option(name)->group("");
   triage_parser.callback([&] { status = triage_command(triage); });
+
+  CompareArguments compare;
+  CLI::App& compare_parser = *app.add_subcommand(
+      "compare", "Say whether a converted model equals its original, and where they part.");
+  add_compare_options(compare_parser, compare);
+  compare_parser.callback([&] { status = compare_command(compare); });
 
   RunArguments bench{.repeat = 10};
   CLI::App& bench_parser = *app.add_subcommand("bench", "Time backends side by side.");

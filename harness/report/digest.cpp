@@ -130,6 +130,10 @@ std::vector<std::string> caveats(const Report& report) {
         str("This is only shard ", report.shard.index, " of ", report.shard.count, "."));
   }
   for (const StaleEntry& entry : report.stale_entries) lines.push_back(stale_text(entry));
+  for (const BackendReport& backend : report.backends) {
+    if (backend.spec.spec.starts_with("imitate:"))
+      lines.push_back(str(backend.spec.name, " ran on ", backend.info.device.name, "."));
+  }
   return lines;
 }
 
@@ -233,8 +237,10 @@ std::vector<FailureGroup> failure_groups(const Report& report) {
 
 std::string repeat_command(const Report& report, const Result& result) {
   const bool has_fault = !result.ran_well() && result.verdict != Verdict::Invalid;
-  std::string command = str("onnx-parity ", has_fault ? "triage " : "run ",
-                            shell_word(result.path.empty() ? result.case_id : result.path));
+  std::string command = has_fault ? "onnx-parity triage " : "onnx-parity run ";
+  if (result.comparison)
+    command = str("onnx-parity compare ", shell_word(result.comparison->baseline), " ");
+  command += shell_word(result.path.empty() ? result.case_id : result.path);
   bool has_reference = report.reference == BackendSpec{"cpu", "cpu"};
   const std::vector<std::string>* flags = &report.flags;
   std::set<std::string> names{report.reference.name};

@@ -17,6 +17,12 @@ std::vector<std::string> failure_lines(const Report& report, const Result& resul
 
 // What triage found about one result.
 std::string triage_summary(const Result& result);
+// What `compare` found.
+std::string comparison_summary(const Result& result);
+// One labelled line of those two, or nothing if there is no text.
+std::string summary_line(const char* label, const std::string& text);
+// "mismatch, value".
+std::string verdict_text(const Result& result);
 
 std::string junit_xml(const Report& report);
 std::string matrix_markdown(const Report& report);

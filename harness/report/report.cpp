@@ -27,6 +27,12 @@ template <>
 const Names kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                           "non-finite", "insensitive",  "wide-bounds",  "contradiction"};
 template <>
+const Names kNames<MatchedBy>{"name", "structure", "value"};
+template <>
+const Names kNames<LayerState>{"exact", "rounding", "lossy", "harmless", "fault"};
+template <>
+const Names kNames<DtypeFault>{"overflow", "underflow", "saturation", "index"};
+template <>
 const Names kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end()};
 
 template <class Enum>
@@ -42,6 +48,9 @@ std::string_view name_of(Standing standing) { return lookup(standing); }
 std::string_view name_of(Placement placement) { return lookup(placement); }
 std::string_view name_of(Cause cause) { return lookup(cause); }
 std::string_view name_of(Doubt doubt) { return lookup(doubt); }
+std::string_view name_of(MatchedBy matched_by) { return lookup(matched_by); }
+std::string_view name_of(LayerState state) { return lookup(state); }
+std::string_view name_of(DtypeFault fault) { return lookup(fault); }
 
 template <class Enum>
 Enum enum_named(std::string_view name) {
@@ -59,6 +68,9 @@ template Standing enum_named(std::string_view);
 template Placement enum_named(std::string_view);
 template Cause enum_named(std::string_view);
 template Doubt enum_named(std::string_view);
+template MatchedBy enum_named(std::string_view);
+template LayerState enum_named(std::string_view);
+template DtypeFault enum_named(std::string_view);
 template WorkingPrecision enum_named(std::string_view);
 
 CaseList case_list_of(const std::set<std::string>& ids) {

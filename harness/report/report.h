@@ -10,6 +10,8 @@
 #include "compare/compare.h"
 #include "compare/model_facts.h"
 #include "core/backend.h"
+#include "report/model_comparison.h"
+#include "report/model_view.h"
 
 // The content of report.json. Every other report is a function of it.
 namespace parity {
@@ -122,6 +124,8 @@ struct Result {
   std::vector<NodeError> node_errors;
   std::string repro;
   std::optional<Discovery> discovery;
+  std::optional<ModelView> view;
+  std::optional<ModelComparison> comparison;
 
   bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
   bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }

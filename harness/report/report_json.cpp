@@ -130,6 +130,78 @@ void fields(auto& io, Is<Discovery> auto& discovery) {
   io.required("witnesses", discovery.witnesses);
 }
 
+void fields(auto& io, Is<Picture> auto& picture) {
+  io.required("shape", picture.shape);
+  io.required("low", picture.low);
+  io.required("high", picture.high);
+  io.required("want", picture.want);
+  io.required("got", picture.got);
+  io.if_any("want_non_finite", picture.want_non_finite);
+  io.if_any("got_non_finite", picture.got_non_finite);
+  io.required("rms", picture.rms);
+  io.required("split", picture.split);
+  io.required("rows", picture.rows);
+  io.required("columns", picture.columns);
+  io.if_any("heat", picture.heat);
+}
+
+void fields(auto& io, Is<ViewNode> auto& shown) {
+  fields(io, shown.node);
+  io.required("inputs", shown.inputs);
+  io.if_any("at_fault", shown.is_at_fault);
+  io.if_any("tensor", shown.tensor);
+  io.if_any("own", shown.own);
+  io.if_any("total", shown.total);
+  io.if_any("own_picture", shown.own_picture);
+  io.if_any("total_picture", shown.total_picture);
+}
+
+void fields(auto& io, Is<ModelView> auto& view) { io.required("nodes", view.nodes); }
+
+void fields(auto& io, Is<Closeness> auto& closeness) {
+  io.required("sqnr", closeness.sqnr);
+  io.required("cosine", closeness.cosine);
+  io.if_any("top_k", closeness.top_k);
+  io.required("largest_error", closeness.largest_error);
+}
+
+void fields(auto& io, Is<LayerResult> auto& layer) {
+  io.required("node", layer.node);
+  io.required("tensor", layer.tensor);
+  io.required("counterpart", layer.counterpart);
+  io.required("matched_by", layer.matched_by);
+  io.required("state", layer.state);
+  io.if_any("dtype_fault", layer.dtype_fault);
+  io.if_any("note", layer.note);
+  io.required("own", layer.own);
+  io.if_any("total", layer.total);
+  io.if_any("inherited_sqnr", layer.inherited_sqnr);
+  io.if_any("effect_sqnr", layer.effect_sqnr);
+}
+
+void fields(auto& io, Is<OutputResult> auto& output) {
+  io.required("name", output.name);
+  io.required("counterpart", output.counterpart);
+  io.required("closeness", output.closeness);
+}
+
+void fields(auto& io, Is<Proposal> auto& proposal) {
+  io.required("nodes", proposal.nodes);
+  io.required("sqnr", proposal.sqnr);
+  io.required("minimal", proposal.is_minimal);
+}
+
+void fields(auto& io, Is<ModelComparison> auto& comparison) {
+  io.required("baseline", comparison.baseline);
+  io.required("data_set", comparison.data_set);
+  io.if_any("imitates", comparison.imitates);
+  io.required("top_k", comparison.top_k);
+  io.required("tensors", comparison.tensors);
+  io.required("outputs", comparison.outputs);
+  io.required("layers", comparison.layers);
+  io.if_any("proposal", comparison.proposal);
+}
+
 void fields(auto& io, Is<Result> auto& result) {
   io.required("case", result.case_id);
   io.required("backend", result.backend);
@@ -165,6 +237,8 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("repro", result.repro);
   io.if_any("discovery", result.discovery);
   io.if_any("reference", result.reference);
+  io.if_any("comparison", result.comparison);
+  io.if_any("view", result.view);
   if constexpr (Is<std::remove_reference_t<decltype(io)>, Reader>) {
     if (gradient && !result.gradient) result.gradient.emplace();
     if (gradient) result.gradient->verdict = *gradient;
@@ -243,7 +317,7 @@ Json encode(const T& value) {
     return name_of(value);
   } else if constexpr (std::is_floating_point_v<T>) {
     // JSON has no infinity.
-    return std::isfinite(value) ? Json(value) : Json("inf");
+    return std::isfinite(value) ? Json(value) : Json(value < 0 ? "-inf" : "inf");
   } else if constexpr (std::same_as<T, StorageTypes>) {
     Json storage = Json::object();
     for (const DType type : all_dtypes()) {
@@ -278,7 +352,8 @@ T decode(const Json& json) {
   } else if constexpr (std::is_enum_v<T>) {
     value = enum_named<T>(json.get<std::string>());
   } else if constexpr (std::is_floating_point_v<T>) {
-    value = json == "inf" ? INFINITY : json.get<double>();
+    const bool is_infinite = json == "inf" || json == "-inf";
+    value = is_infinite ? std::stod(json.get<std::string>()) : json.get<double>();
   } else if constexpr (std::same_as<T, StorageTypes>) {
     for (const auto& [type, storage] : json.items()) {
       value.set(decode<DType>(type), decode<DType>(storage));

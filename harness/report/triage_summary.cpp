@@ -14,15 +14,22 @@ constexpr double kAsGoodAsExact = 1e20;
 
 }  // namespace
 
+std::string summary_line(const char* label, const std::string& text) {
+  return text.empty() ? "" : str(std::left, std::setw(10), label, printable(text), '\n');
+}
+
+std::string verdict_text(const Result& result) {
+  return str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : "");
+}
+
 std::string triage_summary(const Result& result) {
   std::ostringstream out;
   const auto line = [&](const char* label, const std::string& text) {
-    if (!text.empty()) out << std::left << std::setw(10) << label << printable(text) << '\n';
+    out << summary_line(label, text);
   };
   const auto node_text = [](const NodeRef& node) { return str(node.name, " (", node.op, ")"); };
   line("case", str(result.case_id, " on ", result.backend));
-  line("verdict",
-       str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : ""));
+  line("verdict", verdict_text(result));
   if (result.node) line("node", node_text(*result.node));
   line("optimizer", result.optimizer);
   line("finding", result.message);

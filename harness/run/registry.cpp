@@ -8,6 +8,7 @@
 #include "external/declared_types.h"
 #include "external/plugin.h"
 #include "files/files.h"
+#include "imitation/imitation.h"
 #include "run/adapters.h"
 #include "run/saved_outputs.h"
 #include "vulkan/backend.h"
@@ -51,6 +52,7 @@ std::unique_ptr<Primitives> start_primitives(std::string_view spec, BackendOptio
 
 std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions& given) {
   if (spec.starts_with(kPluginPrefix)) return load_plugin(spec.substr(kPluginPrefix.size()), given);
+  if (spec.starts_with(kImitationPrefix)) return make_imitating_backend(imitation_in(spec));
   if (spec == "onnxruntime") {
     require(fs::exists(onnxruntime_plugin()), "this program was built without ONNX Runtime");
     return load_plugin(onnxruntime_plugin(), given);
@@ -103,6 +105,7 @@ bool is_built_in(std::string_view spec) {
 
 std::string kernels_of(std::string_view spec) {
   while (spec.starts_with(kAutodiffPrefix)) spec.remove_prefix(kAutodiffPrefix.size());
+  if (spec.starts_with(kImitationPrefix)) return "cpu";
   if (is_built_in(spec)) return spec == "cpu" ? "cpu" : "vulkan";
   if (!spec.starts_with(kPluginPrefix)) return "";
   const fs::path path = spec.substr(kPluginPrefix.size());

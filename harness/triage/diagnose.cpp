@@ -46,6 +46,8 @@ class Diagnosis {
       look_at_nodes();
     if (!result_.ran_well()) look_at_optimizers();
     if (is_triage_ && !result_.ran_well() && run_.want != nullptr) cuts_.push_back(prune(run_));
+    if (view_ && result_.node && !result_.ran_well()) view_->blame(*result_.node);
+    if (view_) result_.view = view_->view();
     return std::move(cuts_);
   }
 
@@ -97,6 +99,7 @@ class Diagnosis {
   void look_at_nodes() {
     Replay replay = replay_nodes(run_, result_, !is_triage_);
     if (is_triage_) result_.node_errors = replay.errors;
+    view_ = std::move(replay.view);
     if (replay.wrong) return blame(*replay.wrong);
     if (replay.is_too_large) {
       result_.warnings.push_back(str("it has a value of over ", kLargestReplayedBytes >> 20,
@@ -219,6 +222,7 @@ class Diagnosis {
   bool checks_each_node_;
   Result& result_;
   std::vector<Cut> cuts_;
+  std::optional<ViewBuilder> view_;
   bool is_node_settled_ = false;
 };
 

@@ -115,6 +115,7 @@ class Replayer final : public Observer {
     if (site.outer == nullptr && whole_.verdict == Verdict::Mismatch)
       error.inherited = chain(cut, own);
     replay_.errors.push_back(std::move(error));
+    if (replay_.view && site.outer == nullptr) draw(cut, own);
     if (fails_alike && !replay_.wrong)
       return record_failing_part({node.ref, std::move(cut), own.result}, own.got);
     if (whole_.cause == Cause::Value && !cut.rules.accuracy.is_computed && !replay_.wrong &&
@@ -122,6 +123,16 @@ class Replayer final : public Observer {
       Cut computed = as_computed(std::move(cut));
       const Result strict = judge(own.got, computed).result;
       if (!strict.ran_well()) replay_.inaccurate = {node.ref, std::move(computed), strict};
+    }
+  }
+
+  void draw(const Cut& cut, const Outcome& own) {
+    for (size_t i = 0; i < std::min(own.got.size(), cut.want.size()); ++i) {
+      const std::string& name = cut.rules.outputs[i].name;
+      std::optional<ViewBuilder::Versions> total;
+      if (replay_.chained_outputs.contains(name))
+        total = {replay_.chained_outputs.at(name), cut.want[i]};
+      replay_.view->add(name, {own.got[i], cut.want[i]}, total);
     }
   }
 
@@ -194,6 +205,7 @@ Replay replay_nodes(const RunToDiagnose& run, const Result& whole, bool stops_at
       (std::ranges::any_of(run.feeds, is_large<HostTensor>, &Feed::value) ||
        (run.want != nullptr && std::ranges::any_of(*run.want, is_large<HostTensor>)));
   if (replay.is_too_large) return replay;
+  if (!stops_at_first) replay.view.emplace(run.model);
   Replayer replayer(run, whole, stops_at_first, replay);
   try {
     replay.reference_outputs = run.observable()->run(run.feeds, &replayer).values;

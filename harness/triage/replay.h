@@ -6,6 +6,7 @@
 
 #include "triage/cut.h"
 #include "triage/run_to_diagnose.h"
+#include "triage/view_builder.h"
 
 // Running each node alone on the reference's inputs, which parts a node's own error from the error
 // that it inherits. Only the live values are held.
@@ -23,6 +24,7 @@ struct Replay {
   // The first that passes a fixed rule alone, with more error than rounding explains.
   std::optional<FailingPart> inaccurate;
   std::vector<NodeError> errors;
+  std::optional<ViewBuilder> view;  // Unless the replay stops at the first wrong node.
   // The first node whose result on the reference is not finite, though its inputs are.
   std::optional<NodeRef> first_non_finite;
 

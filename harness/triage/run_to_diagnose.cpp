@@ -7,17 +7,21 @@
 
 namespace parity {
 
-std::unique_ptr<Interpreter> RunToDiagnose::observable() const {
-  if (reference == nullptr) return cpu.interpret(model);
+StandIn stand_in_from(std::function<Backend&()> backend, const Model& model, const Feeds& feeds) {
   std::set<std::string> weights = initializer_names(model.proto->graph());
   for (const Feed& feed : feeds) weights.erase(feed.name);
-  const auto on_reference = [this, weights](const Site& site) {
+  return [backend = std::move(backend), model, weights](const Site& site) {
     std::vector<CutInput> inputs;
     for (const std::string& name : names_read_by(*site.node.proto))
       inputs.push_back({name, snapshot(site.frame.find(name)), weights.contains(name)});
-    return run_alone(*reference, model, site.node, inputs);
+    return run_alone(backend(), model, site.node, inputs);
   };
-  return cpu.interpret(model, Precision::Declared, on_reference);
+}
+
+std::unique_ptr<Interpreter> RunToDiagnose::observable() const {
+  if (reference == nullptr) return cpu.interpret(model);
+  const auto helper = [this]() -> Backend& { return *reference; };
+  return cpu.interpret(model, Precision::Declared, stand_in_from(helper, model, feeds));
 }
 
 }  // namespace parity

@@ -30,4 +30,7 @@ struct RunToDiagnose {
   std::unique_ptr<Interpreter> observable() const;
 };
 
+// Has a backend run each node that `cpu` cannot, as a model of its own.
+StandIn stand_in_from(std::function<Backend&()> backend, const Model& model, const Feeds& feeds);
+
 }  // namespace parity

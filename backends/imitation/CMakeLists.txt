@@ -1,0 +1,2 @@
+parity_library(imitation)
+target_link_libraries(parity_imitation PUBLIC parity_graph PRIVATE parity_cpu)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+
+#include "compare/chunks.h"
+#include "core/value.h"
+
+// How near one value is to another as a whole, where no tolerance says what is right.
+namespace parity {
+
+struct Closeness {
+  // In dB. Infinite for equal values, and minus that where one side alone is not finite.
+  double sqnr = INFINITY;
+  double cosine = 1;
+  // The share of each row's k largest elements that are among the other side's. For what is no
+  // float, the share of equal elements. A single float has none.
+  std::optional<double> top_k;
+  double largest_error = 0;
+
+  // The RMS of the error over that of the wanted values.
+  double relative_error() const { return std::pow(10.0, -sqnr / 20); }
+  bool is_exact() const { return largest_error == 0; }
+};
+
+inline constexpr Closeness kUnlike{-INFINITY, 0, std::nullopt, INFINITY};
+
+// Element types may differ. With `top_k` 0, rows are not ranked.
+Closeness closeness(const HostValue& got, const HostValue& want, int top_k = 0);
+
+// The factor by which `got` is off, where one factor explains most of its error.
+std::optional<double> gain_error(const HostTensor& got, const HostTensor& want);
+
+// Calls visit(position, got, want) for two numeric tensors of one size.
+template <class Visit>
+void for_each_pair(const HostTensor& got, const HostTensor& want, const Visit& visit) {
+  std::array<double, kChunkSize> gots;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
+    load_chunk(got, start, std::span(gots).first(wants.size()));
+    for (int64_t i = 0; i < std::ssize(wants); ++i) visit(start + i, gots[i], wants[i]);
+  });
+}
+
+inline bool are_same_number(double a, double b) {
+  return a == b || (std::isnan(a) && std::isnan(b));
+}
+
+}  // namespace parity

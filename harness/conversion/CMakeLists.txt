@@ -1,0 +1,2 @@
+parity_library(conversion)
+target_link_libraries(parity_conversion PUBLIC parity_imitation parity_run PRIVATE parity_cpu parity_onnx)

@@ -1,0 +1,185 @@
+#include "conversion/blame.h"
+
+#include <iomanip>
+
+#include "conversion/rounding.h"
+#include "graph/proto_names.h"
+#include "report/digest.h"
+
+namespace parity::conversion {
+namespace {
+
+// Past these relative errors, a weight is more than a rounded or a quantised form of A's.
+constexpr double kMostRoundingOfWeight = 0.01;
+constexpr double kMostQuantizingOfWeight = 0.2;
+
+// Empty for a tensor or a graph.
+std::string text_of(const Attribute& attribute) {
+  return std::visit(
+      []<class T>(const T& value) -> std::string {
+        if constexpr (std::is_same_v<T, double>) {
+          return Scalar(value).to_string(DType::Float32);
+        } else if constexpr (std::is_same_v<T, int64_t> || std::is_same_v<T, Ints>) {
+          return str(value);
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return str('"', value, '"');
+        } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+          return str('[', joined(value, ", "), ']');
+        } else {
+          return "";
+        }
+      },
+      attribute.content);
+}
+
+// The first attribute that only one of the twins sets.
+std::string added_attribute(const Node& in_b, const Node& in_a) {
+  for (const bool is_in_b : {true, false}) {
+    const auto& others = (is_in_b ? in_a : in_b).attributes;
+    for (const Attribute& own : (is_in_b ? in_b : in_a).attributes) {
+      if (own.is_default || text_of(own).empty() ||
+          std::ranges::count(others, own.name, &Attribute::name) > 0) {
+        continue;
+      }
+      return str("attribute ", own.name, " is ", text_of(own), " in ", is_in_b ? "B" : "A",
+                 " alone");
+    }
+  }
+  return "";
+}
+
+std::string factor_text(double gain) {
+  // With enough digits to show how far it is from 1.
+  const int digits = std::clamp(3 - static_cast<int>(std::log10(std::abs(gain - 1))), 3, 9);
+  return str(std::setprecision(digits), gain, " times A's");
+}
+
+class Blamer {
+ public:
+  Blamer(const Subject& subject, Layer& layer) : subject_(subject), layer_(layer) {}
+
+  // Of twins: the constant operand that differs most. Its dequantiser, if it has one, is to blame.
+  bool blame_operand(const Values& inputs) {
+    const Node& node = *subject_.b.maker(layer_.result.tensor);
+    const Node& twin = *subject_.a.maker(layer_.result.counterpart);
+    double worst = 0;
+    for (size_t i = 0; i < std::min(node.inputs.size(), twin.inputs.size()); ++i) {
+      const auto theirs = subject_.values_of_a.find(twin.inputs[i]);
+      if (!inputs[i].is_tensor() || subject_.b.is_variable(node.inputs[i]) ||
+          theirs == subject_.values_of_a.end() || subject_.a.is_variable(twin.inputs[i])) {
+        continue;
+      }
+      const HostValue own = snapshot(inputs[i]);
+      if (!are_comparable(own, theirs->second.value)) continue;
+      const Node* maker = subject_.b.maker(node.inputs[i]);
+      const bool is_quantized = maker != nullptr && subject_.b.is_quantized(*maker);
+      const double error = closeness(own, theirs->second.value).relative_error();
+      const auto gain = gain_error(own.tensor(), theirs->second.value.tensor());
+      double limit = bit_width(own.tensor().type()) == 16 ? kMostRoundingOfWeight : 0;
+      if (is_quantized) limit = gain ? 2 * kMostRoundingOfWeight : kMostQuantizingOfWeight;
+      if (!(error > std::max(limit, worst))) continue;
+      worst = error;
+      layer_.result.node = (is_quantized ? *maker : node).ref;
+      layer_.result.note = str("\"", node.inputs[i], "\" ",
+                               difference(own.tensor(), theirs->second.value.tensor(), gain));
+    }
+    return worst > 0;
+  }
+
+  void blame_by_role() {
+    std::vector<const Node*> nodes = layer_.in_b.nodes;
+    std::erase_if(nodes, [&](const Node* node) {
+      return subject_.b.variables_of(*node).empty() || node->traits().reads_shape_alone;
+    });
+    std::optional<double> gain;
+    if (layer_.is_fault() && layer_.own.is_tensor() && layer_.want.is_tensor())
+      gain = gain_error(layer_.own.tensor(), layer_.want.tensor());
+    if (gain) layer_.result.note = "its result is " + factor_text(*gain);
+    const auto scales = [&](const Node* node) {
+      return (node->ref.op == "Mul" || node->ref.op == "Div") && reads_constant(*node);
+    };
+    const auto computes = [&](const Node* node) {
+      return node->traits().data == DataFlow::Computed && !is_converter(*node);
+    };
+    const auto has_weights = [&](const Node* node) {
+      return computes(node) && reads_constant(*node) && !(scales(node) && is_scale_of_codes(*node));
+    };
+    auto found = gain ? std::ranges::find_if(nodes, scales) : nodes.end();
+    if (found == nodes.end()) found = std::ranges::find_if(nodes, has_weights);
+    if (found == nodes.end()) found = std::ranges::find_if(nodes, computes);
+    if (found == nodes.end())
+      found = std::ranges::find_if(
+          nodes, [&](const Node* node) { return subject_.b.is_quantized(*node); });
+    if (found != nodes.end()) layer_.result.node = (*found)->ref;
+  }
+
+ private:
+  static std::string difference(const HostTensor& own, const HostTensor& theirs,
+                                std::optional<double> gain) {
+    constexpr int64_t kMostListed = 6;
+    const auto listed = [](const HostTensor& x) {
+      std::vector<std::string> items(x.size());
+      for (int64_t i = 0; i < x.size(); ++i) items[i] = x.text_at(i);
+      return x.size() == 1 ? items.front() : str('[', joined(items, ", "), ']');
+    };
+    if (std::max(own.size(), theirs.size()) <= kMostListed && own.size() > 0)
+      return str("is ", listed(own), ", and ", listed(theirs), " in A");
+    if (own.shape() != theirs.shape())
+      return str("has shape ", own.shape(), ", and ", theirs.shape(), " in A");
+    if (gain) return "is " + factor_text(*gain);
+    return str("is not A's weight: ", closeness_text(closeness(own, theirs), 0));
+  }
+
+  bool reads_constant(const Node& node) const {
+    return std::ranges::any_of(node.inputs, [&](const std::string& name) {
+      return !name.empty() && !subject_.b.is_variable(name);
+    });
+  }
+
+  // As the product of an input's scale and a weight's, beside a MatMulInteger.
+  bool is_scale_of_codes(const Node& node) const {
+    return std::ranges::any_of(node.inputs, [&](const std::string& name) {
+      const Node* maker = subject_.b.maker(name);
+      return maker != nullptr && subject_.b.is_quantized(*maker) && maker->outputs[0] != name;
+    });
+  }
+
+  const Subject& subject_;
+  Layer& layer_;
+};
+
+}  // namespace
+
+std::string changed_attribute(const Subject& subject, const Layer& layer) {
+  const Node& node = *subject.b.maker(layer.result.tensor);
+  if (!layer.is_twin || node.ref.op == "Cast") return "";
+  const auto& theirs = subject.a.maker(layer.result.counterpart)->attributes;
+  for (const Attribute& own : node.attributes) {
+    const auto other = std::ranges::find(theirs, own.name, &Attribute::name);
+    if (other != theirs.end() && text_of(own) != text_of(*other))
+      return str("attribute ", own.name, " is ", text_of(own), ", and ", text_of(*other), " in A");
+  }
+  return "";
+}
+
+void assign_blame(const Subject& subject, const Values& inputs, Layer& layer) {
+  Blamer blamer(subject, layer);
+  std::string& note = layer.result.note;
+  const bool looks_at_operands = layer.is_fault() || layer.error() > kMostQuantizingOfWeight / 4;
+  if (layer.is_twin && looks_at_operands) {
+    note = changed_attribute(subject, layer);
+    if (!note.empty() || blamer.blame_operand(inputs)) return;
+    if (layer.is_fault())
+      note = added_attribute(*subject.b.maker(layer.result.tensor),
+                             *subject.a.maker(layer.result.counterpart));
+    if (!note.empty()) return;
+  }
+  blamer.blame_by_role();
+  if (layer.own.is_tensor() && layer.want.is_tensor() &&
+      layer.own.tensor().shape() != layer.want.tensor().shape()) {
+    note = str("its result has shape ", layer.own.tensor().shape(), ", and ",
+               layer.want.tensor().shape(), " in A");
+  }
+}
+
+}  // namespace parity::conversion

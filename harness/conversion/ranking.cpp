@@ -1,0 +1,129 @@
+#include "conversion/ranking.h"
+
+#include "conversion/dtype_faults.h"
+
+namespace parity::conversion {
+namespace {
+
+// Each costs a run of A.
+constexpr size_t kMostWeighedFaults = 32;
+constexpr size_t kMostWeighedLosses = 12;
+constexpr size_t kMostWeighedUnderflows = 12;
+// A dtype fault that moves the outputs by less is lost in the rounding of a 16-bit type.
+constexpr double kLeastHarm = 1.0 / 256;
+
+class Scales {
+ public:
+  explicit Scales(const Subject& subject) : subject_(subject) {
+    for (const Port& output : subject.a.graph().outputs)
+      outputs_.push_back(subject.values_of_a.at(output.name).value);
+  }
+
+  // The SQNR of A's outputs, with this value in place of the layer's counterpart.
+  std::optional<double> effect(const Layer& layer, const HostValue& value) const {
+    const Sample& theirs = subject_.values_of_a.at(layer.result.counterpart);
+    if (!value.is_tensor() || !theirs.value.is_tensor()) return std::nullopt;
+    const HostTensor& original = theirs.value.tensor();
+    HostTensor other = value.tensor();
+    if (other.size() == original.size()) other = other.with_shape(original.shape());
+    other = theirs.encoding ? theirs.encoding->encoded(other) : other.with_type(original.type());
+    Feeds feeds = subject_.feeds_of_a;
+    for (Feed& feed : feeds) {
+      if (feed.name == layer.result.counterpart) feed.value = other;
+    }
+    try {
+      const auto replace = [&](const ObservedModel::Sighting& seen) {
+        return seen.name == layer.result.counterpart ? std::optional(other) : std::nullopt;
+      };
+      double lowest = INFINITY;
+      const std::vector<HostValue> got = subject_.a.run(feeds, replace);
+      for (size_t i = 0; i < got.size(); ++i)
+        lowest = std::min(lowest, closeness(got[i], outputs_[i]).sqnr);
+      return lowest;
+    } catch (const Error&) {
+      return -INFINITY;
+    }
+  }
+
+ private:
+  const Subject& subject_;
+  std::vector<HostValue> outputs_;
+};
+
+// In an integer, any change is harm.
+bool is_harmful(DtypeFault fault, double relative_error) {
+  return relative_error > (fault == DtypeFault::Index ? 0 : kLeastHarm);
+}
+
+double error_of(double sqnr) { return Closeness{sqnr}.relative_error(); }
+
+void weigh_underflows(const Subject& subject, const Scales& scales, std::vector<Layer>& layers) {
+  std::vector<std::pair<double, Layer*>> shares;
+  for (Layer& layer : layers) {
+    if (layer.result.state != LayerState::Rounding) continue;
+    if (const auto underflow = find_underflow(subject, layer))
+      shares.emplace_back(-underflow->share, &layer);
+  }
+  std::ranges::sort(shares);
+  shares.resize(std::min(shares.size(), kMostWeighedUnderflows));
+  for (const auto& [share, layer] : shares) {
+    const Underflow underflow = find_underflow(subject, *layer).value();
+    const auto effect = scales.effect(*layer, underflow.value);
+    if (!effect || !is_harmful(DtypeFault::Underflow, error_of(*effect))) continue;
+    LayerResult& result = layer->result;
+    result.state = LayerState::Fault;
+    result.dtype_fault = DtypeFault::Underflow;
+    result.note = underflow.note;
+    result.effect_sqnr = effect;
+  }
+}
+
+}  // namespace
+
+double lowest_sqnr(const std::vector<HostValue>& got, const std::vector<HostValue>& want) {
+  double lowest = INFINITY;
+  for (size_t i = 0; i < want.size(); ++i) {
+    const Closeness own = closeness(got[i], want[i]);
+    const bool must_be_exact = want[i].is_tensor() && !is_float(want[i].tensor().type());
+    lowest = std::min<double>(lowest, must_be_exact && !own.is_exact() ? -INFINITY : own.sqnr);
+  }
+  return lowest;
+}
+
+void weigh_layers(const Subject& subject, double output_error, std::vector<Layer>& layers) {
+  const Scales scales(subject);
+  size_t faults = 0;
+  size_t losses = 0;
+  for (const Layer* chosen : ranked(layers)) {
+    Layer& layer = layers[chosen - layers.data()];
+    LayerResult& result = layer.result;
+    const bool is_misfit = layer.is_fault() && result.dtype_fault;
+    if (is_misfit && !is_harmful(*result.dtype_fault, output_error)) {
+      result.state = LayerState::Harmless;
+    } else if (layer.is_fault()
+                   ? ++faults <= kMostWeighedFaults
+                   : result.state == LayerState::Lossy && ++losses <= kMostWeighedLosses) {
+      result.effect_sqnr = scales.effect(layer, layer.own);
+      if (is_misfit && result.effect_sqnr &&
+          !is_harmful(*result.dtype_fault, error_of(*result.effect_sqnr))) {
+        result.state = LayerState::Harmless;
+        --faults;
+      }
+    }
+  }
+  if (is_harmful(DtypeFault::Underflow, output_error)) weigh_underflows(subject, scales, layers);
+}
+
+std::vector<const Layer*> ranked(const std::vector<Layer>& layers) {
+  std::vector<const Layer*> order;
+  order.reserve(layers.size());
+  for (const Layer& layer : layers) order.push_back(&layer);
+  std::ranges::stable_sort(order, {}, [](const Layer* layer) {
+    constexpr std::array kTiers{4, 2, 1, 3, 0};  // In the order of LayerState.
+    return std::pair(kTiers.at(static_cast<size_t>(layer->result.state)),
+                     layer->is_fault() ? 0 : layer->result.own.sqnr);
+  });
+  return order;
+}
+
+}  // namespace parity::conversion
