@@ -110,7 +110,8 @@ std::string report_html(const Report& report, std::string_view report_json) {
   append_as_script(page, report_json);
   page += '}';
   copy_up_to("{{layout}}");
-  if (report_json.find(R"("view":)") != std::string_view::npos) page += layout_script();
+  const auto has_view = [](const Result& result) { return result.view.has_value(); };
+  if (std::ranges::any_of(report.results, has_view)) page += layout_script();
   page += frame;
   return page;
 }

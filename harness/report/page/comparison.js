@@ -20,13 +20,13 @@ function decibels(sqnr) {
 const cosineText = (cosine) => (Number.isFinite(cosine) ? cosine.toFixed(7) : "–");
 const shareText = (share) => (share === undefined ? "–" : `${Number((100 * share).toFixed(1))}%`);
 
-function imitationBanner({ comparison, backend }) {
+function imitationBanner({ comparison }) {
   if (!comparison?.imitates) return null;
   return el(
     "p",
     { class: "headline mixed imitated" },
     el("strong", {}, "The device is imitated. "),
-    `${backend} imitated ${comparison.imitates}. No such device ran this model.`,
+    `The cpu backend imitated ${comparison.imitates}. No real device ran this model.`,
   );
 }
 

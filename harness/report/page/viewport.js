@@ -7,14 +7,22 @@ class Viewport {
   #scale = 1;
 
   constructor() {
-    let dragged = 0;
+    let press;
+    const onpointerdown = ({ target, clientX: x, clientY: y }) => {
+      const { scrollLeft, scrollTop, clientWidth, clientHeight } = this.element;
+      const { left, top } = this.element.getBoundingClientRect();
+      const isOnScrollBar =
+        target === this.element && (x - left > clientWidth || y - top > clientHeight);
+      press = isOnScrollBar ? undefined : { x, y, scrollLeft, scrollTop };
+    };
     const onpointermove = (event) => {
-      if (event.buttons !== 1 || event.pointerType !== "mouse") return;
-      dragged += Math.hypot(event.movementX, event.movementY);
-      if (dragged < 5) return;
+      if (event.buttons !== 1 || event.pointerType !== "mouse") press = undefined;
+      if (!press) return;
+      const [across, down] = [event.clientX - press.x, event.clientY - press.y];
+      if (Math.hypot(across, down) < 5) return;
       // The capture also keeps the end of a drag from being a click on a box.
       this.element.setPointerCapture(event.pointerId);
-      this.element.scrollBy(-event.movementX, -event.movementY);
+      this.element.scrollTo(press.scrollLeft - across, press.scrollTop - down);
     };
     const onwheel = (event) => {
       if (!event.ctrlKey && !event.metaKey) return;
@@ -22,7 +30,7 @@ class Viewport {
       const steps = Math.max(-25, Math.min(25, event.deltaY));
       this.zoom(Math.exp(-steps / 100), { x: event.clientX, y: event.clientY });
     };
-    fill(this.element, { onpointerdown: () => (dragged = 0), onpointermove, onwheel }, []);
+    fill(this.element, { onpointerdown, onpointermove, onwheel }, []);
   }
 
   show(drawing) {
