@@ -9,6 +9,20 @@ namespace {
 
 HostTensor decoded(const HostTensor& narrow) {
   HostTensor result(narrow.type(), DType::Float32, narrow.shape());
+  // A table of every 16-bit value pays for itself in a weight.
+  constexpr uint32_t kCodes = 1U << 16;
+  if (bit_width(narrow.storage()) == 16 && narrow.size() >= kCodes) {
+    const auto table_of = [](DType type) {
+      std::vector<float> values(kCodes);
+      for (uint32_t bits = 0; bits < kCodes; ++bits) values[bits] = decode_float(bits, type);
+      return values;
+    };
+    static const std::array kTables{table_of(DType::Float16), table_of(DType::BFloat16)};
+    const std::vector<float>& table = kTables[narrow.storage() == DType::Float16 ? 0 : 1];
+    std::ranges::transform(narrow.elements<uint16_t>(), result.elements<float>().begin(),
+                           [&](uint16_t bits) { return table[bits]; });
+    return result;
+  }
   visit_element_type(narrow.storage(), [&]<class Bits>(Bits) {
     std::ranges::transform(narrow.elements<Bits>(), result.elements<float>().begin(),
                            [&](Bits bits) { return decode_float(bits, narrow.storage()); });

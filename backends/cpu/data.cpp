@@ -103,6 +103,23 @@ Array Kernels::bit_cast(const Array& x, DType storage) {
 
 Array Kernels::round_to(const Array& x, DType type, Rounding rounding) {
   Array out = allocate(x.storage, x.shape());
+  if (x.storage == DType::Float32 && is_float(type) && bit_width(type) == 16 &&
+      !rounding.saturate) {
+    const FloatFormat& format = float_format(type);
+    const double least = std::ldexp(1.0, format.min_exponent());
+    const double shift =
+        std::ldexp(1.0, std::numeric_limits<double>::digits - 1 - format.mantissa_bits);
+    const double largest = format.max;
+    // Adding a number whose last place is that of the result makes the processor round.
+    map<float, float>(out, x, [=](float value) {
+      const double size = std::abs(value);
+      const auto binade = std::bit_cast<double>(std::bit_cast<uint64_t>(size) >> 52 << 52);
+      const double anchor = std::clamp(binade, least, largest) * shift;
+      const double rounded = (size + anchor) - anchor;
+      return std::copysign(rounded > largest ? INFINITY : static_cast<float>(rounded), value);
+    });
+    return out;
+  }
   const int unused_bits = 64 - bit_width(type);
   const bool has_sign = is_signed_integer(type);
   visit_storage(x.storage, [&]<class T>(T) {

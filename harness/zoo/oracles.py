@@ -73,9 +73,10 @@ def sqnr(want: NDArray[Any], got: NDArray[Any]) -> float:
     if not np.isfinite(got).all():
         return -np.inf
     signal = want.astype(np.float64).ravel()
-    noise = float(np.linalg.norm(signal - got.ravel()))
+    # np.linalg.norm would wake BLAS's threads, which takes longer than these sums do.
+    power, noise = np.square(signal).sum(), np.square(signal - got.ravel()).sum()
     with np.errstate(divide="ignore"):
-        return float(20 * np.log10(np.linalg.norm(signal) / noise)) if noise else np.inf
+        return float(10 * np.log10(power / noise)) if noise else np.inf
 
 
 def lowest_sqnr(want: Tensors, got: Tensors) -> float:
