@@ -48,8 +48,9 @@ size_t check(const BackendSpec& spec, Seconds timeout) {
 void mention_adapters() {
   std::vector<std::string> names;
   for (const Adapter& adapter : known_adapters()) names.push_back(adapter.backend.name);
-  std::cout << "\nAdapters, which --backend NAME describes: " << printable(joined(names, ", "))
-            << '\n';
+  std::cout
+      << "\nAdapters, which --backend NAME describes: " << printable(joined(names, ", "))
+      << "\nTo imitate a device on cpu: imitate:TRAITS, from f16, bf16, tf32, i32 and flush\n";
 }
 
 }  // namespace

@@ -99,10 +99,10 @@ Closeness closeness(const HostValue& got, const HostValue& want, int top_k) {
     }
     return true;
   });
-  if (!is_alike) return kUnlike;
-  Closeness result = std::isinf(sums.largest_error) ? kUnlike : Closeness{};
+  if (!is_alike || std::isinf(sums.largest_error)) return kUnlike;
+  Closeness result;
   if (sums.ranked > 0) result.top_k = sums.agreeing / sums.ranked;
-  if (sums.largest_error == 0 || std::isinf(sums.largest_error)) return result;
+  if (sums.largest_error == 0) return result;
   const long double norms = std::sqrt(sums.want * sums.got);
   result.sqnr = static_cast<double>(10 * std::log10(sums.want / sums.error));
   result.cosine = norms > 0 ? std::clamp(static_cast<double>(sums.product / norms), -1.0, 1.0) : 0;

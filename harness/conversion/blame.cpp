@@ -86,6 +86,39 @@ class Blamer {
     return worst > 0;
   }
 
+  // Two nodes that read the same tensor and have each other's weights both line up, crosswise.
+  // That shows only here, where B reads the one and A the other.
+  bool blame_sibling(const Counterparts& counterparts) {
+    std::set<std::string> read_by_a(layer_.in_a.inputs.begin(), layer_.in_a.inputs.end());
+    for (const Node* node : layer_.in_a.nodes) read_by_a.insert(node->outputs[0]);
+    std::vector<const Node*> strays;
+    for (const std::string& name : layer_.in_b.inputs) {
+      const std::string* theirs = counterparts.of(name);
+      const Node* maker = subject_.b.maker(name);
+      while (maker != nullptr && is_converter(*maker)) maker = subject_.b.maker(maker->inputs[0]);
+      if (theirs != nullptr && read_by_a.erase(*theirs) == 0 && maker != nullptr &&
+          counterparts.of(maker->outputs[0]) != nullptr)
+        strays.push_back(maker);
+    }
+    for (const Node* stray : strays) {
+      const Node* found = subject_.a.maker(*counterparts.of(stray->outputs[0]));
+      for (const std::string& name : read_by_a) {
+        const Node* meant = subject_.a.maker(name);
+        if (found == nullptr || meant == nullptr || found == meant ||
+            found->ref.op != meant->ref.op ||
+            subject_.a.variables_of(*found) != subject_.a.variables_of(*meant) ||
+            !reads_constant(*stray)) {
+          continue;
+        }
+        layer_.result.node = stray->ref;
+        layer_.result.note = str("it has the weights of A's node ", found->ref.name,
+                                 ", where A has those of ", meant->ref.name);
+        return true;
+      }
+    }
+    return false;
+  }
+
   void blame_by_role() {
     std::vector<const Node*> nodes = layer_.in_b.nodes;
     std::erase_if(nodes, [&](const Node* node) {
@@ -162,8 +195,10 @@ std::string changed_attribute(const Subject& subject, const Layer& layer) {
   return "";
 }
 
-void assign_blame(const Subject& subject, const Values& inputs, Layer& layer) {
+void assign_blame(const Subject& subject, const Counterparts& counterparts, const Values& inputs,
+                  Layer& layer) {
   Blamer blamer(subject, layer);
+  if (layer.is_fault() && blamer.blame_sibling(counterparts)) return;
   std::string& note = layer.result.note;
   const bool looks_at_operands = layer.is_fault() || layer.error() > kMostQuantizingOfWeight / 4;
   if (layer.is_twin && looks_at_operands) {

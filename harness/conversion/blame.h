@@ -1,6 +1,6 @@
 #pragma once
 
-#include "conversion/layer.h"
+#include "conversion/counterparts.h"
 
 namespace parity::conversion {
 
@@ -9,6 +9,7 @@ std::string changed_attribute(const Subject& subject, const Layer& layer);
 
 // Chooses the node of B's segment that answers for the layer's error, and says what differs there.
 // `inputs` are those of the segment's last node.
-void assign_blame(const Subject& subject, const Values& inputs, Layer& layer);
+void assign_blame(const Subject& subject, const Counterparts& counterparts, const Values& inputs,
+                  Layer& layer);
 
 }  // namespace parity::conversion

@@ -112,6 +112,16 @@ std::string Counterparts::by_name(const Sighting& seen, const HostValue& real) c
 }
 
 Counterparts::Names Counterparts::twins(const Sighting& seen, const HostValue& real) const {
+  return made_from_same_inputs(seen, real,
+                               [](const std::string& a, const std::string& b) { return a == b; });
+}
+
+Counterparts::Names Counterparts::kin(const Sighting& seen, const HostValue& real) const {
+  return made_from_same_inputs(seen, real, are_kin);
+}
+
+Counterparts::Names Counterparts::made_from_same_inputs(const Sighting& seen, const HostValue& real,
+                                                        OpTest is_alike) const {
   std::vector<size_t> inputs;
   for (const std::string& name : subject_.b.variables_of(seen.node)) {
     const auto digest = of(name) != nullptr ? digests_.find(*of(name)) : digests_.end();
@@ -125,7 +135,7 @@ Counterparts::Names Counterparts::twins(const Sighting& seen, const HostValue& r
     nodes.insert(subject_.a.readers(name).begin(), subject_.a.readers(name).end());
   Names found;
   for (const Node* node : nodes) {
-    if (node->ref.op != seen.node.ref.op || output >= node->outputs.size()) continue;
+    if (!is_alike(node->ref.op, seen.node.ref.op) || output >= node->outputs.size()) continue;
     const auto is_read = [&](size_t digest) {
       return std::ranges::any_of(subject_.a.variables_of(*node), [&](const std::string& name) {
         return digests_.contains(name) && digests_.at(name) == digest;

@@ -24,6 +24,8 @@ class Counterparts {
   // Each of these is empty, or names a tensor that can be compared with `real`.
   std::string by_name(const Sighting& seen, const HostValue& real) const;
   Names twins(const Sighting& seen, const HostValue& real) const;
+  // The same, where the op may be the plain one for which the node's stands.
+  Names kin(const Sighting& seen, const HostValue& real) const;
   // For a Cast or the like, its input's counterpart.
   std::string passed_on(const Sighting& seen, const HostValue& real) const;
   // The nearest in value: among all, or among those that closely follow `origin` in A.
@@ -32,6 +34,9 @@ class Counterparts {
   std::string by_readers(const Sighting& seen, const HostValue& real, const Segment& segment) const;
 
  private:
+  using OpTest = bool (*)(const std::string&, const std::string&);
+
+  Names made_from_same_inputs(const Sighting& seen, const HostValue& real, OpTest is_alike) const;
   bool fits(const std::string& in_a, const HostValue& real) const;
   Names followers(const Names& origins, size_t most) const;
   const std::vector<double>& probe_of(const std::string& in_a);

@@ -15,12 +15,17 @@ constexpr size_t kMostTwins = 8;
 
 bool is_settled(const Layer& layer) { return layer.result.state <= LayerState::Rounding; }
 
+bool is_slight(const Layer& layer, const Imitation& imitation) {
+  if (!layer.own.is_tensor()) return false;
+  const DType held = imitation.held_type(layer.own.tensor().type());
+  return is_float(held) && bit_width(held) == 16 && layer.error() <= two_last_places(held);
+}
+
 }  // namespace
 
 const Layer* ForcedRun::find(const std::string& tensor) const {
-  const auto found = std::ranges::find(
-      layers, tensor, [](const Layer& layer) -> const std::string& { return layer.result.tensor; });
-  return found != layers.end() ? &*found : nullptr;
+  const auto found = positions.find(tensor);
+  return found != positions.end() ? &layers[found->second] : nullptr;
 }
 
 ForcedRun ForcedRunner::run(const Choices& choices) {
@@ -51,10 +56,12 @@ std::optional<HostTensor> ForcedRunner::visit(const Sighting& seen) {
     return after_suspect_.contains(name);
   };
   const bool is_first = std::ranges::none_of(subject_.b.variables_of(seen.node), follows_suspect);
+  if (!layer && is_first) layer = by_kin(seen, real);
   if (!layer && is_first) layer = by_guess(seen, real);
   if (layer && (is_believed(*layer) || is_output) && !choices_.banned.contains(seen.name))
     return add(seen, std::move(*layer));
-  if (layer && is_first) run_.suspects.push_back({seen.name, layer->error()});
+  if (layer && is_first)
+    run_.suspects.push_back({seen.name, layer->error(), is_slight(*layer, subject_.b.imitation())});
   if (layer || !is_first) after_suspect_.insert(seen.name);
   // A node whose main output is lined up is no part of later layers, whatever else it makes.
   if (!layer && !seen.sample.encoding && held_.contains(seen.node.outputs[0]))
@@ -109,6 +116,20 @@ std::optional<Layer> ForcedRunner::by_value(const Sighting& seen, const HostValu
   return is_telling ? std::optional(std::move(layer)) : std::nullopt;
 }
 
+// An op with quantised weights, such as MatMulNBits, whose result is near nothing in A.
+std::optional<Layer> ForcedRunner::by_kin(const Sighting& seen, const HostValue& real) {
+  if (!subject_.b.is_quantized(seen.node) || seen.sample.encoding || is_converter(seen.node))
+    return std::nullopt;
+  for (const std::string& name : counterparts_.kin(seen, real)) {
+    if (counterparts_.is_claimed(name)) break;
+    Layer layer = judge_.measure(seen, real, name, MatchedBy::Structure);
+    if (!layer.want.is_tensor() || layer.want.tensor().size() != real.tensor().size()) continue;
+    judge_.judge(layer);
+    return layer;
+  }
+  return std::nullopt;
+}
+
 std::optional<Layer> ForcedRunner::by_guess(const Sighting& seen, const HostValue& real) {
   if (!real.is_tensor() || real.tensor().size() < kFewestTellingElements || is_converter(seen.node))
     return std::nullopt;
@@ -146,7 +167,8 @@ bool ForcedRunner::is_believed(const Layer& layer) {
 }
 
 std::optional<HostTensor> ForcedRunner::add(const Sighting& seen, Layer layer) {
-  if (!is_settled(layer) && !layer.result.dtype_fault) assign_blame(subject_, seen.inputs, layer);
+  if (!is_settled(layer) && !layer.result.dtype_fault)
+    assign_blame(subject_, counterparts_, seen.inputs, layer);
   counterparts_.pair(seen.name, layer.result.counterpart);
   Sample& held = held_[seen.name] = seen.sample;
   const Sample& theirs = subject_.values_of_a.at(layer.result.counterpart);
@@ -162,6 +184,7 @@ std::optional<HostTensor> ForcedRunner::add(const Sighting& seen, Layer layer) {
                                                        : forced->with_type(own.type());
     held.value = *forced;
   }
+  run_.positions[seen.name] = run_.layers.size();
   run_.layers.push_back(std::move(layer));
   return forced;
 }

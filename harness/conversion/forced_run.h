@@ -13,6 +13,7 @@ namespace parity::conversion {
 struct Suspect {
   std::string tensor;
   double error;
+  bool is_slight;  // As a whole, no more than the last places of a 16-bit type.
 };
 
 struct ForcedRun {
@@ -24,6 +25,7 @@ struct ForcedRun {
   std::set<std::string> premature;
   int64_t tensors = 0;
   std::string failure;
+  std::unordered_map<std::string, size_t> positions;  // In `layers`, by B's tensor.
 
   const Layer* find(const std::string& tensor) const;
 };
@@ -47,6 +49,7 @@ class ForcedRunner {
   std::optional<Layer> by_name_or_structure(const Sighting& seen, const HostValue& real);
   std::optional<Layer> by_value(const Sighting& seen, const HostValue& real,
                                 const std::optional<Layer>& expected);
+  std::optional<Layer> by_kin(const Sighting& seen, const HostValue& real);
   std::optional<Layer> by_guess(const Sighting& seen, const HostValue& real);
   bool is_believed(const Layer& layer);
   std::optional<HostTensor> add(const Sighting& seen, Layer layer);

@@ -17,10 +17,9 @@ constexpr int64_t kMostBoundedNodes = 32;
 // Within two last places of each element, which needs no bounds.
 bool is_plainly_rounding(const Layer& layer, DType held) {
   if (!is_float(held) || bit_width(held) < 16) return false;
-  const FloatFormat& format = float_format(held);
-  const double share = std::ldexp(2.0, -format.mantissa_bits);
+  const double share = two_last_places(held);
   if (layer.error() > share) return false;
-  const double least = std::ldexp(1.0, format.min_exponent());
+  const double least = std::ldexp(1.0, float_format(held).min_exponent());
   bool is_near = true;
   for_each_pair(
       layer.own.tensor(), layer.want.tensor(), [&](int64_t /*position*/, double b, double a) {

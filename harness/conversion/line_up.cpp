@@ -43,8 +43,8 @@ class Aligner {
     return std::ranges::any_of(without.layers, [&](const Layer& layer) {
       if (!layer.in_b.makes(suspect.tensor)) return false;
       const Layer* mended = with.find(layer.result.tensor);
-      const bool is_faded =
-          layer.result.state <= LayerState::Rounding && layer.error() * kMostFading < suspect.error;
+      const bool is_faded = layer.result.state <= LayerState::Rounding &&
+                            (suspect.is_slight || layer.error() * kMostFading < suspect.error);
       return mended != nullptr && !is_faded && mended->error() < layer.error() / 2;
     });
   }

@@ -52,6 +52,8 @@ bool are_comparable(const HostValue& a, const HostValue& b) {
   });
 }
 
+double two_last_places(DType type) { return std::ldexp(2.0, -float_format(type).mantissa_bits); }
+
 Comparison compare_numbers(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
                            const Rules& rules) {
   std::vector<HostValue> gots;

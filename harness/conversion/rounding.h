@@ -8,6 +8,9 @@ namespace parity::conversion {
 // Whether both hold floats, both integers and bools, or both strings, in one structure.
 bool are_comparable(const HostValue& a, const HostValue& b);
 
+// As a share of a number of that type.
+double two_last_places(DType type);
+
 // For comparable values. Their types and storage are not held against them.
 Comparison compare_numbers(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
                            const Rules& rules);

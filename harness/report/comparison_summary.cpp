@@ -78,7 +78,11 @@ std::string comparison_summary(const Result& result) {
     line("", str("and ", outputs.size() - kShownOutputs, " more that are closer"));
 
   if (comparison.tensors > 0)
-    line("lined up", str(comparison.layers.size(), " of ", counted(comparison.tensors, "tensor")));
+    line("lined up",
+         str(comparison.layers.size(), " of B's ", counted(comparison.tensors, "tensor"),
+             std::cmp_less(comparison.layers.size(), comparison.tensors)
+                 ? "; the others count towards the next one that is"
+                 : ""));
   for (size_t i = 0; i < std::min(comparison.layers.size(), kShownLayers); ++i) {
     if (result.verdict == Verdict::Pass && comparison.layers[i].state < LayerState::Lossy) break;
     if (comparison.layers[i].state == LayerState::Exact) break;

@@ -49,13 +49,14 @@ void ViewBuilder::add(const std::string& tensor, const Versions& own,
 }
 
 void ViewBuilder::blame(const NodeRef& node) {
-  for (ViewNode& shown : view_.nodes) {
-    // A node in a subgraph or a function is named after the one that holds it.
-    const bool is_inside = !shown.node.name.empty() &&
-                           node.name.starts_with(shown.node.name + "/") &&
-                           std::ranges::count(view_.nodes, node, &ViewNode::node) == 0;
-    shown.is_at_fault |= shown.node == node || is_inside;
+  const auto own = std::ranges::find(view_.nodes, node, &ViewNode::node);
+  if (own != view_.nodes.end()) {
+    own->is_at_fault = true;
+    return;
   }
+  // A node in a subgraph or a function is named after the one that holds it.
+  for (ViewNode& shown : view_.nodes)
+    shown.is_at_fault |= !shown.node.name.empty() && node.name.starts_with(shown.node.name + "/");
 }
 
 }  // namespace parity
