@@ -53,4 +53,5 @@ dependencies:
       - numpy==2.4.6
       - pillow==13.0.0
       - huggingface_hub==0.36.0  # For the model zoo
+      - sympy==1.14.0  # For ONNX Runtime's float16 converter
       - netron==9.3.8  # For its dagre.js, which lays out the graph in report.html

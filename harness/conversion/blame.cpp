@@ -210,6 +210,11 @@ void assign_blame(const Subject& subject, const Counterparts& counterparts, cons
     if (!note.empty()) return;
   }
   blamer.blame_by_role();
+  if (layer.is_fault() && note.empty() && layer.in_a.nodes.size() == 1 &&
+      layer.in_b.nodes.size() == 1 && !subject.b.is_quantized(*layer.in_b.nodes[0]) &&
+      layer.in_a.nodes[0]->ref.op != layer.in_b.nodes[0]->ref.op) {
+    note = str("A has ", layer.in_a.nodes[0]->ref.op, " there");
+  }
   if (layer.own.is_tensor() && layer.want.is_tensor() &&
       layer.own.tensor().shape() != layer.want.tensor().shape()) {
     note = str("its result has shape ", layer.own.tensor().shape(), ", and ",

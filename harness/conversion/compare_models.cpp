@@ -162,7 +162,9 @@ class BackendComparison {
     }
     if (result_.ran_well()) {
       if (!is_fault) return;
-      set_mismatch(Cause::Value, "the outputs do not show it, but " + finding, result_);
+      const bool is_hidden = result_.verdict == Verdict::Pass;
+      set_mismatch(Cause::Value, (is_hidden ? "the outputs do not show it, but " : "") + finding,
+                   result_);
     } else {
       result_.message += "; " + finding;
     }

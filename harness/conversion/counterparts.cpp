@@ -148,6 +148,23 @@ Counterparts::Names Counterparts::made_from_same_inputs(const Sighting& seen, co
   return found;
 }
 
+Counterparts::Names Counterparts::in_same_place(const HostValue& real,
+                                                const Segment& segment) const {
+  std::set<std::string> origins;
+  for (const std::string& name : segment.inputs) {
+    if (of(name) != nullptr) origins.insert(*of(name));
+  }
+  Names found;
+  if (origins.empty()) return found;
+  for (const Node* node : subject_.a.readers(*origins.begin())) {
+    const Names& read = subject_.a.variables_of(*node);
+    const std::string& name = node->outputs[0];
+    if (std::set(read.begin(), read.end()) == origins && !is_claimed(name) && fits(name, real))
+      found.push_back(name);
+  }
+  return found;
+}
+
 std::string Counterparts::passed_on(const Sighting& seen, const HostValue& real) const {
   if (!is_converter(seen.node) || seen.name != seen.node.outputs[0]) return "";
   const std::string* earlier = of(seen.node.inputs[0]);

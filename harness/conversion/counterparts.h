@@ -26,6 +26,8 @@ class Counterparts {
   Names twins(const Sighting& seen, const HostValue& real) const;
   // The same, where the op may be the plain one for which the node's stands.
   Names kin(const Sighting& seen, const HostValue& real) const;
+  // The unclaimed results of any op that reads just what the segment does.
+  Names in_same_place(const HostValue& real, const Segment& segment) const;
   // For a Cast or the like, its input's counterpart.
   std::string passed_on(const Sighting& seen, const HostValue& real) const;
   // The nearest in value: among all, or among those that closely follow `origin` in A.

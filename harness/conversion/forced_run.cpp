@@ -12,6 +12,9 @@ constexpr double kUnrelatedError = 0.5;
 constexpr double kMostErrorByValue = 0.05;
 constexpr int64_t kFewestTellingElements = 16;
 constexpr size_t kMostTwins = 8;
+// A tensor in the place of one of A's must have much the same pattern, and a size of that order.
+constexpr double kLeastCosineByPlace = 0.9;
+constexpr double kMostErrorByPlace = 8;
 
 bool is_settled(const Layer& layer) { return layer.result.state <= LayerState::Rounding; }
 
@@ -19,6 +22,16 @@ bool is_slight(const Layer& layer, const Imitation& imitation) {
   if (!layer.own.is_tensor()) return false;
   const DType held = imitation.held_type(layer.own.tensor().type());
   return is_float(held) && bit_width(held) == 16 && layer.error() <= two_last_places(held);
+}
+
+bool is_altered(const Layer& layer) {
+  if (!layer.is_twin || !layer.own.is_tensor() || !layer.want.is_tensor() ||
+      !is_float(layer.own.tensor().type())) {
+    return false;
+  }
+  constexpr double kMostLastPlaces = 8;
+  const double angle = std::acos(layer.result.own.cosine);
+  return angle > kMostLastPlaces * two_last_places(layer.own.tensor().type());
 }
 
 }  // namespace
@@ -57,11 +70,13 @@ std::optional<HostTensor> ForcedRunner::visit(const Sighting& seen) {
   };
   const bool is_first = std::ranges::none_of(subject_.b.variables_of(seen.node), follows_suspect);
   if (!layer && is_first) layer = by_kin(seen, real);
+  if (!layer && is_first) layer = by_place(seen, real);
   if (!layer && is_first) layer = by_guess(seen, real);
   if (layer && (is_believed(*layer) || is_output) && !choices_.banned.contains(seen.name))
     return add(seen, std::move(*layer));
   if (layer && is_first)
-    run_.suspects.push_back({seen.name, layer->error(), is_slight(*layer, subject_.b.imitation())});
+    run_.suspects.push_back(
+        {seen.name, layer->error(), is_slight(*layer, subject_.b.imitation()), is_altered(*layer)});
   if (layer || !is_first) after_suspect_.insert(seen.name);
   // A node whose main output is lined up is no part of later layers, whatever else it makes.
   if (!layer && !seen.sample.encoding && held_.contains(seen.node.outputs[0]))
@@ -130,6 +145,25 @@ std::optional<Layer> ForcedRunner::by_kin(const Sighting& seen, const HostValue&
   return std::nullopt;
 }
 
+// Another op, or a wrong scale, where nothing but the place and the pattern is left to go by.
+std::optional<Layer> ForcedRunner::by_place(const Sighting& seen, const HostValue& real) {
+  if (!real.is_tensor() || real.tensor().size() < kFewestTellingElements || is_converter(seen.node))
+    return std::nullopt;
+  std::optional<Layer> best;
+  for (const std::string& name : counterparts_.in_same_place(real, segment_of(seen.name))) {
+    Layer layer = judge_.measure(seen, real, name, MatchedBy::Structure);
+    const double least = best ? std::abs(best->result.own.cosine) : kLeastCosineByPlace;
+    if (std::abs(layer.result.own.cosine) > least && layer.error() < kMostErrorByPlace)
+      best = std::move(layer);
+  }
+  if (best) judge_.judge(*best);
+  return best && best->is_fault() ? best : std::nullopt;
+}
+
+Segment ForcedRunner::segment_of(const std::string& tensor) const {
+  return subject_.b.segment(tensor, [&](const std::string& name) { return held_.contains(name); });
+}
+
 std::optional<Layer> ForcedRunner::by_guess(const Sighting& seen, const HostValue& real) {
   if (!real.is_tensor() || real.tensor().size() < kFewestTellingElements || is_converter(seen.node))
     return std::nullopt;
@@ -138,9 +172,7 @@ std::optional<Layer> ForcedRunner::by_guess(const Sighting& seen, const HostValu
     run_.guesses.push_back(seen.name);
     return std::nullopt;
   }
-  const Segment segment =
-      subject_.b.segment(seen.name, [&](const std::string& name) { return held_.contains(name); });
-  const std::string name = counterparts_.by_readers(seen, real, segment);
+  const std::string name = counterparts_.by_readers(seen, real, segment_of(seen.name));
   if (name.empty()) return std::nullopt;
   Layer layer = judge_.measure(seen, real, name, MatchedBy::Structure);
   judge_.judge(layer);

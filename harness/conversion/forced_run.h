@@ -14,6 +14,8 @@ struct Suspect {
   std::string tensor;
   double error;
   bool is_slight;  // As a whole, no more than the last places of a 16-bit type.
+  // One op makes both from the same floats, and they differ by more than a positive factor.
+  bool is_altered;
 };
 
 struct ForcedRun {
@@ -50,7 +52,9 @@ class ForcedRunner {
   std::optional<Layer> by_value(const Sighting& seen, const HostValue& real,
                                 const std::optional<Layer>& expected);
   std::optional<Layer> by_kin(const Sighting& seen, const HostValue& real);
+  std::optional<Layer> by_place(const Sighting& seen, const HostValue& real);
   std::optional<Layer> by_guess(const Sighting& seen, const HostValue& real);
+  Segment segment_of(const std::string& tensor) const;
   bool is_believed(const Layer& layer);
   std::optional<HostTensor> add(const Sighting& seen, Layer layer);
 

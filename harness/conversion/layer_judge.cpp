@@ -13,6 +13,7 @@ constexpr double kMostClippingError = 0.25;
 constexpr double kMostGainError = 0.03;
 // Past a fault, segments grow by a node at each step, and bounds for all would take too long.
 constexpr int64_t kMostBoundedNodes = 32;
+constexpr size_t kMostSearchedNodes = 256;
 
 // Within two last places of each element, which needs no bounds.
 bool is_plainly_rounding(const Layer& layer, DType held) {
@@ -69,7 +70,9 @@ void LayerJudge::judge(Layer& layer) {
   if (!is_claimed(result.counterpart))
     layer.in_a = subject_.a.segment(result.counterpart, is_claimed);
   result.state = state_of(layer);
-  const auto fault = layer.is_fault() ? find_misfit(subject_, layer) : std::nullopt;
+  const bool is_long =
+      layer.in_a.nodes.size() > kMostSearchedNodes && !subject_.b.is_output(result.tensor);
+  const auto fault = layer.is_fault() && !is_long ? find_misfit(subject_, layer) : std::nullopt;
   if (fault) std::tie(result.dtype_fault, result.note) = std::tie(fault->kind, fault->note);
 }
 

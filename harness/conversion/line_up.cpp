@@ -38,6 +38,16 @@ class Aligner {
     });
   }
 
+  // An ArgMax or a comparison that agrees says little of the floats that it was given.
+  static bool is_hidden(const Suspect& suspect, const ForcedRun& run) {
+    const auto hides = [&](const Layer& layer) {
+      return layer.own.is_tensor() && !is_float(layer.own.tensor().type()) &&
+             layer.in_b.makes(suspect.tensor) &&
+             !layer.in_b.nodes.back()->traits().reads_shape_alone;
+    };
+    return suspect.is_altered && !suspect.is_slight && std::ranges::any_of(run.layers, hides);
+  }
+
   // Whether giving B the right value there takes most of the error from a later layer.
   static bool matters(const Suspect& suspect, const ForcedRun& with, const ForcedRun& without) {
     return std::ranges::any_of(without.layers, [&](const Layer& layer) {
@@ -63,8 +73,8 @@ class Aligner {
   bool accept_those_that_spoil() {
     const size_t before = spoilers_.size();
     for (const Suspect& suspect : run_.suspects) {
-      if (spoils_a_layer(suspect.tensor, run_) && choices_.accepted.insert(suspect.tensor).second)
-        spoilers_.push_back(suspect);
+      const bool counts = spoils_a_layer(suspect.tensor, run_) || is_hidden(suspect, run_);
+      if (counts && choices_.accepted.insert(suspect.tensor).second) spoilers_.push_back(suspect);
     }
     return spoilers_.size() > before && run_again();
   }
@@ -107,8 +117,10 @@ class Aligner {
       Choices trial = choices_;
       trial.accepted.erase(spoilers_[i].tensor);
       ForcedRun without = runner_.run(trial);
-      if (spoils_a_layer(spoilers_[i].tensor, without) || matters(spoilers_[i], run_, without))
+      if (spoils_a_layer(spoilers_[i].tensor, without) || is_hidden(spoilers_[i], without) ||
+          matters(spoilers_[i], run_, without)) {
         continue;
+      }
       choices_ = std::move(trial);
       run_ = std::move(without);
     }

@@ -131,6 +131,13 @@ std::vector<NodeRef> nodes_to_keep(const Subject& subject, Layers kept) {
     if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
   };
   for (const Layer* layer : kept) {
+    // The trial gave it its inputs unquantised, so their quantisers must go too.
+    for (const std::string& name : layer->in_b.inputs) {
+      const Node* maker = layer->in_a.nodes.empty() ? nullptr : subject.b.maker(name);
+      if (maker != nullptr && maker->ref.op == "DequantizeLinear")
+        maker = subject.b.maker(maker->inputs[0]);
+      if (maker != nullptr && maker->ref.op == "QuantizeLinear") add(maker->ref);
+    }
     for (const Node* node : layer->in_a.nodes) {
       if (!subject.a.variables_of(*node).empty()) add(node->ref);
     }

@@ -7,7 +7,7 @@ import onnx
 import onnxruntime
 from onnx import numpy_helper
 from onnxruntime import quantization
-from onnxruntime.transformers.float16 import convert_float_to_float16
+from onnxruntime.transformers.onnx_model import OnnxModel
 from support import model_from
 
 BLOCK = """block (float[8, 32] x) => (float[8, 10] y) {
@@ -76,9 +76,12 @@ def renamed(model):
 
 
 def in_float16(model, keep_io_types=True, kept=()):
-    return convert_float_to_float16(
-        copy.deepcopy(model), keep_io_types=keep_io_types, node_block_list=list(kept)
+    converted = OnnxModel(copy.deepcopy(model))
+    converted.convert_float_to_float16(
+        use_symbolic_shape_infer=False, keep_io_types=keep_io_types, node_block_list=list(kept)
     )
+    converted.topological_sort()
+    return converted.model
 
 
 def optimised(model, folder):

@@ -88,6 +88,11 @@ def test_a_fault_that_these_outputs_hide_still_fails(parity):
     assert "the outputs do not show it" in run.result["message"]
 
 
+def test_a_factor_before_an_argmax_is_no_fault(parity):
+    text = "g (float[8, 32] x) => (int64[8, 1] y) { s = Mul(x, w) y = ArgMax<axis = 1>(s) }"
+    assert outcome(compare(parity, named(text, w=1), named(text, w=3))) == PASS
+
+
 def test_a_later_node_inherits_the_error_and_makes_none(parity):
     layers = layers_of(compare(parity, block(), FAULTS["transposed"][0]))
     assert (layers["h0"]["state"], layers["h0"]["inherited_sqnr"]) == ("fault", "inf")
