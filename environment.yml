@@ -54,4 +54,13 @@ dependencies:
       - pillow==13.0.0
       - huggingface_hub==0.36.0  # For the model zoo
       - sympy==1.14.0  # For ONNX Runtime's float16 converter
+      # For the wheel, and its tests
+      - auditwheel==6.8.2
+      - hatchling==1.33.0
+      - lief==1.0.0
+      - py-rattler==0.30.0
+      - pytest-xdist==3.9.0
+      - pyyaml==6.0.5
+      - twine==7.0.0
+      - types-PyYAML==6.0.12.20261229
       - netron==9.3.8  # For its dagre.js, which lays out the graph in report.html

@@ -4,16 +4,31 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 deps=${ONNX_PARITY_DEPS:-$root/.deps}
 
+# pip's build of the wheel brings rattler, and says where it is.
+install_without_conda() (
+  local python=${ONNX_PARITY_PYTHON:-python3} rattler=${ONNX_PARITY_RATTLER:-}
+  if [[ -z $rattler ]]; then
+    rattler=$(mktemp -d)
+    trap 'rm -rf "$rattler"' EXIT
+    "$python" -m pip install --quiet --target "$rattler" py-rattler==0.30.0 pyyaml==6.0.5 || {
+      echo "onnx-parity installs its toolchain with Python 3.10 or later and its pip," \
+        "or with micromamba, mamba or conda. One of them must be on PATH."
+      exit 1
+    }
+  fi
+  PYTHONPATH=$rattler "$python" "$root/ci/environment/create_without_conda.py" \
+    "$root/environment.yml" "$deps"
+)
+
 create_environment() {
   local manager
-  manager=$(command -v micromamba || command -v mamba || command -v conda) || {
-    echo "onnx-parity needs micromamba, mamba or conda on PATH to install its toolchain." >&2
-    echo "Get one from https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2
-    return 1
-  }
+  export PIP_ROOT_USER_ACTION=ignore
   echo "Creating the environment in $deps" >&2
-  PIP_ROOT_USER_ACTION=ignore "$manager" env create --yes --quiet --prefix "$deps" \
-    --file "$root/environment.yml" >&2 || return
+  if manager=$(command -v micromamba || command -v mamba || command -v conda); then
+    "$manager" env create --yes --quiet --prefix "$deps" --file "$root/environment.yml" >&2 || return
+  else
+    install_without_conda >&2 || return
+  fi
   use_environment
   echo "Building libonnx and ONNX's test suite" >&2
   python "$root/ci/environment/build_libonnx.py" "$deps" >&2 || return

@@ -6,6 +6,7 @@ Arguments: the folder of bundled modules, and the module. docs/protocol.md has t
 from __future__ import annotations
 
 import base64
+import difflib
 import importlib
 import inspect
 import itertools
@@ -225,7 +226,10 @@ class Server:
             try:
                 inspect.signature(self.backend.prepare).bind_partial(None, None, **{key: None})
             except TypeError:
-                raise TypeError(f'it has no option "{key}"') from None
+                known = [*inspect.signature(self.backend.prepare).parameters, "interpreter"]
+                near = difflib.get_close_matches(key, known[1:], n=1)
+                advice = f'. Did you mean "{near[0]}"?' if near else ""
+                raise TypeError(f'it has no option "{key}"{advice}') from None
         if not getattr(self.backend, "supports_device", lambda _: True)(self.device):
             raise ValueError(f'it does not support device "{self.device}"')
 

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "core/math.h"
+#include "core/suggestion.h"
 #include "cpu/cpu.h"
 #include "graph/interpreter.h"
 #include "plugin/forwarding.h"
@@ -131,7 +132,8 @@ Imitation imitation_in(std::string_view spec) {
       imitation.flushes_subnormals = true;
     } else {
       require(trait == "f16" || trait == "bf16" || trait == "tf32", "\"", trait,
-              "\" is not one of f16, bf16, tf32, i32, flush");
+              "\" is not one of f16, bf16, tf32, i32, flush",
+              did_you_mean(trait, {"f16", "bf16", "tf32", "i32", "flush"}));
       require(imitation.precision == WorkingPrecision::F32,
               "a device works in only one of f16, bf16 and tf32");
       imitation.precision = working_precision_named(trait);

@@ -108,6 +108,7 @@ foreach(package IN LISTS packages)
     string(APPEND unlicensed " ${package}")
   endif()
 endforeach()
+install(FILES harness/report/page/dagre-notice.txt DESTINATION ${licenses}/dagre)
 # GCC's libraries come with their exception to these two, and without the two themselves.
 install(FILES /usr/share/common-licenses/GPL-3 /usr/share/common-licenses/LGPL-2.1
   DESTINATION ${licenses}/gcc-libs OPTIONAL)

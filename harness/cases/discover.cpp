@@ -7,6 +7,8 @@
 #include <cstring>
 #include <map>
 
+#include "core/suggestion.h"
+
 namespace parity {
 namespace {
 
@@ -146,7 +148,43 @@ void name_outside_cases(std::vector<CaseRef>& cases, const fs::path& bundle) {
   }
 }
 
+// Corrects each part of the path in turn. Empty if one is near nothing.
+fs::path nearest_path(const fs::path& root, const fs::path& path) {
+  fs::path found;
+  for (const fs::path& part : path) {
+    std::error_code absent;
+    const bool exists = fs::exists(root / found / part, absent);
+    std::vector<std::string> names;
+    for (const auto& entry : fs::directory_iterator(exists ? fs::path() : root / found, absent))
+      names.push_back(entry.path().filename());
+    std::ranges::sort(names);
+    const std::string nearest = exists ? part.string() : nearest_name(part.string(), names);
+    if (nearest.empty() && !part.empty()) return {};
+    found /= nearest;
+  }
+  return found;
+}
+
+[[noreturn]] void refuse_path(const fs::path& path, const fs::path& bundle) {
+  fs::path meant = nearest_path(".", path);
+  if (meant.empty()) meant = nearest_path(bundle, path);
+  if (meant.empty()) meant = nearest_id(path.string(), discover_cases({}, bundle));
+  fail<UsageError>(path, " is not a file, a folder or a bundled case",
+                   meant.empty() ? "" : str(". Did you mean ", meant, "?"));
+}
+
 }  // namespace
+
+std::string nearest_id(const std::string& typed, const std::vector<CaseRef>& cases) {
+  // Ids share their folders, which would make any two look alike.
+  const std::string name = fs::path(typed).filename();
+  std::vector<std::string> names;
+  names.reserve(cases.size());
+  for (const CaseRef& ref : cases) names.push_back(fs::path(ref.id).filename());
+  auto found = std::ranges::find(names, name);
+  if (found == names.end()) found = std::ranges::find(names, nearest_name(name, names));
+  return found != names.end() ? cases[found - names.begin()].id : "";
+}
 
 std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle,
                                     const OnPassedOver& on_passed_over) {
@@ -160,7 +198,7 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   });
   for (const fs::path& path : paths) {
     const fs::path place = fs::exists(path) || path.empty() ? path : bundle / path;
-    require<UsageError>(fs::exists(place), path, " is not a file, a folder or a bundled case");
+    if (!fs::exists(place)) refuse_path(path, bundle);
     require<UsageError>(search.add(as_named(place)), "no case was found in ", path,
                         ": a case is a folder with a model and a test_data_set_0 folder");
   }

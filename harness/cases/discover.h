@@ -22,6 +22,9 @@ using OnPassedOver = std::function<void(const fs::path& path, const char* why)>;
 std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle,
                                     const OnPassedOver& on_passed_over = {});
 
+// The id that was most likely meant. Empty if none is near.
+std::string nearest_id(const std::string& typed, const std::vector<CaseRef>& cases);
+
 // `*` crosses '/'.
 bool matches_glob(const std::string& text, const std::string& glob);
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "cases/signature.h"
+#include "core/suggestion.h"
 #include "graph/proto_names.h"
 
 namespace parity {
@@ -76,10 +77,16 @@ ModelFacts facts_of(const onnx::ModelProto& model) {
           opsets_of(model)[""]};
 }
 
+std::vector<std::string> element_type_names() {
+  std::vector<std::string> names;
+  for (const auto& [number, known] : type_names()) names.push_back(known);
+  return names;
+}
+
 void check_type_name(const std::string& name) {
-  std::set<std::string> names;
-  for (const auto& [number, known] : type_names()) names.insert(known);
-  require<UsageError>(names.contains(name), "\"", name, "\" is not a type. ", listing(names));
+  const std::vector<std::string> names = element_type_names();
+  require<UsageError>(std::ranges::count(names, name) > 0, "\"", name, "\" is not a type",
+                      did_you_mean(name, names, "."), " ", listing({names.begin(), names.end()}));
 }
 
 }  // namespace parity

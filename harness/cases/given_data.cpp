@@ -8,6 +8,7 @@
 #include "cases/proto_data.h"
 #include "cases/safetensors.h"
 #include "cases/signature.h"
+#include "core/suggestion.h"
 
 namespace parity {
 namespace {
@@ -167,9 +168,12 @@ void check_given_names(const std::vector<Model>& models, const InputChoices& cho
     const auto has_it = [&](const Model& model) {
       return port_named(model.proto->graph(), name).has_value();
     };
-    require<UsageError>(std::ranges::any_of(models, has_it), "--input ", where, name,
-                        ": no bare model has that name. ", listing(inputs),
-                        outputs.empty() ? "" : ". Of outputs: ", comma_separated(outputs));
+    if (std::ranges::any_of(models, has_it)) return;
+    std::vector<std::string> ports(inputs.begin(), inputs.end());
+    ports.insert(ports.end(), outputs.begin(), outputs.end());
+    fail<UsageError>("--input ", where, name, ": no bare model has that name",
+                     did_you_mean(name, ports, "."), " ", listing(inputs),
+                     outputs.empty() ? "" : ". Of outputs: ", comma_separated(outputs));
   };
   for (const auto& [name, source] : choices.inputs) check("", name);
   for (const fs::path& path : choices.files) {

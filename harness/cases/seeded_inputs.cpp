@@ -8,6 +8,7 @@
 #include "cases/input_roles.h"
 #include "cases/map_proto.h"
 #include "cases/signature.h"
+#include "core/suggestion.h"
 #include "graph/declared_kind.h"
 #include "graph/proto_names.h"
 
@@ -178,8 +179,8 @@ void check_choices(const std::vector<Model>& models, const InputChoices& choices
   }
   dims.erase("");
   for (const auto& [name, size] : choices.dims)
-    require<UsageError>(dims.contains(name), "--dim ", name, ": no bare model has that name. ",
-                        listing(dims));
+    require<UsageError>(dims.contains(name), "--dim ", name, ": no bare model has that name",
+                        did_you_mean(name, {dims.begin(), dims.end()}, "."), " ", listing(dims));
   for (const Model& model : models) seeded_data_sets(model, choices);
 }
 

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -223,6 +224,18 @@ void add_generate_options(CLI::App& command, GenerateArguments& arguments) {
   add_worker_options(command, arguments);
 }
 
+std::vector<CommandForm> forms_of(CLI::App& app) {
+  std::vector<CommandForm> forms;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    CommandForm& form = forms.emplace_back(CommandForm{command->get_name()});
+    for (const CLI::Option* option : command->get_options()) {
+      const bool is_flag = option->get_items_expected_max() == 0;
+      form.options.push_back({option->get_name(), is_flag ? "" : option->get_type_name()});
+    }
+  }
+  return forms;
+}
+
 int dispatch(int argc, char** argv) {
   CLI::App app("Runs ONNX test models on inference backends, and says what differs and why.",
                "onnx-parity");
@@ -359,9 +372,21 @@ int dispatch(int argc, char** argv) {
   add_timeout_option(backends_parser, backends.timeout, "For each step of --check.");
   backends_parser.callback([&] { status = backends_command(backends); });
 
+  std::string shell;
+  CLI::App& completion_parser =
+      *app.add_subcommand("completion", "Print a script that completes commands in a shell.");
+  completion_parser.add_option("SHELL", shell, "The shell that is to read it.")
+      ->check(CLI::IsMember({"bash", "fish", "zsh"}))
+      ->required();
+  completion_parser.callback([&] { status = completion_command(shell); });
+
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() == 2 && words[0] == kCompletionRequest) return complete(forms_of(app), words[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    // CLI11 would first complain of the option that is missing because of it.
+    if (error.get_exit_code() != 0) refuse_slips(forms_of(app), words);
     return app.exit(error) == 0 ? kAsExpected : kCannotRun;
   }
   if (app.get_subcommands().empty()) std::cerr << app.help();

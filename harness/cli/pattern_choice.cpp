@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/planning.h"
+#include "core/suggestion.h"
 #include "graphs/cut_patterns.h"
 #include "report/digest.h"
 #include "report/escape.h"
@@ -41,8 +42,10 @@ Patterns patterns_from(const CaseRef& ref, const InputChoices& inputs, const fs:
 
 void keep_matching(PatternLibrary& library, const std::vector<std::string>& filters) {
   std::set<std::string> unused(filters.begin(), filters.end());
+  std::vector<std::string> names;
   for (Patterns* patterns : {&library.bundled, &library.own}) {
     std::erase_if(*patterns, [&](const Pattern& pattern) {
+      names.push_back(pattern.graph().name());
       const auto matches = [&](const std::string& glob) {
         return matches_glob(pattern.graph().name(), glob);
       };
@@ -51,7 +54,8 @@ void keep_matching(PatternLibrary& library, const std::vector<std::string>& filt
     });
   }
   if (!unused.empty())
-    fail<UsageError>("--filter \"", *unused.begin(), "\" matches the name of no pattern");
+    fail<UsageError>("--filter \"", *unused.begin(), "\" matches the name of no pattern",
+                     did_you_mean(*unused.begin(), names));
   library.allows_plain_graphs = false;
 }
 

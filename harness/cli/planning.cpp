@@ -10,6 +10,7 @@
 #include "cases/model_file.h"
 #include "cases/seeded_inputs.h"
 #include "cli/selection.h"
+#include "core/suggestion.h"
 #include "report/escape.h"
 #include "run/run.h"
 
@@ -19,12 +20,17 @@ namespace {
 // A name may hold dots, as python:onnxruntime.backend does, so the longest one that fits wins.
 void apply_option(const std::string& text, std::vector<BackendSpec>& backends) {
   BackendSpec* owner = nullptr;
+  std::vector<std::string> names;
   for (BackendSpec& backend : backends) {
+    names.push_back(backend.name);
     const bool is_longer = owner == nullptr || backend.name.size() > owner->name.size();
     if (is_longer && text.starts_with(backend.name + ".")) owner = &backend;
   }
-  require<UsageError>(owner != nullptr, "--backend-option \"", text,
-                      "\" is not NAME.KEY=VALUE for a backend of this run");
+  if (owner == nullptr) {
+    fail<UsageError>("--backend-option \"", text,
+                     "\" is not NAME.KEY=VALUE for a backend of this run",
+                     did_you_mean(text.substr(0, text.rfind('.', text.find('='))), names));
+  }
   const size_t key = owner->name.size() + 1;
   const size_t equals = text.find('=', key);
   require<UsageError>(equals != std::string::npos, "--backend-option \"", text, "\" has no =VALUE");

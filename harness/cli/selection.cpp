@@ -7,6 +7,7 @@
 
 #include "cases/case.h"
 #include "cases/facts.h"
+#include "core/suggestion.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -17,16 +18,16 @@ struct Candidate {
   ModelFacts facts;
 };
 
+using Advice = std::function<std::string(const std::string& value)>;
+
 // Keeps the items that any of the values fits. `advice` ends the error for one that fits none.
 template <class Item, class Fits>
 void keep_fitting(std::vector<Item>& items, const char* flag,
-                  const std::vector<std::string>& values, const std::string& advice,
-                  const Fits& fits) {
+                  const std::vector<std::string>& values, const Advice& advice, const Fits& fits) {
   if (values.empty()) return;
   for (const std::string& value : values) {
-    require<UsageError>(
-        std::ranges::any_of(items, [&](const Item& item) { return fits(item, value); }),
-        "no case was found for ", flag, " \"", value, "\"", advice);
+    if (std::ranges::none_of(items, [&](const Item& item) { return fits(item, value); }))
+      fail<UsageError>("no case was found for ", flag, " \"", value, "\"", advice(value));
   }
   std::erase_if(items, [&](const Item& item) {
     return std::ranges::none_of(values,
@@ -67,21 +68,37 @@ std::vector<CaseRef> find_cases(const std::vector<fs::path>& paths) {
 }
 
 std::vector<CaseRef> chosen_cases(std::vector<CaseRef> cases, const CaseChoices& choices) {
+  const auto near_id = [&](std::string glob) {
+    std::erase(glob, '*');
+    const std::string id = nearest_id(glob, cases);
+    return ": it must match a whole id" +
+           (id.empty() ? ", such as " + cases.front().id : str(". Did you mean \"", id, "\"?"));
+  };
   keep_fitting(
-      cases, "--filter", choices.filters, ": it must match a whole id, such as " + cases.front().id,
+      cases, "--filter", choices.filters, near_id,
       [](const CaseRef& ref, const std::string& glob) { return matches_glob(ref.id, glob); });
   if (choices.ops.empty() && choices.types.empty() && choices.opsets.empty()) return cases;
 
   std::ranges::for_each(choices.types, check_type_name);
   std::vector<Candidate> candidates = with_facts(cases);
-  const std::string among = " among those that the other options leave";
-  keep_fitting(candidates, "--op", choices.ops, "",
+  const auto among = [](bool is_first) -> Advice {
+    return [=](const std::string& /*value*/) {
+      return is_first ? "" : " among those that the other options leave";
+    };
+  };
+  const auto near_op = [&](const std::string& op) {
+    std::vector<std::string> ops;
+    for (const Candidate& it : candidates)
+      ops.insert(ops.end(), it.facts.ops.begin(), it.facts.ops.end());
+    return did_you_mean(op, ops);
+  };
+  keep_fitting(candidates, "--op", choices.ops, near_op,
                [](const Candidate& it, const std::string& op) { return it.facts.has_op(op); });
   keep_fitting(
-      candidates, "--type", choices.types, choices.ops.empty() ? "" : among,
+      candidates, "--type", choices.types, among(choices.ops.empty()),
       [](const Candidate& it, const std::string& type) { return it.facts.has_type(type); });
   keep_fitting(candidates, "--opset", choices.opsets,
-               choices.ops.empty() && choices.types.empty() ? "" : among,
+               among(choices.ops.empty() && choices.types.empty()),
                [](const Candidate& it, const std::string& text) {
                  return is_in_opsets(it.facts.opset, text);
                });

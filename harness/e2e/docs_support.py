@@ -97,8 +97,10 @@ def is_shown_by(shown, real):
 
 def make_checkout(folder):
     """A built checkout that a page may change. Its scripts are the real ones, but never build."""
-    for name in ("backends", "ci", "docs", "expected", "harness", "models", "patterns"):
+    for name in ("backends", "ci", "docs", "expected", "harness", "models", "patterns", "python"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("CMakeLists.txt", "LICENSE", "README.md", "pyproject.toml"):
+        shutil.copy(ROOT / name, folder)
     with (folder / "ci/setup.sh").open("a") as setup:
         setup.write("build() { :; }\n")
     (folder / "reports").mkdir()

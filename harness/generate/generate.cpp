@@ -2,6 +2,7 @@
 
 #include "cases/tolerance_file.h"
 #include "cases/write_case.h"
+#include "core/suggestion.h"
 #include "files/json.h"
 #include "generate/draw.h"
 #include "generate/oracles.h"
@@ -24,7 +25,8 @@ std::vector<std::string> subject_order(const Generation& generation) {
   for (const std::string& glob : generation.filters) {
     const auto matches = [&](const std::string& subject) { return matches_glob(subject, glob); };
     require<UsageError>(std::ranges::any_of(order, matches), "--filter \"", glob,
-                        "\" must match the name of an op, such as Add, or ", kChain);
+                        "\" must match the name of an op, such as Add, or ", kChain,
+                        did_you_mean(glob, order));
   }
   std::erase_if(order, [&](const std::string& subject) {
     const auto matches = [&](const std::string& glob) { return matches_glob(subject, glob); };

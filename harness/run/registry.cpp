@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "autodiff/autodiff.h"
+#include "core/suggestion.h"
 #include "cpu/cpu.h"
 #include "external/command.h"
 #include "external/declared_types.h"
@@ -31,18 +32,34 @@ int device_number(std::string_view text) {
   return number;
 }
 
-std::unique_ptr<Primitives> start_primitives(std::string_view spec, BackendOptions& given) {
+[[noreturn]] void refuse_backend(std::string_view spec) {
+  const size_t colon = std::min(spec.find(':'), spec.size());
+  const std::string rest(spec.substr(colon));
+  std::vector<std::string> specs;
+  for (const std::string& start : spec_starts()) {
+    if (start.ends_with(':') != rest.empty()) specs.push_back(start.substr(0, start.find(':')));
+  }
+  if (!rest.empty()) specs.emplace_back("vulkan");
+  const std::string nearest =
+      spec == "ort" ? "onnxruntime" : nearest_name(spec.substr(0, colon), specs);
+  fail("there is no such backend. ",
+       nearest.empty() ? "`onnx-parity backends` lists them, and docs/runtimes.md says how to add "
+                         "outside runtimes"
+                       : str("Did you mean \"", nearest, rest, "\"?"));
+}
+
+std::unique_ptr<Primitives> start_primitives(std::string_view whole, BackendOptions& given,
+                                             size_t start = 0) {
+  const std::string_view spec = whole.substr(start);
   if (spec.starts_with(kAutodiffPrefix)) {
-    return make_autodiff(start_primitives(spec.substr(kAutodiffPrefix.size()), given));
+    return make_autodiff(start_primitives(whole, given, start + kAutodiffPrefix.size()));
   }
   if (spec.starts_with(kPluginPrefix)) {
     return load_plugin_primitives(spec.substr(kPluginPrefix.size()), given);
   }
   const PrimitiveOptions common{.poison = given.read_switch("poison", true)};
   if (spec == "cpu") return make_cpu_primitives(common);
-  require(spec == "vulkan" || spec.starts_with(kVulkanDevicePrefix),
-          "there is no such backend. `onnx-parity backends` lists them, and adapters/install adds "
-          "outside runtimes");
+  if (spec != "vulkan" && !spec.starts_with(kVulkanDevicePrefix)) refuse_backend(whole);
   VulkanOptions options{.primitives = common,
                         .validate = given.read_switch("validate", false),
                         .uses_tiles = given.read_switch("tiles", true)};
@@ -124,6 +141,15 @@ std::vector<std::string> built_in_specs() {
   specs.insert(specs.end(), {"autodiff-cpu", "autodiff-vulkan"});
   if (fs::exists(onnxruntime_plugin())) specs.emplace_back("onnxruntime");
   return specs;
+}
+
+std::vector<std::string> spec_starts() {
+  std::vector<std::string> starts{"cpu", "vulkan", "autodiff-cpu", "autodiff-vulkan",
+                                  "onnxruntime"};
+  for (const Adapter& adapter : known_adapters()) starts.push_back(adapter.backend.name);
+  starts.insert(starts.end(),
+                {"autodiff-plugin:", "exec:", "imitate:", "outputs:", "plugin:", "python:"});
+  return starts;
 }
 
 BackendSpec parse_backend(const std::string& text) {

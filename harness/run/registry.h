@@ -41,6 +41,9 @@ std::string family_name(const BackendSpec& backend);
 // The specs that need no path or module, with one for each Vulkan device.
 std::vector<std::string> built_in_specs();
 
+// Each whole spec, and the start of each kind that goes on after a colon. It opens no device.
+std::vector<std::string> spec_starts();
+
 // "[NAME=]SPEC". Throws UsageError.
 BackendSpec parse_backend(const std::string& text);
 

@@ -8,7 +8,6 @@
 #include "run/update.h"
 
 namespace parity {
-namespace {
 
 std::vector<std::string> onnx_ops() {
   std::set<std::string> ops;
@@ -17,8 +16,6 @@ std::vector<std::string> onnx_ops() {
   }
   return {ops.begin(), ops.end()};
 }
-
-}  // namespace
 
 Report run_plan(Plan& plan, const std::optional<UpdateChoices>& update,
                 const RunListener& listener) {

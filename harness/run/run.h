@@ -18,6 +18,9 @@ struct RunListener {
 Report run_plan(Plan& plan, const std::optional<UpdateChoices>& update = std::nullopt,
                 const RunListener& listener = {});
 
+// Every op that ONNX defines.
+std::vector<std::string> onnx_ops();
+
 // Every shard.count-th case, so that shards are even and each gets its share of every suite.
 std::vector<CaseRef> select_shard(const std::vector<CaseRef>& cases, Shard shard);
 

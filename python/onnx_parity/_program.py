@@ -1,0 +1,81 @@
+"""Finds the program, and runs it."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+MOST_LINES_IN_ERROR = 40
+
+
+class CannotRun(RuntimeError):
+    """The work could not be done, as with a mistyped name or a backend that does not start."""
+
+
+class Ending(NamedTuple):
+    status: int
+    stdout: str
+
+
+def program() -> Path:
+    if chosen := os.environ.get("ONNX_PARITY_PROGRAM"):
+        return Path(chosen)
+    package = Path(__file__).resolve().parent
+    packed = package / "prefix"
+    # A checkout, or an editable install of one, has a build folder instead.
+    return (packed if packed.is_dir() else package.parents[1] / "build") / "bin/onnx-parity"
+
+
+def environment() -> dict[str, str]:
+    return {"ONNX_PARITY_PYTHON": sys.executable, **os.environ}
+
+
+def own_import_folders() -> list[str]:
+    """Those that this process has added, so that a `python:` backend can import what it can."""
+    homes = (sys.prefix, sys.base_prefix)
+    folders = (Path(entry).absolute() for entry in sys.path)
+    # An adapter with an interpreter of its own must not see this one's packages.
+    return [
+        str(folder)
+        for folder in folders
+        if not any(map(folder.is_relative_to, homes)) and not folder.name.endswith("-packages")
+    ]
+
+
+def call(words: Sequence[str], folder: Path | None = None) -> Ending:
+    """Passes progress on as it comes. Raises CannotRun unless the program exits 0 or 1."""
+    variables = environment() | {"PYTHONPATH": os.pathsep.join(own_import_folders())}
+    last_lines: deque[str] = deque(maxlen=MOST_LINES_IN_ERROR)
+    with (
+        tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stdout,
+        subprocess.Popen(
+            [program(), *words],
+            cwd=folder,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        ) as process,
+    ):
+        try:
+            for line in process.stderr or ():
+                last_lines.append(line)
+                sys.stderr.write(line)
+        except BaseException:
+            # Asked in this way, it stops its workers and reports what it has.
+            process.terminate()
+            process.communicate()
+            raise
+        status = process.wait()
+        if status < 0:
+            last_lines.append(f"onnx-parity was ended by signal {-status}")
+        if status not in (0, 1):
+            raise CannotRun("".join(last_lines).strip())
+        stdout.seek(0)
+        return Ending(status, stdout.read())
