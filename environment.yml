@@ -3,6 +3,7 @@ channels: [conda-forge]
 dependencies:
   # Toolchain
   - gxx_linux-64=15.3
+  - sysroot_linux-64=2.34  # The glibc that the archive and the wheel need
   - cmake=4.4
   - ninja=1.*
   - ccache=4.*

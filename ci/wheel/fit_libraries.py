@@ -51,7 +51,8 @@ def drop_new_versions(file: Path) -> None:
         return
     for symbol in binary.imported_symbols:
         version = symbol.symbol_version
-        if version.has_auxiliary_version and is_too_new(str(version.symbol_version_auxiliary.name)):
+        needed = version.symbol_version_auxiliary if version else None
+        if version and needed and is_too_new(str(needed.name)):
             version.as_global()
     for library, name in dropped:
         library.remove_aux_requirement(name)

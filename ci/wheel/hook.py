@@ -26,7 +26,8 @@ class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
         }
         # An editable install uses the build folder where it lies.
         prefix = [] if version == "editable" else [str(Path(self.scratch.name, "prefix"))]
-        subprocess.run([Path(self.root, "ci/wheel/stage"), *prefix], env=variables, check=True)
+        if subprocess.call([Path(self.root, "ci/wheel/stage"), *prefix], env=variables) != 0:
+            raise SystemExit("onnx-parity could not be built. The lines above say why.")
         build_data["force_include"] |= dict.fromkeys(prefix, "onnx_parity/prefix")
         build_data |= {"pure_python": False, "tag": TAG}
 

@@ -126,6 +126,10 @@ def make_checkout(folder):
         (bundle / name).symlink_to(folder / name)
 
 
+def as_if_installed(checkout):
+    return {"PYTHONPATH": str(checkout / "python"), "PYTEST_PLUGINS": "onnx_parity.pytest_plugin"}
+
+
 def follow(steps, folder):
     """Saves each Block and runs each Command, in one shell. Gives an Outcome for each."""
     checkout, records = folder / "onnx-parity", folder / "records"
@@ -143,7 +147,7 @@ def follow(steps, folder):
     subprocess.run(
         ["bash", "-c", "\n".join(script)],
         cwd=checkout,
-        env=environment(LC_ALL="C.UTF-8"),
+        env=environment(LC_ALL="C.UTF-8", **as_if_installed(checkout)),
         stdin=subprocess.DEVNULL,
         check=True,
     )

@@ -34,6 +34,8 @@ NOT_RUN = {
     "ci/fuzz ": SECOND_BUILD,
     "ci/zoo ": "its models are downloads, and .ci/run runs the small ones",
     "adapters/install ": "its runtimes are downloads, and ci/adapters tests most of them",
+    "pip install ": "it builds the whole project again",
+    "venv/bin/pip install ": "its dependencies are downloads, and e2e.wheel installs it without them",
     "ci/adapters": CI_ENTRY,
     "onnx-parity scoreboard": "it runs every installed runtime for minutes",
     "ci/benchmark minilm.onnx": "the model is a download",
@@ -50,7 +52,6 @@ TRANSCRIPT = ("docs/runtimes.md", "transcript")
 
 # Runs of the whole suite whose output no page shows, and which take long. They get a few cases.
 FEWER_CASES = (
-    "ci/parity run --backend vulkan --strict-dtypes",
     "onnx-parity run --backend mine=python:my_backend --expected known ",
     "onnx-parity run --strict-dtypes --out large ",
 )
@@ -59,13 +60,12 @@ FEW_CASES = "--filter 'models/add_*' --filter 'models/softmax_*'"
 # What the README takes the reader to have already.
 READERS_FILES = {
     "README.md": [
-        "mkdir -p my/cases",
-        "cp -r build/share/onnx-parity/onnx/node/test_add my/cases",
-        "cp my/cases/test_add/model.onnx .",
+        "cp build/share/onnx-parity/onnx/node/test_add/model.onnx .",
+        "cp model.onnx converted.onnx",
     ]
 }
 
-PROGRAMS = r"(\S*/)?onnx-parity(-primitives)?|\.?ci/[a-z-]+|\.deps/bin/\S+|python3?|cmake|ctest|cc"
+PROGRAMS = r"(\S*/)?onnx-parity(-primitives)?|\.?ci/[a-z-]+|\.deps/bin/\S+|python3?|pytest|pip|cmake|ctest|cc"
 HAS_CHROMIUM = shutil.which("chromium") and shutil.which("chromedriver")
 
 

@@ -15,6 +15,8 @@ MOST_LINES_IN_ERROR = 40
 class CannotRun(RuntimeError):
     """The work could not be done, as with a mistyped name or a backend that does not start."""
 
+    __module__ = "onnx_parity"
+
 
 class Ending(NamedTuple):
     status: int

@@ -17,6 +17,8 @@ COLUMNS = ("case", "backend", "verdict", "standing", "cause", "node", "optimizer
 class ParityError(AssertionError):
     """A result is not as expected. The message is the command's own."""
 
+    __module__ = "onnx_parity"
+
 
 class Node(NamedTuple):
     name: str
