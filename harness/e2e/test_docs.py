@@ -35,7 +35,7 @@ NOT_RUN = {
     "ci/zoo ": "its models are downloads, and .ci/run runs the small ones",
     "adapters/install ": "its runtimes are downloads, and ci/adapters tests most of them",
     "pip install ": "it builds the whole project again",
-    "venv/bin/pip install ": "its dependencies are downloads, and e2e.wheel installs it without them",
+    "venv/bin/pip install ": "it downloads dependencies, and e2e.wheel installs it without",
     "ci/adapters": CI_ENTRY,
     "onnx-parity scoreboard": "it runs every installed runtime for minutes",
     "ci/benchmark minilm.onnx": "the model is a download",
@@ -65,7 +65,10 @@ READERS_FILES = {
     ]
 }
 
-PROGRAMS = r"(\S*/)?onnx-parity(-primitives)?|\.?ci/[a-z-]+|\.deps/bin/\S+|python3?|pytest|pip|cmake|ctest|cc"
+PROGRAMS = (
+    r"(\S*/)?onnx-parity(-primitives)?|\.?ci/[a-z-]+|\.deps/bin/\S+"
+    r"|python3?|pytest|pip|cmake|ctest|cc"
+)
 HAS_CHROMIUM = shutil.which("chromium") and shutil.which("chromedriver")
 
 
