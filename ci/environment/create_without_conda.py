@@ -11,7 +11,7 @@ import yaml
 
 async def create(file: Path, prefix: Path) -> None:
     wanted = yaml.safe_load(file.read_text(encoding="utf-8"))
-    specs = [entry for entry in wanted["dependencies"] if isinstance(entry, str)]
+    specs = [rattler.MatchSpec(e) for e in wanted["dependencies"] if isinstance(e, str)]
     wheels = [pin for e in wanted["dependencies"] if isinstance(e, dict) for pin in e["pip"]]
     machine = rattler.VirtualPackage.detect()
     records = await rattler.solve(wanted["channels"], specs, virtual_packages=machine)
