@@ -32,6 +32,13 @@ bool accepts(BinaryOp op, DType type) {
   return is_number(type);
 }
 
+void require_bits(const Workspace& workspace, DType real, DType integer) {
+  for (const DType type : {real, integer}) {
+    require<Unsupported>(!workspace.primitives().storage_types().narrows(type), "the bits of ",
+                         type, kBitsAreLost);
+  }
+}
+
 }  // namespace
 
 Tensor Operand::beside(const Operand& other) const {
@@ -52,6 +59,8 @@ Tensor cast(const Tensor& x, DType type, Rounding rounding) {
   const bool rounds = workspace.needs_rounding(type);
   // A float is rounded in its own storage, since going through f32 first would round twice.
   const bool rounds_first = rounds && is_float(x.type()) && is_float(type);
+  if (rounds_first && is_narrow_float(result.storage))
+    result = workspace.kernels().cast(result, workspace.storage(type));
   if (rounds_first) result = workspace.kernels().round_to(result, type, rounding);
   if (!rounds || result.storage != workspace.storage(type)) {
     result = workspace.kernels().cast(result, workspace.storage(type));
@@ -63,8 +72,7 @@ Tensor cast(const Tensor& x, DType type, Rounding rounding) {
 Tensor float_to_bits(const Tensor& x) {
   Workspace& workspace = x.workspace();
   const DType type = x.type() == DType::Float64 ? DType::UInt64 : DType::UInt32;
-  require<Unsupported>(!workspace.primitives().storage_types().narrows(x.type()), "the bits of ",
-                       x.type(), " are lost in this backend's storage");
+  require_bits(workspace, x.type(), type);
   if (x.size() == 0) return zeros(workspace, x.shape(), type);
   Array source = x.array();
   if (source.storage != x.type()) source = workspace.kernels().cast(source, x.type());
@@ -75,8 +83,7 @@ Tensor float_to_bits(const Tensor& x) {
 Tensor bits_to_float(const Tensor& bits) {
   Workspace& workspace = bits.workspace();
   const DType type = bits.type() == DType::UInt64 ? DType::Float64 : DType::Float32;
-  require<Unsupported>(!workspace.primitives().storage_types().narrows(type), "the bits of ", type,
-                       " are lost in this backend's storage");
+  require_bits(workspace, type, bits.type());
   if (bits.size() == 0) return zeros(workspace, bits.shape(), type);
   Array result = workspace.kernels().bit_cast(bits.array(), type);
   if (type != workspace.storage(type))

@@ -7,6 +7,9 @@
 
 namespace parity {
 
+// Ends the message of an op that cannot work in narrowed storage.
+inline constexpr const char* kBitsAreLost = " are lost in this backend's storage";
+
 // How a backend holds each logical type. A type is held as itself unless it is set otherwise.
 class StorageTypes {
  public:

@@ -45,6 +45,15 @@ Tensor Tensor::rounded() const {
   return {workspace(), type(), workspace().kernels().round_to(array(), type(), {}), Fit::Exact};
 }
 
+Tensor Tensor::stored_as(DType storage) const {
+  if (array().storage == storage) return *this;
+  // Not counted as work, since no op asked for it.
+  Tensor result = holding(size() == 0 ? Array{nullptr, storage, array().layout}
+                                      : workspace().primitives().cast(array(), storage));
+  result.state_->host = state_->host;
+  return result;
+}
+
 Tensor Tensor::viewing(Array array) const {
   Tensor view = holding(std::move(array));
   view.state_->is_view = true;

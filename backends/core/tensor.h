@@ -46,6 +46,8 @@ class Tensor {
   Tensor viewing(Array array) const;
   // Rounded or wrapped to the logical type. The interpreter does this after each node.
   Tensor rounded() const;
+  // The same values, in `storage`.
+  Tensor stored_as(DType storage) const;
   // Row-major with no gaps.
   Tensor dense() const;
   // Dense, and in a buffer of its own.

@@ -12,7 +12,8 @@ Workspace::Workspace(Primitives& primitives, Precision precision)
 
 DType Workspace::storage(DType type) const {
   if (precision_ == Precision::Float64 && is_float(type)) return DType::Float64;
-  return primitives_->storage_types().of(type == DType::String ? DType::Int64 : type);
+  const DType own = primitives_->storage_types().of(type == DType::String ? DType::Int64 : type);
+  return widens_ && is_narrow_float(own) ? DType::Float32 : own;
 }
 
 bool Workspace::needs_rounding(DType type) const {

@@ -41,6 +41,8 @@ class Workspace {
   DType storage(DType type) const;
   // Whether arithmetic in storage can leave a value that `type` does not have.
   bool needs_rounding(DType type) const;
+  // While it is set, a float whose storage is narrower than f32 is held in f32.
+  void widen_narrow_floats(bool widens) { widens_ = widens; }
 
   // Saturates a value that the storage has no room for.
   Array upload(const HostTensor& host);
@@ -59,6 +61,7 @@ class Workspace {
   // strings. Position 0 is the empty string, which makes it the zero of the type.
   std::vector<std::string> strings_;
   std::unordered_map<std::string, int64_t> string_positions_;
+  bool widens_ = false;
 };
 
 using Device = Workspace;  // Its name in release 0.1.

@@ -4,6 +4,7 @@
 #include "core/tape.h"
 #include "graph/control_flow.h"
 #include "graph/type_constraints.h"
+#include "graph/wide_work.h"
 
 namespace parity {
 namespace {
@@ -123,8 +124,9 @@ Values Executor::run_op(const Site& site, Values& inputs) {
   Workspace& workspace =
       node.op != nullptr ? workspaces_->place(node, inputs) : workspaces_->backend();
   Call call(workspace, node.version, inputs, node.outputs, node.attributes);
-  Values outputs =
-      node.op != nullptr ? (*node.op)(call) : find_control_flow(node.ref.op)(call, {*this, site});
+  Values outputs = needs_wide_work(node, workspace) ? run_wide(node, call, inputs)
+                   : node.op != nullptr ? (*node.op)(call)
+                                        : find_control_flow(node.ref.op)(call, {*this, site});
   if (const Attribute* unread = call.unread_attribute()) {
     fail<Unsupported>("attribute ", unread->name, " is not supported");
   }

@@ -61,10 +61,12 @@ Tensor variadic_op(Call& call) {
 Tensor mean_op(Call& call) { return variadic_op<BinaryOp::Add>(call) / call.input_count(); }
 
 const OpFamily kArithmetic{
-    {"Add", binary_op<BinaryOp::Add>, {.does_shape_arithmetic = true}},
-    {"Sub", binary_op<BinaryOp::Sub>, {.does_shape_arithmetic = true}},
-    {"Mul", binary_op<BinaryOp::Mul>, {.does_shape_arithmetic = true}},
-    {"Div", div_op, {.does_shape_arithmetic = true, .positive_inputs = {1}}},
+    {"Add", binary_op<BinaryOp::Add>, {.does_shape_arithmetic = true, .is_one_primitive = true}},
+    {"Sub", binary_op<BinaryOp::Sub>, {.does_shape_arithmetic = true, .is_one_primitive = true}},
+    {"Mul", binary_op<BinaryOp::Mul>, {.does_shape_arithmetic = true, .is_one_primitive = true}},
+    {"Div",
+     div_op,
+     {.does_shape_arithmetic = true, .positive_inputs = {1}, .is_one_primitive = true}},
     {"Mod", mod_op, {.does_shape_arithmetic = true, .positive_inputs = {1}}},
     {"Pow", pow_op, {.positive_inputs = {0}}},
     {"Sum", variadic_op<BinaryOp::Add>},

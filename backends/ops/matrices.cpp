@@ -87,7 +87,7 @@ Tensor det_op(Call& call) {
 }
 
 const OpFamily kMatrices{
-    {"MatMul", mat_mul_op},
+    {"MatMul", mat_mul_op, {.is_one_primitive = true}},
     {"Gemm", gemm_op},
     {"GroupedMatMul", grouped_mat_mul_op},
     {"Det", det_op},

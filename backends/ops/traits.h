@@ -113,6 +113,8 @@ struct OpTraits {
   // Used where libonnx has no schema for the op, as in another domain. It is a function so that
   // the rows stay plain data, which costs nothing to compile or to start.
   OpSignature (*signature)() = nullptr;
+  // On floats it has no steps that could round, so it can work in float16's own storage.
+  bool is_one_primitive = false;
 };
 
 }  // namespace parity

@@ -26,9 +26,10 @@ TEST_P(PrimitiveSuite, CastToIntegerTruncatesAndSaturates) {
       const Number big = std::ldexp(Number{3}, std::ilogb(high) - 1);  // 3/4 of the way up.
       const Array x =
           put(from, Numbers{2.9, -0.9, -2.9, big, high + 1, low, 1e30, -1e30, kInf, -kInf, kNan});
+      const Number kept = std::min(rounded(big, from), high);
       EXPECT_TRUE(
           holds(backend().cast(x, to), to,
-                Numbers{2, 0, low < 0 ? -2.0 : 0.0, big, high, low, high, low, high, low, 0}));
+                Numbers{2, 0, low < 0 ? -2.0 : 0.0, kept, high, low, high, low, high, low, 0}));
     }
   });
 }
@@ -59,8 +60,10 @@ TEST_P(PrimitiveSuite, CastBetweenFloatsRounds) {
 
 TEST_P(PrimitiveSuite, BitCastGoesBothWays) {
   for_each(float_storages(), [&](DType storage) {
+    if (is_narrow_float(storage)) return;  // The op layer works out their bits with arithmetic.
     const bool is_single = storage == DType::Float32;
     const DType integer = storage_of(is_single ? DType::UInt32 : DType::UInt64);
+    if (bit_width(integer) < bit_width(storage)) return;
     const Numbers floats{1, -2, -0.0, kInf, is_single ? 0x1p-149L : 0x1p-1074L};
     const Numbers bits = is_single ? Numbers{0x3F800000, 0xC0000000, 0x80000000, 0x7F800000, 1}
                                    : Numbers{0x3FFp52L, 0xC00p52L, 0x800p52L, 0x7FFp52L, 1};
@@ -118,6 +121,8 @@ TEST_P(PrimitiveSuite, RoundToGivesEachNarrowFloatsValues) {
   };
   for_each(float_storages(), [&](DType storage) {
     for (const auto& [type, rounding, values, want] : cases) {
+      const auto is_held = [&](Number x) { return std::isnan(x) || rounded(x, storage) == x; };
+      if (is_narrow_float(storage) && !std::ranges::all_of(values, is_held)) continue;
       EXPECT_TRUE(
           holds(backend().round_to(put(storage, values), type, rounding), storage, want, kExact))
           << type;

@@ -20,10 +20,16 @@ Numbers unary_arguments(DType storage) {
   Numbers sizes{0, kInf, kNan, 0x1.FFFFFEp127, 8388607.5, 88.7, 89.4, 89.5, 103.9};
   // Floats very close to a multiple of pi / 2.
   sizes.insert(sizes.end(), {0x1.921FB6p0, 0x1.921FB6p1, 0x1.F9CBE2p7, 0x1.F37C8Ap95});
-  for (int exponent = -149; exponent <= 127; ++exponent) {
+  sizes.insert(sizes.end(), {0x1.921FB54442D18p0, 0x1.921FB54442D18p1, 0x1.6AC5B262CA1FFp849});
+  const FloatFormat& format = float_format(storage);
+  sizes.insert(sizes.end(), {format.max, std::ldexp(1.0L, format.mantissa_bits) - 0.5L});
+  // Where a double's exp, sinh and erf run out.
+  sizes.insert(sizes.end(), {19.9, 20.1, 36.5, 39.9, 40.1, 709.7, 710.4, 710.5, 740});
+  for (int exponent = format.min_exponent() - format.mantissa_bits; exponent <= format.bias;
+       ++exponent) {
     for (const Number mantissa : {1.0, 1.37, 1.81}) sizes.push_back(std::ldexp(mantissa, exponent));
   }
-  for (int i = 1; i <= 24; ++i) {
+  for (int i = 1; i <= format.mantissa_bits + 1; ++i) {
     sizes.insert(sizes.end(), {1 + std::ldexp(1.0L, -i), 1 - std::ldexp(1.0L, -i)});
   }
   for (int i = 1; i < 1200; ++i) sizes.push_back(i / 100.0L);
@@ -106,7 +112,8 @@ TEST_P(PrimitiveSuite, UnaryFunctionsFollowTheCLibrary) {
 
 TEST_P(PrimitiveSuite, SignKeepsNan) {
   for_each(float_storages(), [&](DType storage) {
-    const Array x = put(storage, Numbers{-kInf, -1e-40L, -0.0, 0, 1e-40L, 7, kNan});
+    const Number tiny = unit_in_last_place(0, storage);
+    const Array x = put(storage, Numbers{-kInf, -tiny, -0.0, 0, tiny, 7, kNan});
     EXPECT_TRUE(
         holds(backend().unary(UnaryOp::Sign, x), storage, Numbers{-1, -1, 0, 0, 1, 1, kNan}));
   });
@@ -119,6 +126,8 @@ TEST_P(PrimitiveSuite, FloatArithmeticFollowsIeee754) {
       Numbers sizes{0, 1, 0.1, 7.5, 1e-15, 3e38, kInf, kNan};
       if (op == Div || op == Rem) {
         sizes.insert(sizes.end(), {0x1p-149, 0x3p-149, 1e-40, 2e-38, 0x1.FFFFFEp0, 0x1.000002p0});
+        const Number tiny = unit_in_last_place(0, storage);
+        sizes.insert(sizes.end(), {tiny, 3 * tiny, 2 - 0x1p-52L, float_format(storage).max});
         for (int i = 2; i < 50; ++i) sizes.push_back(i * (i % 2 == 0 ? 1 : 0.37));
       }
       const Numbers values = with_both_signs(sizes, storage);
@@ -133,9 +142,11 @@ TEST_P(PrimitiveSuite, FloatArithmeticFollowsIeee754) {
 }
 
 TEST_P(PrimitiveSuite, PowFollowsTheCLibrary) {
-  const Numbers sizes{0,    1e-40, 1e-9, 0.1,  0.5, 0.71, 0x1.FFFFFEp-1, 1,     0x1.000002p0,
-                      1.41, 2,     2.5,  3,    10,  37,   88.3,          251.0, 16777215,
-                      1e8,  5e9,   3e38, kInf, kNan};
+  const Numbers sizes{
+      0,    1e-40,   1e-9,  0.1,  0.5,  0.71,         0x1.FFFFFEp-1, 1,      0x1.000002p0,
+      1.41, 2,       2.5,   3,    10,   37,           88.3,          251.0,  16777215,
+      1e8,  5e9,     3e38,  kInf, kNan, 1 - 0x1p-53L, 1 + 0x1p-52L,  2047.3, 1e18,
+      3e19, 1e-310L, 1e300L};
   for_each(float_storages(), [&](DType storage) {
     const Numbers values = with_both_signs(sizes, storage);
     const auto [a, b] = all_pairs(values, values);
@@ -159,6 +170,7 @@ TEST_P(PrimitiveSuite, PowIsExactWhereTheResultIsAFloat) {
     }
   }
   for_each(float_storages(), [&](DType storage) {
+    if (is_narrow_float(storage)) return;  // Most of these bases are none of its values.
     EXPECT_TRUE(holds(backend().binary(BinaryOp::Pow, put(storage, bases), put(storage, exponents)),
                       storage, want));
   });

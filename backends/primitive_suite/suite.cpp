@@ -107,6 +107,10 @@ void PrimitiveSuite::for_each_arrangement(const std::vector<DType>& storages,
 
 Array PrimitiveSuite::put(DType storage, const Table& table) {
   const HostTensor host(storage, storage, table.shape);
+  if (is_narrow_float(storage)) {
+    const std::vector<double> values(table.values.begin(), table.values.end());
+    return backend().upload(HostTensor::of(storage, table.shape, values).stored_as(storage));
+  }
   visit_element_type(storage, [&]<class T>(T) {
     std::ranges::transform(table.values, host.elements<T>().begin(),
                            [](Number value) { return static_cast<T>(value); });
@@ -115,7 +119,8 @@ Array PrimitiveSuite::put(DType storage, const Table& table) {
 }
 
 Table PrimitiveSuite::get(const Array& x) {
-  const HostTensor host = backend().download(x);
+  HostTensor host = backend().download(x);
+  if (is_narrow_float(host.storage())) host = host.stored_as(DType::Float32);
   return visit_element_type(host.storage(), [&]<class T>(T) {
     return Table{host.shape(), {host.elements<T>().begin(), host.elements<T>().end()}};
   });
@@ -159,6 +164,7 @@ testing::AssertionResult PrimitiveSuite::holds(const Array& x, DType storage, co
 }
 
 Number rounded(Number value, DType storage) {
+  if (is_narrow_float(storage)) return round_to_float(static_cast<double>(value), storage);
   if (storage == DType::Float32) return static_cast<float>(value);
   return static_cast<double>(value);
 }

@@ -9,41 +9,7 @@ find_path(VALIDATION_LAYER_DIR VkLayer_khronos_validation.json
           PATHS ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
           PATH_SUFFIXES share/vulkan/explicit_layer.d NO_DEFAULT_PATH)
 
-# A driver reads all of a module even when it has the pipeline cached. So these two large shaders
-# are compiled once for each UnaryOp and BinaryOp, and the rest take their op at run time.
-set(ops_of_unary 25)
-set(ops_of_binary 13)
-
-# Each module becomes one row of the table in shader_code.cpp.
-file(GLOB shaders CONFIGURE_DEPENDS shaders/*.comp)
-foreach(shader IN LISTS shaders)
-  cmake_path(GET shader STEM name)
-  set(ops kAnyOp)
-  if(ops_of_${name})
-    set(ops "")
-    math(EXPR last "${ops_of_${name}} - 1")
-    foreach(op RANGE ${last})
-      list(APPEND ops ${op})
-    endforeach()
-  endif()
-  foreach(op IN LISTS ops)
-    set(module ${name}_${op})
-    set(words "${CMAKE_CURRENT_BINARY_DIR}/${module}.inc")
-    add_custom_command(
-      OUTPUT "${words}"
-      COMMAND Vulkan::glslc --target-env=vulkan1.2 -O -Werror -mfmt=c -MD -MF "${words}.d"
-              "$<$<BOOL:${ops_of_${name}}>:-DFIXED_OP=${op}>" -o "${words}" "${shader}"
-      DEPENDS "${shader}"
-      DEPFILE "${words}.d"
-      COMMENT "Compiling shader ${module}"
-      COMMAND_EXPAND_LISTS)
-    list(APPEND compiled_shaders "${words}")
-    string(APPEND arrays "constexpr uint32_t k_${module}[] =\n#include \"${module}.inc\"\n;\n")
-    string(APPEND rows "{\"${name}\", ${op}, k_${module}},\n")
-  endforeach()
-endforeach()
-file(CONFIGURE OUTPUT shader_table.inc
-     CONTENT "${arrays}constexpr Shader kShaders[] = {\n${rows}};\n")
+include(shaders/Compile.cmake)
 
 parity_library(vulkan)
 add_custom_target(parity_shaders DEPENDS ${compiled_shaders})

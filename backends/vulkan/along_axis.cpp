@@ -44,7 +44,7 @@ Partials reduce_chunks(const Gpu& gpu, ReduceOp op, Goal goal, Sharing sharing, 
     launch.address(result.positions).ints({is_first_pass});
     if (!is_first_pass) launch.address(x.positions);
   }
-  launch.run(element_count(shape) * lanes);
+  launch.run(element_count(shape) * lanes, std::min<int64_t>(length, kRun));
   return result;
 }
 
@@ -60,17 +60,25 @@ Array reduce_lines(const Gpu& gpu, ReduceOp op, Goal goal, const Array& x, int64
 
 }  // namespace
 
+Array VulkanPrimitives::as_indices(const Array& positions) {
+  const DType storage = storage_types_.of(DType::Int64);
+  return storage == positions.storage ? positions : cast(positions, storage);
+}
+
 Array VulkanPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
+  if (is_half(x) && op <= ReduceOp::Prod && x.shape()[axis] > kRun)
+    return as_half(reduce(op, as_single(x), axis));
   return reduce_lines(gpu_, op, Goal::Value, x, axis);
 }
 
 Array VulkanPrimitives::arg_reduce(ReduceOp op, const Array& x, int64_t axis) {
-  return reduce_lines(gpu_, op, Goal::Position, x, axis);
+  return as_indices(reduce_lines(gpu_, op, Goal::Position, x, axis));
 }
 
 Array VulkanPrimitives::scan(ReduceOp op, const Array& x, int64_t axis) {
-  Array result = gpu_.allocate(x.storage, x.shape());
   const int64_t length = x.shape()[axis];
+  if (is_half(x) && length > kRun) return as_half(scan(op, as_single(x), axis));
+  Array result = gpu_.allocate(x.storage, x.shape());
   const Walk lines = lines_of(gpu_, {x, result}, axis);
   const int64_t count = ceil_div(length, kRun) * lines.count();
   Launch launch(gpu_, "scan");
@@ -80,7 +88,7 @@ Array VulkanPrimitives::scan(ReduceOp op, const Array& x, int64_t axis) {
     const Partials totals = reduce_chunks(gpu_, op, Goal::Value, Sharing::Never, {x}, axis);
     launch.address(scan(op, totals.values, 0));
   }
-  launch.run(count);
+  launch.run(count, std::min<int64_t>(length, kRun));
   return result;
 }
 
@@ -89,7 +97,8 @@ Array VulkanPrimitives::argsort(const Array& x, int64_t axis, bool descending) {
   const Walk lines = lines_of(gpu_, {x}, axis);
   const int64_t length = x.shape()[axis];
   const int64_t count = lines.count() * length;
-  Array keys = gpu_.allocate(DType::UInt32, {count});
+  const DType key_type = byte_width(x.storage) == 8 ? DType::UInt64 : DType::UInt32;
+  Array keys = gpu_.allocate(key_type, {count});
   Array order = gpu_.allocate(DType::Int32, {count});
   Launch(gpu_, "sort_runs")
       .type(x.storage)
@@ -97,13 +106,13 @@ Array VulkanPrimitives::argsort(const Array& x, int64_t axis, bool descending) {
       .address(keys)
       .address(order)
       .ints({length, lines.stride(0, axis), count, descending})
-      .run(count);
+      .run(count, kRun);
   for (int64_t width = kRun; width < length; width *= 2) {
     Launch merge(gpu_, "merge_runs");
-    merge.address(keys).address(order);
-    keys = gpu_.allocate(DType::UInt32, {count});
+    merge.size(key_type).address(keys).address(order);
+    keys = gpu_.allocate(key_type, {count});
     order = gpu_.allocate(DType::Int32, {count});
-    merge.address(keys).address(order).ints({length, width, count}).run(count);
+    merge.address(keys).address(order).ints({length, width, count}).run(count, kRun);
   }
 
   // The lines now lie one after another.
@@ -111,9 +120,9 @@ Array VulkanPrimitives::argsort(const Array& x, int64_t axis, bool descending) {
   for (int64_t& stride : order.layout.strides) stride *= length;
   order.layout.shape[axis] = length;
   order.layout.strides[axis] = 1;
-  if (!order.layout.is_dense()) return dense_copy(gpu_, order);
+  if (!order.layout.is_dense()) return as_indices(dense_copy(gpu_, order));
   order.layout = Layout::dense(x.shape());
-  return order;
+  return as_indices(order);
 }
 
 }  // namespace parity::vulkan

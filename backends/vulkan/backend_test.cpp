@@ -32,7 +32,7 @@ Ints get(Primitives& gpu, const Array& x) { return gpu.download(x).values<int64_
   std::_Exit(0);
 }
 
-TEST(VulkanBackend, DeclaresOnly32BitStorage) {
+TEST(VulkanBackend, DeclaresOnly32BitStorageByDefault) {
   const auto gpu = make_vulkan_primitives({});
   using enum DType;
   for (const auto& [type, storage] : std::vector<std::pair<DType, DType>>{{Float64, Float32},
@@ -89,7 +89,7 @@ TEST(VulkanBackend, PoisonHidesWhatReusedMemoryHeld) {
   const auto gpu = make_vulkan_primitives({.validate = true});
   for (const bool poison : {false, true}) {
     put(*gpu, {5, 5});
-    const vulkan::Gpu same_device{vulkan::Queue::open(0, true), poison};
+    const vulkan::Gpu same_device(vulkan::Queue::open(0, true), poison);
     const Ints unwritten = get(*gpu, same_device.allocate(DType::Int32, {2}));
     EXPECT_EQ(std::ranges::count(unwritten, 5), poison ? 0 : 2);
   }

@@ -210,7 +210,21 @@ Context::Context(int position, bool validate) : instance_(create_instance(valida
   const float priority = 1;
   const vk::DeviceQueueCreateInfo queue{
       .queueFamilyIndex = queue_family_, .queueCount = 1, .pQueuePriorities = &priority};
-  const vk::PhysicalDeviceVulkan12Features features{.bufferDeviceAddress = vk::True};
+  vk::PhysicalDeviceVulkan12Features has_12;
+  vk::PhysicalDeviceVulkan11Features has_11{.pNext = &has_12};
+  vk::PhysicalDeviceFeatures2 has_10{.pNext = &has_11};
+  physical_device_.getFeatures2(&has_10);
+  features_ = {has_10.features.shaderInt64, has_10.features.shaderFloat64,
+               has_11.storageBuffer16BitAccess, has_12.storageBuffer8BitAccess};
+  // Backends with different storage share the device, so it gets every feature that it has.
+  vk::PhysicalDeviceVulkan12Features of_12{
+      .storageBuffer8BitAccess = has_12.storageBuffer8BitAccess, .bufferDeviceAddress = vk::True};
+  vk::PhysicalDeviceVulkan11Features of_11{
+      .pNext = &of_12, .storageBuffer16BitAccess = has_11.storageBuffer16BitAccess};
+  const vk::PhysicalDeviceFeatures2 features{
+      .pNext = &of_11,
+      .features = {.shaderFloat64 = has_10.features.shaderFloat64,
+                   .shaderInt64 = has_10.features.shaderInt64}};
   device_ = physical_device_.createDeviceUnique(
       {.pNext = &features, .queueCreateInfoCount = 1, .pQueueCreateInfos = &queue});
 }

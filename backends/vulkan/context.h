@@ -13,6 +13,7 @@
 
 #include "core/error.h"
 #include "core/primitives.h"
+#include "vulkan/storage.h"
 
 namespace parity::vulkan {
 
@@ -36,6 +37,7 @@ class Context {
     return float_controls_;
   }
   uint64_t max_allocation_bytes() const { return max_allocation_bytes_; }
+  bool has(Feature feature) const { return features_.at(static_cast<size_t>(feature)) == vk::True; }
 
   // Throws what the validation layer has said since the last call, if anything.
   void check_validation() const;
@@ -49,6 +51,7 @@ class Context {
   DeviceInfo info_;
   vk::PhysicalDeviceFloatControlsProperties float_controls_;
   uint64_t max_allocation_bytes_ = 0;
+  std::array<vk::Bool32, 4> features_{};
 };
 
 // Throws an Error that puts Vulkan-Hpp's exception in plain words.

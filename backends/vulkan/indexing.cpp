@@ -25,6 +25,8 @@ Array VulkanPrimitives::gather(const Array& x, const Array& indices, int64_t axi
   const Array walked = with_unit_axis(indices, axis + 1);
   const Walk walk(gpu_, walked.shape(), {with_unit_axis(x, axis), walked});
   Launch(gpu_, "gather")
+      .size(x.storage)
+      .other(indices.storage)
       .walk(walk)
       .address(result)
       .ints({x.shape()[axis], walk.stride(0, axis + 1)})
@@ -37,6 +39,8 @@ Array VulkanPrimitives::gather(const Array& x, const Array& indices, int64_t axi
 Array VulkanPrimitives::scatter(ScatterOp op, const Array& x, const Array& indices,
                                 const Array& updates, int64_t axis) {
   const Shape& shape = indices.shape();
+  if (is_half(x) && op != ScatterOp::Set && shape[axis] > kRun)
+    return as_half(scatter(op, as_single(x), indices, as_single(updates), axis));
   const Array order =
       viewed(argsort(distinct_lines(indices, axis), axis, false), BroadcastView{shape});
   const Array targets = gather(indices, order, axis);
@@ -51,12 +55,13 @@ Array VulkanPrimitives::scatter(ScatterOp op, const Array& x, const Array& indic
     const Array output = is_last ? result : gpu_.allocate(x.storage, shape);
     Launch(gpu_, "scatter")
         .type(x.storage)
+        .other(indices.storage)
         .op(op)
         .address(targets)
         .address(values)
         .address(output)
         .ints({count, length, inner, x.shape()[axis], step, is_last})
-        .run(count);
+        .run(count, op == ScatterOp::Set ? 1 : kRun);
     if (is_last) return result;
     values = output;
   }

@@ -7,19 +7,12 @@
 namespace parity::vulkan {
 namespace {
 
-constexpr int64_t kElementBytes = 4;
 // A driver may work out an element's byte offset as a signed 32-bit number.
-constexpr int64_t kMaxBufferElements = (int64_t{1} << 31) / kElementBytes;
+constexpr int64_t kMaxBufferBytes = int64_t{1} << 31;
 constexpr uint32_t kPoison = 0xDEADBEEF;
-
-// As in shaders/common.glsl.
-uint32_t type_code(DType storage) {
-  if (storage == DType::Float32) return 0;
-  if (storage == DType::Int32) return 1;
-  require<Unsupported>(storage == DType::UInt32, "the Vulkan backend has no ",
-                       short_name_of(storage), " storage");
-  return 2;
-}
+// In multiply-adds: a trip to memory, and a 64-bit step on a GPU that is made for graphics.
+constexpr int64_t kWorkPerLoad = 32;
+constexpr int64_t kSlowdownAt64Bits = 32;
 
 // A kernel may add axes of size 1 past the rank that element_count() allows.
 int64_t product(const Shape& shape) {
@@ -27,11 +20,12 @@ int64_t product(const Shape& shape) {
 }
 
 Array unfilled(Queue& queue, DType storage, const Shape& shape) {
-  type_code(storage);
   const int64_t count = product(shape);
-  require<Unsupported>(count <= kMaxBufferElements, "shape ", shape, " has more than the ",
-                       kMaxBufferElements, " elements that the Vulkan backend can index");
-  return {queue.allocate(count * kElementBytes), storage, Layout::dense(shape)};
+  // Positions take four bytes each, however small the elements.
+  const int64_t most = kMaxBufferBytes / std::max(byte_width(storage), 4);
+  require<Unsupported>(count <= most, "shape ", shape, " has more than the ", most,
+                       " elements that the Vulkan backend can index");
+  return {queue.allocate(count * byte_width(storage)), storage, Layout::dense(shape)};
 }
 
 std::vector<Layout> collapse_over(const Shape& shape, const std::vector<Array>& arrays) {
@@ -54,14 +48,14 @@ Ints padded_to_walk_rank(Ints values, int64_t padding) {
 }  // namespace
 
 Array Gpu::allocate(DType storage, const Shape& shape) const {
-  Array result = unfilled(*queue, storage, shape);
-  if (poison) queue->fill(*result.buffer, kPoison);
+  Array result = unfilled(queue(), storage, shape);
+  if (poison_) queue_->fill(*result.buffer, kPoison);
   return result;
 }
 
 Array Gpu::upload(const HostTensor& host) const {
-  Array result = unfilled(*queue, host.storage(), host.shape());
-  queue->write(*result.buffer, host.bytes());
+  Array result = unfilled(queue(), host.storage(), host.shape());
+  queue_->write(*result.buffer, host.bytes());
   return result;
 }
 
@@ -83,7 +77,22 @@ Walk::Walk(const Gpu& gpu, const Shape& shape, std::vector<Array> arrays)
 int64_t Walk::count() const { return product(collapsed_.front().shape); }
 
 Launch& Launch::type(DType storage) {
-  kernel_.type = type_code(storage);
+  kernel_.type = element_type_of(storage);
+  return size(storage);
+}
+
+Launch& Launch::size(DType storage) {
+  kernel_.bytes = byte_width(storage);
+  return result(storage);
+}
+
+Launch& Launch::result(DType storage) {
+  kernel_.result_bytes = byte_width(storage);
+  return *this;
+}
+
+Launch& Launch::other(DType storage) {
+  kernel_.other_bytes = byte_width(storage);
   return *this;
 }
 
@@ -115,12 +124,23 @@ Launch& Launch::word(uint32_t bits) {
   return *this;
 }
 
-void Launch::run(int64_t invocations) {
-  run_groups(ceil_div(checked_index(invocations), kGroupSize));
+Launch& Launch::element(Scalar value, DType storage) {
+  uint64_t bits = is_signed_integer(storage) ? value.as<int64_t>() : value.as<uint64_t>();
+  if (storage == DType::Float16) bits = encode_float(value.as<double>(), storage);
+  if (storage == DType::Float32) bits = std::bit_cast<uint32_t>(value.as<float>());
+  if (storage == DType::Float64) bits = std::bit_cast<uint64_t>(value.as<double>());
+  if (storage == DType::Int32) bits = static_cast<uint32_t>(value.as<int32_t>());
+  if (storage == DType::UInt32) bits = value.as<uint32_t>();
+  return word(bits).word(bits >> 32);
 }
 
-void Launch::run_groups(int64_t groups) {
-  queue_.dispatch(kernel_, parameters_, checked_index(groups));
+void Launch::run(int64_t invocations, int64_t steps) {
+  run_groups(ceil_div(checked_index(invocations), kGroupSize), kGroupSize * steps * kWorkPerLoad);
+}
+
+void Launch::run_groups(int64_t groups, int64_t steps) {
+  queue_.dispatch(kernel_, parameters_, checked_index(groups),
+                  steps * (kernel_.bytes == 8 ? kSlowdownAt64Bits : 1));
 }
 
 int32_t checked_index(int64_t value) {
@@ -129,9 +149,9 @@ int32_t checked_index(int64_t value) {
   return static_cast<int32_t>(value);
 }
 
-uint32_t bits_of(Scalar value, DType storage) {
-  if (storage == DType::Float32) return std::bit_cast<uint32_t>(value.as<float>());
-  return storage == DType::Int32 ? value.as<int32_t>() : value.as<uint32_t>();
+ElementType element_type_of(DType storage) {
+  if (is_float(storage)) return ElementType::Float;
+  return is_signed_integer(storage) ? ElementType::Int : ElementType::Uint;
 }
 
 void copy_into(const Gpu& gpu, const Array& source, const Array& target) {
@@ -139,7 +159,10 @@ void copy_into(const Gpu& gpu, const Array& source, const Array& target) {
   const Shape& shape = layouts.front().shape;
   const int64_t count = product(shape);
   if (shape.size() <= kWalkRank) {
-    Launch(gpu, "copy").walk(Walk(gpu, source.shape(), {source, target})).run(count);
+    Launch(gpu, "copy")
+        .size(source.storage)
+        .walk(Walk(gpu, source.shape(), {source, target}))
+        .run(count);
     return;
   }
   Ints axes;
@@ -147,6 +170,7 @@ void copy_into(const Gpu& gpu, const Array& source, const Array& target) {
     axes.insert(axes.end(), {shape[axis], layouts[0].strides[axis], layouts[1].strides[axis]});
   }
   Launch(gpu, "copy_any_rank")
+      .size(source.storage)
       .address(source)
       .address(target)
       .address(gpu.upload_table(axes))

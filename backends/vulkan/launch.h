@@ -14,16 +14,23 @@ namespace parity::vulkan {
 using uint = uint32_t;
 #include "vulkan/shaders/sizes.glsl"
 
-// A queue, as one set of primitives uses it.
-struct Gpu {
-  std::shared_ptr<Queue> queue;
-  bool poison = true;
+// A device, as one set of primitives uses it.
+class Gpu {
+ public:
+  Gpu(std::shared_ptr<Queue> queue, bool poison) : queue_(std::move(queue)), poison_(poison) {}
+
+  // Losing the device costs only the arrays that were on it.
+  Queue& queue() const { return *(queue_ = queue_->successor()); }
 
   // A dense array for a kernel to fill.
   Array allocate(DType storage, const Shape& shape) const;
   Array upload(const HostTensor& host) const;
   // For parameters that may not fit the push constants.
   Array upload_table(const Ints& values) const;
+
+ private:
+  mutable std::shared_ptr<Queue> queue_;
+  bool poison_;
 };
 
 // Visits the positions of a shape in row-major order, in each of some arrays at once.
@@ -46,10 +53,15 @@ class Walk {
 // One dispatch. Give its parameters in the order that the shader declares them.
 class Launch {
  public:
-  Launch(const Gpu& gpu, std::string_view shader) : queue_(*gpu.queue), kernel_{shader} {}
+  Launch(const Gpu& gpu, std::string_view shader) : queue_(gpu.queue()), kernel_{shader} {}
 
-  // kType and kOp in the shader.
+  // That of the operands, and of the result unless that is given next.
   Launch& type(DType storage);
+  // The same for a shader that never looks at an element.
+  Launch& size(DType storage);
+  Launch& result(DType storage);
+  // That of the indices or bools that it reads.
+  Launch& other(DType storage);
   template <class Op>
   Launch& op(Op op) {
     kernel_.op = static_cast<uint32_t>(op);
@@ -63,9 +75,12 @@ class Launch {
   // Sizes and strides. Throws Unsupported on one that does not fit 32 bits.
   Launch& ints(std::initializer_list<int64_t> values);
   Launch& word(uint32_t bits);
+  // A Bits. A float16 is given as it is stored.
+  Launch& element(Scalar value, DType storage);
 
-  void run(int64_t invocations);
-  void run_groups(int64_t groups);
+  // `steps` is about how many elements one invocation or group reads, or products it adds.
+  void run(int64_t invocations, int64_t steps = 1);
+  void run_groups(int64_t groups, int64_t steps);
 
  private:
   Queue& queue_;
@@ -79,8 +94,7 @@ class Launch {
 // Throws Unsupported where shaders cannot index that far.
 int32_t checked_index(int64_t value);
 
-// The number as an element of `storage`.
-uint32_t bits_of(Scalar value, DType storage);
+ElementType element_type_of(DType storage);
 
 inline Array viewed(const Array& x, const View& view) {
   return {x.buffer, x.storage, apply_view(x.layout, view)};

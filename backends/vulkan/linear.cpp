@@ -46,6 +46,10 @@ int64_t tile_count(int64_t m, int64_t n) {
   return ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
 }
 
+int64_t steps_of_tile(int64_t k) {
+  return std::min<int64_t>(k, kMatmulChunk) * kMatmulTile * kMatmulTile;
+}
+
 // Tiles pay off unless most of each one is padding.
 bool suits_tiles(int64_t m, int64_t n, int64_t k) {
   return k >= kMatmulDepth && 4 * m * n >= tile_count(m, n) * kMatmulTile * kMatmulTile;
@@ -69,6 +73,7 @@ Array VulkanPrimitives::matmul(const Array& a, const Array& b) {
   const int64_t count = element_count(shape);
   const int64_t chunks = ceil_div(checked_index(k), kMatmulChunk);
 
+  if (is_half(a) && chunks > 1) return as_half(matmul(as_single(a), as_single(b)));
   if (chunks > 1 && chunks * count > kMaxPartialElements) {
     const auto product = [&](const Span& span) {
       return matmul(part_of(a, column_axis, span), part_of(b, row_axis, span));
@@ -85,9 +90,9 @@ Array VulkanPrimitives::matmul(const Array& a, const Array& b) {
   launch.ints({batch.stride(0, row_axis), batch.stride(0, column_axis), batch.stride(1, row_axis),
                batch.stride(1, column_axis)});
   if (is_tiled) {
-    launch.run_groups(chunks * batch.count() * tile_count(m, n));
+    launch.run_groups(chunks * batch.count() * tile_count(m, n), steps_of_tile(k));
   } else {
-    launch.run(chunks * count);
+    launch.run(chunks * count, std::min<int64_t>(k, kMatmulChunk));
   }
   return sum_of_parts(parts, shape);
 }
@@ -102,7 +107,7 @@ std::optional<Array> VulkanPrimitives::convolve(const Array& x, const Array& fil
   const int64_t count = element_count(shape);
   const int64_t chunks = ceil_div(k, kMatmulChunk);
   if (!uses_tiles_ || window.input.size() != 2 || !suits_tiles(m, n, k) ||
-      (chunks > 1 && count > kMaxPartialElements / chunks))
+      (chunks > 1 && (is_half(x) || count > kMaxPartialElements / chunks)))
     return std::nullopt;
 
   const Array source = x.layout.is_dense() ? x : dense_copy(gpu_, x);
@@ -110,13 +115,13 @@ std::optional<Array> VulkanPrimitives::convolve(const Array& x, const Array& fil
   const Array parts = gpu_.allocate(x.storage, {chunks, count});
   const int64_t images = x.shape()[0] * groups;
   Launch launch(gpu_, "convolve");
-  launch.address(source).address(weights).address(parts);
+  launch.type(x.storage).address(source).address(weights).address(parts);
   launch.ints({source.layout.offset, weights.layout.offset, m, n, k, chunks, images, groups,
                element_count(x.shape()) / images, window.output[1]});
   for (const WindowAxis& axis : {WindowAxis(window, 0), WindowAxis(window, 1)}) {
     launch.ints({axis.input, axis.pad, axis.taps.count, axis.taps.step, axis.positions.step});
   }
-  launch.run_groups(chunks * images * tile_count(m, n));
+  launch.run_groups(chunks * images * tile_count(m, n), steps_of_tile(k));
   return sum_of_parts(parts, shape);
 }
 
@@ -135,11 +140,12 @@ Array VulkanPrimitives::unfold(const Array& x, const Window& window, Scalar padd
   }
   const int64_t count = element_count(result.shape());
   Launch(gpu_, "unfold")
+      .size(x.storage)
       .walk(planes)
       .address(result)
       .address(gpu_.upload_table(table))
       .ints({count, rank, taps, positions})
-      .word(bits_of(padding, x.storage))
+      .element(padding, x.storage)
       .run(count);
   return result;
 }
@@ -174,6 +180,7 @@ Array VulkanPrimitives::fold(const Array& columns, const Window& window) {
   const Shape shape = join({sub_shape(columns.shape(), 0, 2), window.input});
   const int64_t count = element_count(shape);
   const int64_t chunks = ceil_div(checked_index(tries), kFoldChunk);
+  if (is_half(columns) && chunks > 1) return as_half(fold(as_single(columns), window));
   const Array parts = gpu_.allocate(columns.storage, {chunks, count});
   Launch(gpu_, "fold")
       .type(columns.storage)
@@ -181,7 +188,7 @@ Array VulkanPrimitives::fold(const Array& columns, const Window& window) {
       .address(parts)
       .address(gpu_.upload_table(table))
       .ints({count, chunks, rank, element_count(window.input), tries})
-      .run(chunks * count);
+      .run(chunks * count, rank * std::min<int64_t>(tries, kFoldChunk));
   return sum_of_parts(parts, shape);
 }
 

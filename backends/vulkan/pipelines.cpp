@@ -20,21 +20,29 @@ constexpr FloatMode kSignedZeroInfNanPreserve{4466, 4461};
 constexpr FloatMode kRoundingModeRte{4467, 4462};
 
 // A module may name only the modes that the device has, so they are added here and not in GLSL.
-void request(const FloatMode& mode, std::vector<uint32_t>& code) {
+void request(const FloatMode& mode, uint32_t width, std::vector<uint32_t>& code) {
   auto instruction = code.begin() + kHeaderWords;
   while ((*instruction & 0xFFFF) != kOpEntryPoint) instruction += *instruction >> 16;
   const uint32_t entry_point = instruction[2];
   code.insert(instruction + (*instruction >> 16),
-              {4 << 16 | kOpExecutionMode, entry_point, mode.execution_mode, 32});
+              {4 << 16 | kOpExecutionMode, entry_point, mode.execution_mode, width});
   code.insert(code.begin() + kHeaderWords, {2 << 16 | kOpCapability, mode.capability});
 }
 
-std::vector<uint32_t> with_ieee_floats(std::span<const uint32_t> module,
+std::vector<uint32_t> with_ieee_floats(const Shader& shader,
                                        const vk::PhysicalDeviceFloatControlsProperties& device) {
-  std::vector<uint32_t> code(module.begin(), module.end());
-  if (device.shaderDenormPreserveFloat32) request(kDenormPreserve, code);
-  if (device.shaderSignedZeroInfNanPreserveFloat32) request(kSignedZeroInfNanPreserve, code);
-  if (device.shaderRoundingModeRTEFloat32) request(kRoundingModeRte, code);
+  std::vector<uint32_t> code(shader.code.begin(), shader.code.end());
+  const auto request_if = [&](const FloatMode& mode, vk::Bool32 for_floats,
+                              vk::Bool32 for_doubles) {
+    if (shader.has_doubles ? for_doubles : for_floats)
+      request(mode, shader.has_doubles ? 64 : 32, code);
+  };
+  request_if(kDenormPreserve, device.shaderDenormPreserveFloat32,
+             device.shaderDenormPreserveFloat64);
+  request_if(kSignedZeroInfNanPreserve, device.shaderSignedZeroInfNanPreserveFloat32,
+             device.shaderSignedZeroInfNanPreserveFloat64);
+  request_if(kRoundingModeRte, device.shaderRoundingModeRTEFloat32,
+             device.shaderRoundingModeRTEFloat64);
   return code;
 }
 
@@ -52,18 +60,25 @@ vk::Pipeline Pipelines::get(const Kernel& kernel) {
   return *pipeline;
 }
 
+std::set<std::string_view> Pipelines::shaders() const {
+  std::set<std::string_view> names;
+  for (const auto& [kernel, pipeline] : pipelines_) names.insert(kernel.shader);
+  return names;
+}
+
 vk::UniquePipeline Pipelines::compile(const Kernel& kernel) const {
   const std::vector<uint32_t> code =
-      with_ieee_floats(shader_code(kernel), context_.float_controls());
+      with_ieee_floats(shader_for(kernel), context_.float_controls());
   const vk::UniqueShaderModule module = context_.device().createShaderModuleUnique(
       {.codeSize = code.size() * sizeof(uint32_t), .pCode = code.data()});
 
-  const std::array values{kernel.type, kernel.op};
-  const std::array entries{vk::SpecializationMapEntry{0, 0, 4},
-                           vk::SpecializationMapEntry{1, 4, 4}};
+  const std::array values{static_cast<uint32_t>(kernel.type), kernel.op, kernel.other_bytes};
+  const std::array entries{vk::SpecializationMapEntry{0, 0, 4}, vk::SpecializationMapEntry{1, 4, 4},
+                           vk::SpecializationMapEntry{2, 8, 4}};
   const vk::SpecializationInfo constants{entries.size(), entries.data(), sizeof(values),
                                          values.data()};
-  const vk::ComputePipelineCreateInfo info{.stage = {.stage = vk::ShaderStageFlagBits::eCompute,
+  const vk::ComputePipelineCreateInfo info{.flags = vk::PipelineCreateFlagBits::eDispatchBase,
+                                           .stage = {.stage = vk::ShaderStageFlagBits::eCompute,
                                                      .module = *module,
                                                      .pName = "main",
                                                      .pSpecializationInfo = &constants},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "vulkan/context.h"
 #include "vulkan/kernel.h"
@@ -14,6 +15,7 @@ class Pipelines {
 
   vk::PipelineLayout layout() const { return *layout_; }
   vk::Pipeline get(const Kernel& kernel);
+  std::set<std::string_view> shaders() const;
 
  private:
   vk::UniquePipeline compile(const Kernel& kernel) const;

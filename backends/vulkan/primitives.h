@@ -9,12 +9,12 @@ namespace parity::vulkan {
 // along_axis.cpp, indexing.cpp and linear.cpp.
 class VulkanPrimitives final : public Primitives {
  public:
-  VulkanPrimitives(Gpu gpu, bool uses_tiles);
+  VulkanPrimitives(Gpu gpu, bool uses_tiles, const StorageTypes& storage);
 
-  DeviceInfo device_info() const override { return gpu_.queue->device_info(); }
+  DeviceInfo device_info() const override { return gpu_.queue().device_info(); }
   const StorageTypes& storage_types() const override { return storage_types_; }
 
-  Array upload(const HostTensor& host) override { return gpu_.upload(host); }
+  Array upload(const HostTensor& host) override;
   HostTensor download(const Array& x) override;
   Array iota(int64_t count) override;
   Array assemble(const Shape& shape, const std::vector<Piece>& pieces) override;
@@ -45,6 +45,12 @@ class VulkanPrimitives final : public Primitives {
  private:
   // Adds up dense partial results of shape [parts, elements], and gives the sum `shape`.
   Array sum_of_parts(const Array& parts, const Shape& shape);
+  // Work that takes several passes keeps its partial results in f32, so that it rounds once.
+  static bool is_half(const Array& x) { return x.storage == DType::Float16; }
+  Array as_single(const Array& x) { return cast(x, DType::Float32); }
+  Array as_half(const Array& x) { return cast(x, DType::Float16); }
+  // From the 32-bit positions that shaders work with.
+  Array as_indices(const Array& positions);
 
   Gpu gpu_;
   bool uses_tiles_;

@@ -1,5 +1,6 @@
 #include "vulkan/queue.h"
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -13,10 +14,13 @@ namespace {
 constexpr int64_t kMaxGroupsPerAxis = 65535;
 // Short batches keep a driver's watchdog quiet, and bound the memory that commands take.
 constexpr int kMaxPendingCommands = 1024;
-constexpr int64_t kMaxPendingGroups = 1 << 22;
+// A GPU of 100 GFLOPS takes a sixth of a second over this, and watchdogs allow two.
+constexpr int64_t kMaxPendingWork = int64_t{1} << 33;
 // An upload of up to this size travels inside the command buffer.
 constexpr size_t kMaxInlineBytes = 4096;
 constexpr uint64_t kIdleBytesToKeep = 256 << 20;
+
+constexpr const char* kLostEarlier = "the Vulkan device was lost in earlier work";
 
 using Stage = vk::PipelineStageFlagBits;
 using Access = vk::AccessFlagBits;
@@ -24,7 +28,9 @@ using Access = vk::AccessFlagBits;
 class DeviceQueue final : public Queue, public std::enable_shared_from_this<DeviceQueue> {
  public:
   DeviceQueue(int position, bool validate)
-      : context_(position, validate),
+      : position_(position),
+        validates_(validate),
+        context_(position, validate),
         memory_(context_.instance(), context_.physical_device(), context_.device()),
         pipelines_(context_) {
     const vk::Device device = context_.device();
@@ -35,14 +41,21 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
     commands_ = device.allocateCommandBuffers({.commandPool = *pool_, .commandBufferCount = 1})[0];
   }
 
-  bool is_broken() const {
-    const std::scoped_lock lock(mutex_);
-    return is_broken_;
-  }
+  bool is_broken() const { return is_broken_; }
   const Context& context() const override { return context_; }
   const DeviceInfo& device_info() const override { return context_.info(); }
+  bool has(Feature feature) const override { return context_.has(feature); }
+  std::shared_ptr<Queue> successor() override {
+    return is_broken() ? open(position_, validates_) : shared_from_this();
+  }
+  std::set<std::string_view> shaders_run() const override {
+    const std::scoped_lock lock(mutex_);
+    return pipelines_.shaders();
+  }
 
   std::shared_ptr<Buffer> allocate(uint64_t bytes) override {
+    // Commands that fill and update a buffer work in whole words, as do reads of 1-byte bools.
+    bytes = (bytes + 3) / 4 * 4;
     require<Unsupported>(bytes <= context_.max_allocation_bytes(), "a tensor of ", bytes,
                          " bytes is past this device's limit of ", context_.max_allocation_bytes());
     std::optional<MemoryPool::Range> range;
@@ -60,14 +73,15 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
   void fill(const Buffer& buffer, uint32_t word) override {
     const Allocation& target = own(buffer);
     exclusively([&] {
-      next_command().fillBuffer(target.range.buffer, target.range.offset, target.bytes, word);
+      next_command(static_cast<int64_t>(target.bytes))
+          .fillBuffer(target.range.buffer, target.range.offset, target.bytes, word);
     });
   }
 
   void write(const Buffer& buffer, std::span<const std::byte> bytes) override {
     const MemoryPool::Range& range = own(buffer).range;
     exclusively([&] {
-      if (bytes.size() <= kMaxInlineBytes) {
+      if (bytes.size() <= kMaxInlineBytes && bytes.size() % 4 == 0) {
         next_command().updateBuffer(range.buffer, range.offset, bytes.size(), bytes.data());
         return;
       }
@@ -97,15 +111,23 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
     });
   }
 
-  void dispatch(const Kernel& kernel, const Parameters& parameters, int64_t groups) override {
+  void dispatch(const Kernel& kernel, const Parameters& parameters, int64_t groups,
+                int64_t work) override {
+    // The groups lie in rows, and each command takes as many rows as one submission may hold.
+    const int64_t most_groups =
+        std::max(kMaxPendingWork / work, ceil_div(groups, kMaxGroupsPerAxis));
+    const int64_t rows = ceil_div(groups, std::min(most_groups, kMaxGroupsPerAxis));
+    const int64_t width = ceil_div(groups, rows);
+    const int64_t most_rows = most_groups / width;
     exclusively([&] {
       const vk::Pipeline pipeline = pipelines_.get(kernel);
-      next_command().bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
-      commands_.pushConstants(pipelines_.layout(), vk::ShaderStageFlagBits::eCompute, 0,
-                              sizeof(parameters), parameters.data());
-      const int64_t rows = ceil_div(groups, kMaxGroupsPerAxis);
-      commands_.dispatch(ceil_div(groups, rows), rows, 1);
-      pending_.groups += groups;
+      for (int64_t row = 0; row < rows; row += most_rows) {
+        const int64_t height = std::min(most_rows, rows - row);
+        next_command(width * height * work).bindPipeline(vk::PipelineBindPoint::eCompute, pipeline);
+        commands_.pushConstants(pipelines_.layout(), vk::ShaderStageFlagBits::eCompute, 0,
+                                sizeof(parameters), parameters.data());
+        commands_.dispatchBase(0, row, 0, width, height, 1);
+      }
     });
   }
 
@@ -125,12 +147,13 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
 
   struct Pending {
     int commands = 0;
-    int64_t groups = 0;
+    int64_t work = 0;
     uint64_t staged_bytes = 0;
   };
 
   const Allocation& own(const Buffer& buffer) const {
     const auto* allocation = dynamic_cast<const Allocation*>(&buffer);
+    require(allocation == nullptr || !allocation->owner->is_broken(), kLostEarlier);
     require(allocation != nullptr && allocation->owner.get() == this,
             "the array belongs to another backend or device");
     return *allocation;
@@ -139,10 +162,11 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
   template <class Work>
   void exclusively(const Work& work) {
     const std::scoped_lock lock(mutex_);
-    require(!is_broken_, "the Vulkan device was lost in earlier work");
+    require(!is_broken_, kLostEarlier);
     try {
       work();
     } catch (const vk::SystemError& error) {
+      if (error.code() == vk::Result::eErrorDeviceLost) is_broken_ = true;
       fail_with(error);
     }
   }
@@ -154,8 +178,10 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
   }
 
   // Makes way for one command, which starts once all earlier ones have finished.
-  vk::CommandBuffer next_command() {
-    if (pending_.commands >= kMaxPendingCommands || pending_.groups >= kMaxPendingGroups) submit();
+  vk::CommandBuffer next_command(int64_t work = 0) {
+    if (pending_.commands >= kMaxPendingCommands || pending_.work + work > kMaxPendingWork)
+      submit();
+    pending_.work += work;
     if (pending_.commands == 0) {
       commands_.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
     }
@@ -193,6 +219,8 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
     memory_.trim(idle_bytes_to_keep);
   }
 
+  int position_;
+  bool validates_;
   Context context_;
   MemoryPool memory_;
   Pipelines pipelines_;
@@ -201,22 +229,47 @@ class DeviceQueue final : public Queue, public std::enable_shared_from_this<Devi
   vk::UniqueCommandPool pool_;
   vk::CommandBuffer commands_;
   Pending pending_;
-  bool is_broken_ = false;
+  std::atomic<bool> is_broken_ = false;
   mutable std::mutex mutex_;
 };
+
+struct OpenQueues {
+  std::recursive_mutex mutex;
+  std::map<std::pair<int, bool>, std::weak_ptr<DeviceQueue>> by_choice;
+  // Those that took the place of a lost one, until their users come for them.
+  std::vector<std::shared_ptr<Queue>> spares;
+};
+
+OpenQueues& open_queues() {
+  static OpenQueues queues;
+  return queues;
+}
 
 }  // namespace
 
 std::shared_ptr<Queue> Queue::open(int device, bool validate) try {
-  static std::mutex mutex;
-  static std::map<std::pair<int, bool>, std::weak_ptr<DeviceQueue>> queues;
-  const std::scoped_lock lock(mutex);
-  std::weak_ptr<DeviceQueue>& known = queues[{device, validate}];
+  const std::scoped_lock lock(open_queues().mutex);
+  std::weak_ptr<DeviceQueue>& known = open_queues().by_choice[{device, validate}];
   std::shared_ptr<DeviceQueue> queue = known.lock();
   if (!queue || queue->is_broken()) known = queue = std::make_shared<DeviceQueue>(device, validate);
+  std::erase(open_queues().spares, queue);
   return queue;
 } catch (const vk::SystemError& error) {
   fail_with(error);
+}
+
+bool Queue::recover_lost_devices() try {
+  const std::scoped_lock lock(open_queues().mutex);
+  for (const auto& [choice, known] : open_queues().by_choice) {
+    const std::shared_ptr<DeviceQueue> lost = known.lock();
+    if (!lost || !lost->is_broken()) continue;
+    const std::shared_ptr<Queue> queue = open_queues().spares.emplace_back(lost->successor());
+    std::array<std::byte, 4> word{};
+    queue->read(*queue->allocate(word.size()), 0, word);
+  }
+  return true;
+} catch (const Error&) {
+  return false;
 }
 
 std::vector<DeviceInfo> Queue::list_devices() try {

@@ -5,24 +5,25 @@
 namespace parity::vulkan {
 namespace {
 
-constexpr uint32_t kAnyOp = UINT32_MAX;
-
-struct Shader {
-  std::string_view name;
-  uint32_t op;
-  std::span<const uint32_t> code;
-};
-
 #include "shader_table.inc"
 
 }  // namespace
 
-std::span<const uint32_t> shader_code(const Kernel& kernel) {
+std::span<const Shader> all_shaders() { return kShaders; }
+
+const Shader& shader_for(const Kernel& kernel) {
+  const bool holds_doubles = kernel.type == ElementType::Float && kernel.bytes == 8;
+  const Shader* found = nullptr;
   for (const Shader& shader : kShaders) {
-    if (shader.name != kernel.shader) continue;
-    if (shader.op == kAnyOp || shader.op == kernel.op) return shader.code;
+    const bool fits = shader.bytes == kernel.bytes && shader.result_bytes == kernel.result_bytes &&
+                      (shader.op == kAnyOp || shader.op == kernel.op) &&
+                      shader.name == kernel.shader;
+    // A shader with no arithmetic has no module for doubles, and needs none.
+    if (fits && (shader.has_doubles ? holds_doubles : found == nullptr)) found = &shader;
   }
-  fail("there is no shader ", kernel.shader, " for op ", kernel.op);
+  require<Unsupported>(found != nullptr, "there is no shader ", kernel.shader, " for op ",
+                       kernel.op, " on elements of ", kernel.bytes, " bytes");
+  return *found;
 }
 
 }  // namespace parity::vulkan

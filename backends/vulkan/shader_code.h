@@ -7,7 +7,19 @@
 
 namespace parity::vulkan {
 
-// The SPIR-V of the kernel's shaders/NAME.comp.
-std::span<const uint32_t> shader_code(const Kernel& kernel);
+inline constexpr uint32_t kAnyOp = UINT32_MAX;
+
+// One module of shaders/NAME.comp.
+struct Shader {
+  std::string_view name;
+  uint32_t bytes;
+  uint32_t result_bytes;
+  bool has_doubles;
+  uint32_t op;
+  std::span<const uint32_t> code;
+};
+
+std::span<const Shader> all_shaders();
+const Shader& shader_for(const Kernel& kernel);
 
 }  // namespace parity::vulkan

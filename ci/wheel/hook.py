@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,11 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # The pinned compiler's glibc. Every other library is in the wheel.
 TAG = "py3-none-manylinux_2_34_x86_64"
+
+
+def folder_of(package: str) -> str:
+    spec = find_spec(package)
+    return str(Path(spec.origin).parents[1]) if spec and spec.origin else ""
 
 
 class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
@@ -22,7 +28,7 @@ class ProgramHook(BuildHookInterface):  # type: ignore[type-arg]
         variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTHON")}
         variables |= {
             "ONNX_PARITY_PYTHON": sys.executable,
-            "ONNX_PARITY_RATTLER": os.pathsep.join(sys.path),
+            "ONNX_PARITY_RATTLER": os.pathsep.join(map(folder_of, ("rattler", "yaml"))),
         }
         # An editable install uses the build folder where it lies.
         prefix = [] if version == "editable" else [str(Path(self.scratch.name, "prefix"))]

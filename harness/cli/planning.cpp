@@ -13,6 +13,7 @@
 #include "core/suggestion.h"
 #include "report/escape.h"
 #include "run/run.h"
+#include "run/vulkan_storage.h"
 
 namespace parity {
 namespace {
@@ -155,7 +156,11 @@ Plan make_plan(const RunArguments& arguments) {
             .checks_gradients = arguments.grad,
             .require_gpu = chosen.require_gpu};
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
-    plan.backends.push_back({spec, Expectations(expected, spec.name, family_name(spec))});
+    // The bundled files tell of the backend itself, whatever a run calls it.
+    const bool reads_bundled = !arguments.expected && !arguments.update.is_wanted;
+    plan.backends.push_back(
+        {spec, Expectations(expected, spec.name, family_name(spec, reads_bundled))});
+    if (has_wider_storage(spec)) plan.backends.back().expectations.allow_cures();
   }
   // Its optimisations have bugs of their own.
   if (!chosen.reference)

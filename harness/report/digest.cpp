@@ -235,6 +235,20 @@ std::vector<FailureGroup> failure_groups(const Report& report) {
   return groups;
 }
 
+std::map<std::string, std::set<std::string>> cases_by_need(const Report& report) {
+  std::map<std::string, std::set<DType>> types_by_case;
+  for (const Result& result : report.results) {
+    for (const DType type : result.needs) types_by_case[result.case_id].insert(type);
+  }
+  std::map<std::string, std::set<std::string>> cases;
+  for (const auto& [id, types] : types_by_case) {
+    std::vector<std::string> needs;
+    for (const DType type : types) needs.push_back(str(type, " as ", short_name_of(type)));
+    cases[joined(needs, ", ")].insert(id);
+  }
+  return cases;
+}
+
 std::string repeat_command(const Report& report, const Result& result) {
   const bool has_fault = !result.ran_well() && result.verdict != Verdict::Invalid;
   std::string command = has_fault ? "onnx-parity triage " : "onnx-parity run ";

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -67,6 +68,9 @@ struct FailureGroup {
 };
 // Unexpected groups come first, and then the largest.
 std::vector<FailureGroup> failure_groups(const Report& report);
+
+// The cases that some backend lacks the storage for, by what they need: "int64 as i64".
+std::map<std::string, std::set<std::string>> cases_by_need(const Report& report);
 
 // The shell command that looks into one result.
 std::string repeat_command(const Report& report, const Result& result);

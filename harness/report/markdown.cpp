@@ -82,6 +82,23 @@ void print_group(std::ostream& out, const Report& report, const FailureGroup& gr
   for (const std::string& line : failure_lines(report, smallest)) out << "    " << line << '\n';
 }
 
+void print_needs(std::ostream& out, const Report& report) {
+  std::vector<Row> rows{{"case", "needs", "passes on"}};
+  for (const auto& [need, ids] : cases_by_need(report)) {
+    for (const std::string& id : ids) {
+      std::vector<std::string> backends;
+      for (const Result& result : report.results) {
+        if (result.case_id == id && result.verdict == Verdict::Pass)
+          backends.push_back(result.backend);
+      }
+      rows.push_back({id, need, joined(backends, ", ")});
+    }
+  }
+  if (rows.size() == 1) return;
+  out << "\n## Storage that cases need\n\n";
+  print_table(out, rows);
+}
+
 }  // namespace
 
 std::string matrix_markdown(const Report& report) {
@@ -101,6 +118,7 @@ std::string matrix_markdown(const Report& report) {
   print_table(out, op_table(report, matrix));
   print_overrides(out, report);
   print_accuracy(out, report, matrix);
+  print_needs(out, report);
 
   out << "\n## Devices\n\n";
   std::vector<Row> devices{{"backend", "device", "driver", "precision", "narrowed storage"}};

@@ -94,7 +94,8 @@ struct Result {
   std::optional<Placement> placement;
   std::optional<Cause> cause;
   std::optional<NodeRef> node;
-  std::string optimizer;  // The backend's pass without which the failure goes.
+  std::string optimizer;     // The backend's pass without which the failure goes.
+  std::vector<DType> needs;  // The narrowed types whose full width would cure it.
   std::optional<GradientResult> gradient;
   std::string message;
   std::optional<Doubt> doubt;  // Release 0.1 wrote none, and took every `unverified` as expected.

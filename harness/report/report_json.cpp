@@ -211,6 +211,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.always("cause", result.cause);
   io.always("node", result.node);
   io.if_any("optimizer", result.optimizer);
+  io.if_any("needs", result.needs);
   auto gradient = result.gradient ? std::optional(result.gradient->verdict) : std::nullopt;
   io.always("gradient", gradient);
   io.always("message", result.message);

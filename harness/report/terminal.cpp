@@ -88,6 +88,15 @@ void print_notes(std::ostream& out, const Report& report) {
   if (warnings.size() > kWarnings) out << "  and " << warnings.size() - kWarnings << " more\n";
 }
 
+void print_storage_needs(std::ostream& out, const Report& report) {
+  const auto cases = cases_by_need(report);
+  if (!cases.empty()) out << "\nStorage that cases need\n";
+  for (const auto& [need, ids] : cases) {
+    out << "  " << need << ": " << printable(*ids.begin())
+        << (ids.size() > 1 ? str(" and ", ids.size() - 1, " more") : "") << '\n';
+  }
+}
+
 void print_hunt_totals(std::ostream& out, const Report& report) {
   constexpr int kCountWidth = 9;
   for (const auto& [outcome, count] : report.hunt->outcomes)
@@ -134,6 +143,7 @@ std::string terminal_summary(const Report& report) {
   print_groups(out, report);
   print_unverified(out, report);
   print_notes(out, report);
+  if (report.backends.size() > 1) print_storage_needs(out, report);
   const auto by_flag = std::ranges::find_if(report.results, [](const Result& result) {
     return result.tolerance && !result.has_override();
   });

@@ -8,6 +8,7 @@
 #include "gradient/check.h"
 #include "run/attempt.h"
 #include "run/saved_outputs.h"
+#include "run/vulkan_storage.h"
 #include "triage/failure.h"
 
 namespace parity {
@@ -263,6 +264,7 @@ class Evaluator::JobRun {
     case_rules_.on_done = [] {};
     listener_.on_cuts(evaluator_.investigate(
         backend, test_, attempt, reference_ ? &*reference_ : nullptr, case_rules_.on_run));
+    name_the_cure(evaluator_.reports_[backend].spec, attempt.result);
     if (plan_.checks_gradients && attempt.result.ran_well()) {
       // This stands if the process does not survive the check.
       attempt.result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};

@@ -114,12 +114,17 @@ std::optional<ToleranceOverride> Expectations::tolerance(const Result& result,
   return ToleranceOverride{entry->tolerance, entry->reason};
 }
 
+bool Expectations::is_silent(const KnownFailure& entry, const Result& result) const {
+  return entry.is_silent_on(result) ||
+         (allows_cures_ && result.is_clean() && entry.is_for_want_of_storage());
+}
+
 const KnownGroup* Expectations::group_for(const Result& result, const std::string& device) const {
   const KnownGroup* found = nullptr;
   for (const KnownGroup& group : file_.groups) {
     if (!group.failure.is_for(device) || !group.selects(result)) continue;
     if (group.covers(result)) return &group;
-    if (found == nullptr && !group.entry_for(result).is_silent_on(result)) found = &group;
+    if (found == nullptr && !is_silent(group.entry_for(result), result)) found = &group;
   }
   return found;
 }
@@ -139,7 +144,7 @@ void Expectations::judge(Result& result, const std::string& device) const {
     return;
   }
   const KnownFailure entry = group != nullptr ? group->entry_for(result) : *own;
-  if (entry.is_silent_on(result)) return;
+  if (is_silent(entry, result)) return;
   const std::string listed = outcome_text(entry);
   if (result.is_clean()) {
     result.standing = Standing::UnexpectedPass;
@@ -175,7 +180,7 @@ bool Expectations::update_groups(const Result& result, const std::string& device
       group.cases->push_back(result.case_id);
     }
     const KnownFailure entry = group.entry_for(result);
-    if (!group.selects(result) || entry.is_silent_on(result)) continue;
+    if (!group.selects(result) || is_silent(entry, result)) continue;
     if (group.covers(result) && !entry.is_dwarfed_by(result)) {
       if (needs_new_size(entry, result) && entry.is_computed == result.is_computed)
         group.sizes[result.case_id] = *error_size_of(result);
@@ -193,7 +198,7 @@ void Expectations::update(const Result& result, const std::string& device,
   auto entry = find_entry(failures, result, device);
   if (result.is_clean()) {
     // An entry for every device may lie under the one for this device.
-    while (entry != failures.end() && !entry->is_silent_on(result)) {
+    while (entry != failures.end() && !is_silent(*entry, result)) {
       failures.erase(entry);
       entry = find_entry(failures, result, device);
     }

@@ -26,6 +26,9 @@ class Expectations {
   // Takes in what another run may have written since.
   void reload();
 
+  // For a backend with wider storage than usual: a failure for want of storage may now pass.
+  void allow_cures() { allows_cures_ = true; }
+
   // The ids of its known failures that have these whereabouts.
   std::vector<std::string> listed(const CaseIndex& index, Whereabouts whereabouts) const;
   void forget(const std::string& case_id);
@@ -44,11 +47,13 @@ class Expectations {
   void save() const;
 
  private:
+  bool is_silent(const KnownFailure& entry, const Result& result) const;
   // The one that covers the result, or else any that selects it.
   const KnownGroup* group_for(const Result& result, const std::string& device) const;
   bool update_groups(const Result& result, const std::string& device, const std::string& reason);
 
   fs::path path_;
+  bool allows_cures_ = false;
   KnownFile file_;
   std::string text_as_read_ = known_file_text({});
 };

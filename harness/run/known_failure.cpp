@@ -54,6 +54,11 @@ bool KnownFailure::is_silent_on(const Result& result) const {
   return result.is_clean() && ((is_about_gradient && !result.gradient) || is_of_other_rule);
 }
 
+bool KnownFailure::is_for_want_of_storage() const {
+  return cause == Cause::Narrowing ||
+         (verdict == Verdict::Unsupported && reason.find(kBitsAreLost) != std::string::npos);
+}
+
 bool KnownFailure::is_dwarfed_by(const Result& result) const {
   const std::optional<ErrorSize> now = error_size_of(result);
   return size && now && now->dwarfs(*size);

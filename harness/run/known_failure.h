@@ -36,6 +36,7 @@ struct KnownFailure : Entry {
   bool covers(const Result& result) const;
   bool is_dwarfed_by(const Result& result) const;
   bool is_silent_on(const Result& result) const;
+  bool is_for_want_of_storage() const;
 };
 
 // One entry for many cases. It selects those that fit all of `cases`, `op` and `type`, and each of

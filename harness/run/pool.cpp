@@ -129,6 +129,10 @@ class Pool {
         break;
       case Kind::Failed:
         throw UsageError(message.text);
+      case Kind::Retire:
+        if (slot.next) queue_.push_front(*std::move(slot.next));
+        queue_.push_front(*std::move(slot.task));
+        return start_worker(slot);
       case Kind::Ready:
         slot.is_ready = true;
         if (!std::exchange(has_started_, true))

@@ -12,6 +12,7 @@
 #include "imitation/imitation.h"
 #include "run/adapters.h"
 #include "run/saved_outputs.h"
+#include "run/vulkan_storage.h"
 #include "vulkan/backend.h"
 
 namespace parity {
@@ -62,7 +63,8 @@ std::unique_ptr<Primitives> start_primitives(std::string_view whole, BackendOpti
   if (spec != "vulkan" && !spec.starts_with(kVulkanDevicePrefix)) refuse_backend(whole);
   VulkanOptions options{.primitives = common,
                         .validate = given.read_switch("validate", false),
-                        .uses_tiles = given.read_switch("tiles", true)};
+                        .uses_tiles = given.read_switch("tiles", true),
+                        .native_types = read_native_types(given)};
   if (spec != "vulkan") options.device = device_number(spec.substr(kVulkanDevicePrefix.size()));
   return make_vulkan_primitives(options);
 }
@@ -97,11 +99,11 @@ std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
   if (is_saved_outputs(spec)) return start_saved_outputs(spec);
   if (const auto setup = adapter_setup(spec))
     return with_declared_types(make_remote_backend(*setup));
-  BackendOptions::Pairs options = spec.options;
+  auto [name, plain_spec, options] = with_options_apart(spec);
   // By itself it would take every core in each worker. The user's own option comes later, and wins.
   if (spec.spec == "onnxruntime") options.emplace(options.begin(), "threads", str(cpu_threads()));
   BackendOptions given(options);
-  std::unique_ptr<Backend> backend = start_in_process(spec.spec, given);
+  std::unique_ptr<Backend> backend = start_in_process(plain_spec, given);
   given.check_all_read();
   return backend;
 }
@@ -129,9 +131,9 @@ std::string kernels_of(std::string_view spec) {
   return plugin_has_primitives(path) ? str(kPluginPrefix, fs::canonical(path).string()) : "";
 }
 
-std::string family_name(const BackendSpec& backend) {
-  const bool is_device = backend.name == backend.spec && is_built_in(backend.spec);
-  return is_device ? backend.name.substr(0, backend.name.find(':')) : backend.name;
+std::string family_name(const BackendSpec& backend, bool under_any_name) {
+  const bool is_kin = (backend.name == backend.spec || under_any_name) && is_built_in(backend.spec);
+  return is_kin ? backend.spec.substr(0, backend.spec.find(':')) : backend.name;
 }
 
 std::vector<std::string> built_in_specs() {

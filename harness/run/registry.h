@@ -36,7 +36,7 @@ bool is_built_in(std::string_view spec);
 std::string kernels_of(std::string_view spec);
 // The name under which a backend's known failures are kept if it has no file of its own: "vulkan"
 // for "vulkan:0".
-std::string family_name(const BackendSpec& backend);
+std::string family_name(const BackendSpec& backend, bool under_any_name = false);
 
 // The specs that need no path or module, with one for each Vulkan device.
 std::vector<std::string> built_in_specs();

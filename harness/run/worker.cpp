@@ -5,6 +5,7 @@
 #include "core/progress.h"
 #include "report/report_json.h"
 #include "run/stage.h"
+#include "vulkan/backend.h"
 
 namespace parity {
 namespace {
@@ -80,6 +81,7 @@ void run_worker(const Plan& plan, const Channel& channel) {
   });
   while (true) {
     const Job job = receive_job(channel);
+    if (!recover_vulkan_devices()) return send_message(channel, {.kind = Kind::Retire});
     forget_own_output();
     restart_progress();
     evaluator->evaluate(job, messenger);

@@ -9,9 +9,10 @@ namespace parity {
 
 struct WorkerMessage {
   // Ready carries the backends as JSON, and Failed says why they cannot start.
-  // Progress is a line for the user.
-  // The rest are JobListener's calls, and carry a result as JSON. Crash is a Verdict of `crash`.
-  enum class Kind : uint8_t { Ready, Failed, Start, Verdict, Crash, Finish, Progress };
+  // Progress is a line for the user. Retire hands its jobs back, since it has lost its device for
+  // good. The rest are JobListener's calls, and carry a result as JSON. Crash is a Verdict of
+  // `crash`.
+  enum class Kind : uint8_t { Ready, Failed, Start, Verdict, Crash, Finish, Progress, Retire };
 
   Kind kind;
   size_t backend = 0;

@@ -55,6 +55,11 @@ class Diagnosis {
   void look_for_narrowing() {
     const bool has_failed =
         result_.verdict == Verdict::Mismatch || result_.verdict == Verdict::Error;
+    if (result_.verdict == Verdict::Unsupported && result_.message.ends_with(kBitsAreLost)) {
+      std::ranges::copy_if(std::array{DType::Int64, DType::Float64},
+                           std::back_inserter(result_.needs),
+                           [&](DType type) { return run_.rules.storage.narrows(type); });
+    }
     if (!has_failed && !result_.ran_well()) return;
     std::unique_ptr<Interpreter> wide;
     try {
@@ -70,6 +75,7 @@ class Diagnosis {
         result_.node = loss->node;
         is_node_settled_ = !loss->is_in_source;
         result_.message += "; " + loss->description;
+        result_.needs = types_to_widen(*wide, run_.feeds, *run_.want, run_.rules, loss->type);
         return;
       }
     }

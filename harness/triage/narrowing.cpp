@@ -95,6 +95,7 @@ class Narrower final : public Observer {
     };
     if (std::ranges::any_of(findings_, is_same)) return;
     const std::string_view storage = short_name_of(storage_.of(type));
+    finding.loss.type = type;
     finding.is_overflow = misfit.has_value();
     finding.loss.description +=
         misfit ? str(" ", misfit->to_string(), ", which does not fit ", storage)
@@ -180,6 +181,26 @@ std::optional<Loss> explain_by_narrowing(Interpreter& wide, const Feeds& feeds,
     return suspects.front().loss;
   }
   return std::nullopt;
+}
+
+std::vector<DType> types_to_widen(Interpreter& wide, const Feeds& feeds,
+                                  const std::vector<HostValue>& want, const Rules& rules,
+                                  DType first) {
+  Rules lenient = rules;
+  lenient.accuracy.float64_relative.reset();
+  StorageTypes storage = rules.storage;
+  std::vector<DType> types{first};
+  while (true) {
+    storage.set(types.back(), types.back());
+    Narrower rest(storage, OnUpload::Saturates);
+    if (!has_wrong_values(attempt(wide, feeds, rest), want, lenient) || rest.findings().empty())
+      break;
+    const auto overflow = std::ranges::find_if(rest.findings(), &Finding::is_overflow);
+    types.push_back(
+        (overflow != rest.findings().end() ? *overflow : rest.findings().front()).loss.type);
+  }
+  std::ranges::sort(types);
+  return types;
 }
 
 }  // namespace parity

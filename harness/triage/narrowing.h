@@ -16,6 +16,7 @@ struct Loss {
   std::optional<NodeRef> node;  // The node that makes it, or else the first that reads it.
   std::string description;
   bool is_in_source = false;  // An input or an initializer holds it.
+  DType type = DType::Int64;
 };
 
 bool narrows_anything(const StorageTypes& storage);
@@ -30,5 +31,10 @@ std::optional<Loss> find_overflow(Interpreter& wide, const Feeds& feeds,
 std::optional<Loss> explain_by_narrowing(Interpreter& wide, const Feeds& feeds,
                                          const std::vector<HostValue>* got,
                                          const std::vector<HostValue>& want, const Rules& rules);
+
+// The narrowed types that need their full width for the run to give `want`, starting from `first`.
+std::vector<DType> types_to_widen(Interpreter& wide, const Feeds& feeds,
+                                  const std::vector<HostValue>& want, const Rules& rules,
+                                  DType first);
 
 }  // namespace parity

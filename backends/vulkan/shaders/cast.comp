@@ -1,22 +1,38 @@
 #version 450
-// Between floats and the integers of kType. kOp is 1 toward floats.
+// From an element of kType to one whose type is kOp.
+// Elements: 1 2 4 8
+// Results: 1 2 4 8
+#define KEEPS_BITS
 #include "common.glsl"
-#include "arithmetic.glsl"
 #include "map_one.glsl"
 
-uint to_float(uint x) {
-  return (is_negative_integer(x) ? kSignBit : 0) | nearest_float(integer_size(x), 0);
-}
+const Word kTopBit = Word(1) << (8 * BYTES - 1);
+const Word kResultTopBit = Word(1) << (8 * RESULT_BYTES - 1);
 
-// Vulkan leaves the conversion undefined outside the integer's range.
-uint to_integer(uint x) {
-  bool is_negative = sign_of(x) != 0;
-  if (is_nan(x) || (kType == kUint && is_negative)) return 0;
-  if (size_of(x) >= as_bits(kType == kInt ? 2147483648.0 : 4294967296.0)) {
-    return identity(is_negative ? kMax : kMin);
+Format format_of(int bytes) { return bytes == 2 ? kHalf : bytes == 4 ? kSingle : kDouble; }
+
+// Saturating, and with NaN as 0.
+Word to_integer(Word x) {
+  bool is_negative = x >= kTopBit;
+  Word size = x & (kTopBit - 1);
+  if (size > infinity_of(format_of(BYTES)) || (kOp == kUint && is_negative)) return 0;
+  Parts parts = parts_of(size, format_of(BYTES));
+  int top = format_of(BYTES).mantissa_bits + parts.exponent;
+  if (top >= 8 * RESULT_BYTES - int(kOp == kInt) || size == infinity_of(format_of(BYTES))) {
+    return kOp == kUint ? ~Word(0) : kResultTopBit - Word(!is_negative);
   }
-  uint size = uint(as_float(size_of(x)));
+  if (top < 0) return 0;
+  size = parts.mantissa << max(parts.exponent, 0) >> max(-parts.exponent, 0);
   return is_negative ? 0 - size : size;
 }
 
-uint apply(uint x) { return kOp == 1 ? to_float(x) : to_integer(x); }
+Word apply(Word x) {
+  if (kType == kFloat) {
+    return kOp == kFloat ? converted(x, format_of(BYTES), format_of(RESULT_BYTES)) : to_integer(x);
+  }
+  bool is_negative = kType == kInt && x >= kTopBit;
+  if (is_negative) x |= 0 - kTopBit;
+  if (kOp != kFloat) return x;
+  Word size = nearest_float(is_negative ? 0 - x : x, 0, format_of(RESULT_BYTES));
+  return is_negative ? kResultTopBit | size : size;
+}

@@ -1,10 +1,12 @@
-// Memory and indexing. Every element is 32 bits, and is loaded and stored as a uint.
+// What every shader starts with: its types, its constants, memory, and walks over arrays.
 
 #extension GL_EXT_buffer_reference : require
 #extension GL_EXT_buffer_reference_uvec2 : require
 #extension GL_EXT_control_flow_attributes : require
 
 #include "sizes.glsl"
+#include "word.glsl"
+#include "float_bits.glsl"
 
 #ifndef GROUP_SIZE
 #define GROUP_SIZE kGroupSize
@@ -18,20 +20,9 @@ const uint kOp = FIXED_OP;
 #else
 layout(constant_id = 1) const uint kOp = 0;
 #endif
+layout(constant_id = 2) const uint kOtherBytes = 4;
 
-layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint at[]; };
-
-// Two words and not a uvec2, so that the push constants have no padding.
-struct Address {
-  uint low;
-  uint high;
-};
-
-uint load(Address base, uint index) { return Words(uvec2(base.low, base.high)).at[index]; }
-
-void store(Address base, uint index, uint value) {
-  Words(uvec2(base.low, base.high)).at[index] = value;
-}
+#include "memory.glsl"
 
 // Large dispatches have several rows of workgroups.
 uint group_index() { return gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x; }
@@ -86,4 +77,4 @@ uint offset_in(Operand x, uvec4 position) {
          position[2] * x.strides[2] + position[3] * x.strides[3];
 }
 
-uint load(Operand x, uvec4 position) { return load(x.base, offset_in(x, position)); }
+Word load(Operand x, uvec4 position) { return load(x.base, offset_in(x, position)); }

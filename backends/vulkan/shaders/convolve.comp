@@ -1,5 +1,6 @@
 #version 450
 // A 2-D convolution as a tiled product of the filters and the unfolded input, which is never stored.
+// Elements: 2 4 double
 #define GROUP_SIZE kMatmulTile
 #include "common.glsl"
 #include "arithmetic.glsl"
@@ -39,7 +40,7 @@ bool find_task(uint index, out Task task) {
   return chunk < chunks;
 }
 
-uint load_a(Task task, uint row, uint i) { return load(filters, task.a_start + row * k + i); }
+Word load_a(Task task, uint row, uint i) { return load(filters, task.a_start + row * k + i); }
 
 // One window position, and its next tap.
 struct Column {
@@ -59,12 +60,12 @@ Column start_column(Task task, uint position) {
                 left, tap_down, tap_across);
 }
 
-uint next_in(inout Column column) {
+Word next_in(inout Column column) {
   // A coordinate before the input wraps around to one far past it.
   uint row = column.top + column.tap_down * down.dilation;
   uint place = column.left + column.tap_across * across.dilation;
   bool is_inside = row < down.size && place < across.size;
-  uint value = load(x, column.plane + (is_inside ? row * across.size + place : 0));
+  Word value = load(x, column.plane + (is_inside ? row * across.size + place : 0));
   bool ends_row = ++column.tap_across == across.taps;
   column.tap_across = ends_row ? 0 : column.tap_across;
   column.tap_down += uint(ends_row);

@@ -1,4 +1,6 @@
 #version 450
+// Elements: 1 2 4 8
+#define KEEPS_BITS
 #include "common.glsl"
 
 layout(push_constant) uniform Parameters {

@@ -1,4 +1,6 @@
 #version 450
+// Elements: 1 2 4 8
+#define KEEPS_BITS
 #include "common.glsl"
 
 layout(push_constant) uniform Parameters {
@@ -17,9 +19,9 @@ void main() {
   uint from = source_offset;
   uint to = target_offset;
   for (uint row = 0; row < 3 * rank; row += 3) {
-    uint coordinate = take_digit(rest, load(axes, row));
-    from += coordinate * load(axes, row + 1);
-    to += coordinate * load(axes, row + 2);
+    uint coordinate = take_digit(rest, load_uint(axes, row));
+    from += coordinate * load_uint(axes, row + 1);
+    to += coordinate * load_uint(axes, row + 2);
   }
   store(target, to, load(source, from));
 }

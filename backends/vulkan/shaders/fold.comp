@@ -1,6 +1,7 @@
 #version 450
 // Each invocation tries one chunk of the candidates for one input position. Along each axis, one
 // of the tap and the window position is tried, and the other is solved for.
+// Elements: 2 4 8 double
 #include "common.glsl"
 #include "arithmetic.glsl"
 
@@ -27,7 +28,7 @@ struct Steps {
 };
 
 Steps steps_at(uint entry) {
-  return Steps(load(axes, entry), load(axes, entry + 1), load(axes, entry + 2));
+  return Steps(load_uint(axes, entry), load_uint(axes, entry + 1), load_uint(axes, entry + 2));
 }
 
 // Whether the candidate reaches the position. If so, `offset` moves to its element.
@@ -35,9 +36,10 @@ bool reaches(uint candidate, uint position, inout uint offset) {
   for (uint row = 0; row < rank * kRowSize; row += kRowSize) {
     Steps tried = steps_at(row + kTried);
     Steps solved = steps_at(row + kSolved);
-    uint padded = take_digit(position, load(axes, row + kInputSize)) + load(axes, row + kPad);
+    uint padded =
+        take_digit(position, load_uint(axes, row + kInputSize)) + load_uint(axes, row + kPad);
     uint highest = min(padded / tried.step, tried.count - 1);
-    uint back = take_digit(candidate, load(axes, row + kTries));
+    uint back = take_digit(candidate, load_uint(axes, row + kTries));
     if (int(padded) < 0 || back > highest) return false;
 
     uint solution = padded - (highest - back) * tried.step;
@@ -55,7 +57,7 @@ void main() {
   uint position = take_digit(plane, plane_size);
   uint start = offset_in(columns, position_in(planes, plane));
 
-  uint sum = 0;
+  Word sum = 0;
   for (uint i = chunk * kFoldChunk; i < min((chunk + 1) * kFoldChunk, tries); ++i) {
     uint offset = start;
     if (reaches(i, position, offset)) sum = add(sum, load(columns.base, offset));

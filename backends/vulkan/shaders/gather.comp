@@ -1,4 +1,6 @@
 #version 450
+// Elements: 1 2 4 8
+#define KEEPS_BITS
 #include "common.glsl"
 
 layout(push_constant) uniform Parameters {
@@ -6,7 +8,7 @@ layout(push_constant) uniform Parameters {
   Operand x;
   Operand indices;
   Address result;
-  int length;
+  uint length;
   uint stride;
 };
 
@@ -14,7 +16,6 @@ void main() {
   uint index = invocation_index();
   if (index >= grid.count) return;
   uvec4 position = position_in(grid, index);
-  // Nothing else checks the bounds of a buffer address.
-  uint chosen = uint(clamp(int(load(indices, position)), 0, length - 1));
+  uint chosen = load_index(indices.base, offset_in(indices, position), length);
   store(result, index, load(x.base, offset_in(x, position) + chosen * stride));
 }

@@ -1,4 +1,5 @@
 #version 450
+// Elements: 4 8
 #include "common.glsl"
 
 layout(push_constant) uniform Parameters {

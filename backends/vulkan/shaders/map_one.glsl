@@ -10,7 +10,7 @@ layout(push_constant) uniform Parameters {
   Address result;
 };
 
-uint apply(uint x);
+Word apply(Word x);
 
 void main() {
   uint index = invocation_index();

@@ -7,7 +7,7 @@ layout(push_constant) uniform Parameters {
   Address result;
 };
 
-uint apply(uint a, uint b);
+Word apply(Word a, Word b);
 
 void main() {
   uint index = invocation_index();

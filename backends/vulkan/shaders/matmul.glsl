@@ -26,6 +26,6 @@ bool find_task(uint index, out Task task) {
   return chunk < chunks;
 }
 
-uint load_a(Task task, uint row, uint i) {
+Word load_a(Task task, uint row, uint i) {
   return load(a.base, task.a_start + row * a_row_stride + i * a_k_stride);
 }

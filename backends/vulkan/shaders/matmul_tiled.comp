@@ -1,4 +1,5 @@
 #version 450
+// Elements: 2 4 8 double
 #define GROUP_SIZE kMatmulTile
 #include "common.glsl"
 #include "arithmetic.glsl"
@@ -12,8 +13,8 @@ Column start_column(Task task, uint column) {
   return Column(task.b_start + task.k_begin * b_k_stride + column * b_column_stride);
 }
 
-uint next_in(inout Column column) {
-  uint value = load(b.base, column.next);
+Word next_in(inout Column column) {
+  Word value = load(b.base, column.next);
   column.next += b_k_stride;
   return value;
 }

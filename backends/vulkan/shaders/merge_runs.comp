@@ -1,5 +1,6 @@
 #version 450
 // Merges pairs of sorted runs. Each element searches the other run of its pair for its place.
+// Elements: 4 8
 #include "common.glsl"
 
 layout(push_constant) uniform Parameters {
@@ -17,7 +18,7 @@ void main() {
   if (index >= count) return;
   uint position = index % length;
   uint start = index - position;
-  uint key = load(keys, index);
+  Word key = load(keys, index);
 
   // Equal keys of the left run go first, which keeps the sort stable.
   bool is_right = (position & width) != 0;
@@ -26,7 +27,7 @@ void main() {
   uint high = min(other + width, length);
   while (low < high) {
     uint middle = (low + high) / 2;
-    uint rival = load(keys, start + middle);
+    Word rival = load(keys, start + middle);
     if (rival < key || (rival == key && is_right)) {
       low = middle + 1;
     } else {
@@ -35,5 +36,5 @@ void main() {
   }
   uint place = start + (position & ~width) + (low - other);
   store(merged_keys, place, key);
-  store(merged_order, place, load(order, index));
+  store_uint(merged_order, place, load_uint(order, index));
 }

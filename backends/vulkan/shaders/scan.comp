@@ -1,5 +1,6 @@
 #version 450
 // Each invocation scans one run of one line, on top of the total of the runs before it.
+// Elements: 2 4 8 double
 #include "common.glsl"
 #include "arithmetic.glsl"
 
@@ -22,7 +23,7 @@ void main() {
   uint from = offset_in(x, line);
   uint to = offset_in(result, line);
 
-  uint total = identity(kOp);
+  Word total = identity(kOp);
   if (run > 0) total = load(totals, index - lines.count);
   for (uint i = run * kRun; i < min((run + 1) * kRun, length); ++i) {
     total = combine(kOp, total, load(x.base, from + i * x_stride));

@@ -2,6 +2,7 @@
 // One pass over updates that are sorted by target. On entry, each value stands for up to `step`
 // updates of its target from there on. A pass makes that kRun times as many, and in the last one
 // the first update of each target combines them all into the result.
+// Elements: 1 2 4 8 double
 #include "common.glsl"
 #include "arithmetic.glsl"
 
@@ -14,13 +15,12 @@ layout(push_constant) uniform Parameters {
   uint count;
   uint length;
   uint inner;
-  int result_length;
+  uint result_length;
   uint step;
   bool is_last;
 };
 
-// Nothing else checks the bounds of a buffer address.
-uint target_at(uint index) { return uint(clamp(int(load(targets, index)), 0, result_length - 1)); }
+uint target_at(uint index) { return load_index(targets, index, result_length); }
 
 void main() {
   uint index = invocation_index();
@@ -29,9 +29,9 @@ void main() {
   uint column = take_digit(outer, inner);
   uint position = take_digit(outer, length);
   uint target = target_at(index);
-  uint slot = is_last ? (outer * uint(result_length) + target) * inner + column : index;
+  uint slot = is_last ? (outer * result_length + target) * inner + column : index;
 
-  uint total = load(values, index);
+  Word total = load(values, index);
   if (kOp == kSet) {
     if (position + 1 < length && target_at(index + inner) == target) return;
   } else {

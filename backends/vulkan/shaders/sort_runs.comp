@@ -1,5 +1,6 @@
 #version 450
 // The first pass of argsort. Each element counts those of its run that come before it.
+// Elements: 1 2 4 8
 #include "common.glsl"
 #include "arithmetic.glsl"
 
@@ -14,21 +15,25 @@ layout(push_constant) uniform Parameters {
   bool descending;
 };
 
-uint key_at(uint offset) { return order_key(load(x.base, offset)) ^ (descending ? ~0u : 0u); }
+Word key_at(uint offset) { return order_key(load(x.base, offset)) ^ (0 - Word(descending)); }
 
 void main() {
   uint line = invocation_index();
   if (line >= count) return;
   uint position = take_digit(line, length);
   uint start = offset_in(x, position_in(lines, line));
-  uint key = key_at(start + position * stride);
+  Word key = key_at(start + position * stride);
 
   uint first = position - position % kRun;
   uint place = line * length + first;
   for (uint i = first; i < min(first + kRun, length); ++i) {
-    uint other = key_at(start + i * stride);
+    Word other = key_at(start + i * stride);
     if (other < key || (other == key && i < position)) ++place;
   }
+#if BYTES == 8
   store(keys, place, key);
-  store(order, place, position);
+#else
+  store_uint(keys, place, key);
+#endif
+  store_uint(order, place, position);
 }

@@ -4,8 +4,8 @@
 
 const uint kSide = 8;  // Of an invocation's square, and of the workgroup's square of invocations.
 
-shared uint a_slice[kMatmulDepth][kMatmulTile];
-shared uint b_slice[kMatmulDepth][kMatmulTile];
+shared Word a_slice[kMatmulDepth][kMatmulTile];
+shared Word b_slice[kMatmulDepth][kMatmulTile];
 
 void main() {
   uint rest = group_index();
@@ -21,7 +21,7 @@ void main() {
   uint loaded_row = min(top + local, m - 1);
   Column loaded_column = start_column(task, min(left + local, n - 1));
 
-  uint sums[kSide][kSide];
+  Word sums[kSide][kSide];
   [[unroll]] for (uint i = 0; i < kSide * kSide; ++i) sums[i / kSide][i % kSide] = 0;
 
   for (uint first = task.k_begin; first < task.k_end; first += kMatmulDepth) {
@@ -32,12 +32,12 @@ void main() {
     }
     barrier();
     for (uint i = 0; i < depth; ++i) {
-      uint from_b[kSide];
+      Word from_b[kSide];
       [[unroll]] for (uint column = 0; column < kSide; ++column) {
         from_b[column] = b_slice[i][column * kSide + x];
       }
       [[unroll]] for (uint row = 0; row < kSide; ++row) {
-        uint from_a = a_slice[i][row * kSide + y];
+        Word from_a = a_slice[i][row * kSide + y];
         [[unroll]] for (uint column = 0; column < kSide; ++column) {
           sums[row][column] = multiply_add(from_a, from_b[column], sums[row][column]);
         }

@@ -1,8 +1,7 @@
 #version 450
+// Elements: 2 4 8 double
 #include "common.glsl"
 #include "arithmetic.glsl"
-#include "exponential.glsl"
-#include "trigonometry.glsl"
 #include "map_one.glsl"
 
 // UnaryOp
@@ -11,19 +10,23 @@ const uint kNeg = 0, kAbs = 1, kSign = 2, kFloor = 3, kCeil = 4, kRound = 5, kSq
            kTan = 15, kAsin = 16, kAcos = 17, kAtan = 18, kSinh = 19, kCosh = 20, kTanh = 21,
            kAsinh = 22, kAcosh = 23, kAtanh = 24;
 
-// Below this, a function whose slope at 0 is 1 rounds to its argument.
-const uint kTiny = 0x33000000u;  // 2^-25
+#ifdef Real
+#include "exponential.glsl"
+#include "trigonometry.glsl"
 
-uint to_whole(uint x) {
-  if (size_of(x) == 0 || size_of(x) >= as_bits(8388608.0)) return x;
+// Below this, a function whose slope at 0 is 1 rounds to its argument.
+const Word kTiny = kOne - (kMantissaBits + 2) * kLeadingOne;
+
+Word to_whole(Word x) {
+  if (size_of(x) == 0 || size_of(x) >= two_to_the(kMantissaBits)) return x;
   // A device may take a subnormal for zero, and the smallest normal number rounds the same way.
-  float value = as_float(sign_of(x) | max(size_of(x), kLeadingOne));
-  float whole = kOp == kFloor ? floor(value) : kOp == kCeil ? ceil(value) : roundEven(value);
+  Real value = as_float(sign_of(x) | max(size_of(x), kLeadingOne));
+  Real whole = kOp == kFloor ? floor(value) : kOp == kCeil ? ceil(value) : roundEven(value);
   return sign_of(x) | size_of(as_bits(whole));
 }
 
 // f(|x|), for each f with f(-x) = -f(x).
-float odd_function(float size) {
+Real odd_function(Real size) {
   if (kOp == kErf) return erf_of(size);
   if (as_bits(size) < kTiny) return size;
   if (kOp == kSin) return shifted_sin(size, 0);
@@ -36,12 +39,12 @@ float odd_function(float size) {
   return atanh_of(size);
 }
 
-uint float_function(uint x) {
-  float value = as_float(x);
-  float size = as_float(size_of(x));
+Word float_function(Word x) {
+  Real value = as_float(x);
+  Real size = as_float(size_of(x));
   if (kOp == kSign) return size_of(x) == 0 ? 0 : sign_of(x) | kOne;
   if (kOp == kFloor || kOp == kCeil || kOp == kRound) return to_whole(x);
-  if (kOp == kSqrt) return square_root(x);
+  if (kOp == kSqrt) return float_root(x);
   if (kOp == kExp) return as_bits(exp_of(value));
   if (kOp == kExpm1) return size_of(x) < kTiny ? x : as_bits(expm1_of(value));
   if (kOp == kLog) return as_bits(log_of(value));
@@ -53,10 +56,13 @@ uint float_function(uint x) {
   if (kOp == kAcosh) return as_bits(acosh_of(value));
   return sign_of(x) ^ as_bits(odd_function(size));
 }
+#endif
 
-uint apply(uint x) {
+Word apply(Word x) {
   if (kOp == kNeg) return negate(x);
   if (kOp == kAbs) return kType == kFloat ? size_of(x) : integer_size(x);
-  if (kType != kFloat) return is_negative_integer(x) ? ~0u : min(x, 1u);
-  return is_nan(x) ? x : float_function(x);
+#ifdef Real
+  if (kType == kFloat) return is_nan(x) ? x : float_function(x);
+#endif
+  return is_negative_integer(x) ? ~Word(0) : min(x, Word(1));
 }

@@ -1,4 +1,6 @@
 #version 450
+// Elements: 1 2 4 8
+#define KEEPS_BITS
 #include "common.glsl"
 
 // One row of `axes` per spatial axis, from the last to the first.
@@ -14,7 +16,7 @@ layout(push_constant) uniform Parameters {
   uint rank;
   uint taps;
   uint positions;
-  uint padding;
+  Bits padding;
 };
 
 void main() {
@@ -29,13 +31,13 @@ void main() {
   for (uint row = 0; row < rank * kRowSize; row += kRowSize) {
     // A coordinate before the input wraps around to one far past it.
     uint coordinate =
-        take_digit(position, load(axes, row + kPositions)) * load(axes, row + kStride) +
-        take_digit(tap, load(axes, row + kTaps)) * load(axes, row + kDilation) -
-        load(axes, row + kPad);
-    if (coordinate >= load(axes, row + kInputSize)) is_inside = false;
-    offset += coordinate * load(axes, row + kInputStride);
+        take_digit(position, load_uint(axes, row + kPositions)) * load_uint(axes, row + kStride) +
+        take_digit(tap, load_uint(axes, row + kTaps)) * load_uint(axes, row + kDilation) -
+        load_uint(axes, row + kPad);
+    if (coordinate >= load_uint(axes, row + kInputSize)) is_inside = false;
+    offset += coordinate * load_uint(axes, row + kInputStride);
   }
-  uint value = padding;
+  Word value = word_of(padding);
   if (is_inside) value = load(x.base, offset);
   store(result, index, value);
 }

@@ -97,6 +97,9 @@ function overviewView() {
     ]),
     failureGroups("Unexpected results, by root cause", false),
     failureGroups("Known failures, by root cause", true),
+    notesSection("Storage that cases need", "type to hold at full width", ({ needs }) =>
+      needs ? [needs.join(" and ")] : [],
+    ),
     notesSection("Tolerance overrides", "tolerance and reason", ({ tolerance }) =>
       tolerance ? [toleranceText(tolerance)] : [],
     ),
