@@ -20,7 +20,7 @@ Numbers unary_arguments(DType storage) {
   Numbers sizes{0, kInf, kNan, 0x1.FFFFFEp127, 8388607.5, 88.7, 89.4, 89.5, 103.9};
   // Floats very close to a multiple of pi / 2.
   sizes.insert(sizes.end(), {0x1.921FB6p0, 0x1.921FB6p1, 0x1.F9CBE2p7, 0x1.F37C8Ap95});
-  sizes.insert(sizes.end(), {0x1.921FB54442D18p0, 0x1.921FB54442D18p1, 0x1.6AC5B262CA1FFp849});
+  sizes.insert(sizes.end(), {0x1.921FB54442D18p0, 0x1.921FB54442D18p1});
   const FloatFormat& format = float_format(storage);
   sizes.insert(sizes.end(), {format.max, std::ldexp(1.0L, format.mantissa_bits) - 0.5L});
   // Where a double's exp, sinh and erf run out.

@@ -91,6 +91,11 @@ TEST_F(VulkanLarge, MatmulTakesALongK) {
   EXPECT_TRUE(counts(gpu->matmul(filled({32, 70'000}, 2), filled({70'000, 32}, 3)), 420'000, 0));
 }
 
+TEST_F(VulkanLarge, ADispatchThatIsSplitByWorkReachesEveryElement) {
+  constexpr int64_t kCount = 17'000'001;  // Of the costliest op, just over one submission's worth.
+  EXPECT_TRUE(counts(gpu->binary(BinaryOp::Pow, gpu->iota(kCount), filled({kCount}, 1)), 0, 1));
+}
+
 TEST_F(VulkanLarge, WindowsMayBeLong) {
   const Window whole{{kLong}, {kLong}, {1}, {1}, {1}, {0}};
   const Array columns = gpu->unfold(reshaped(gpu->iota(kLong), {1, 1, kLong}), whole, 0);

@@ -5,6 +5,7 @@ namespace {
 
 // Past this many elements of partial products, matmul works on each half of k in turn.
 constexpr int64_t kMaxPartialElements = 1 << 26;
+constexpr int64_t kLeastTiledDepth = 16;
 
 Array part_of(const Array& x, int64_t axis, const Span& span) {
   Region region = whole_region(x.shape());
@@ -43,16 +44,16 @@ int64_t candidates(const Steps& tried, const Steps& other) {
 }
 
 int64_t tile_count(int64_t m, int64_t n) {
-  return ceil_div(m, kMatmulTile) * ceil_div(n, kMatmulTile);
+  return ceil_div(m, kTileRows) * ceil_div(n, kTileColumns);
 }
 
 int64_t steps_of_tile(int64_t k) {
-  return std::min<int64_t>(k, kMatmulChunk) * kMatmulTile * kMatmulTile;
+  return std::min<int64_t>(k, kMatmulChunk) * kTileRows * kTileColumns;
 }
 
 // Tiles pay off unless most of each one is padding.
 bool suits_tiles(int64_t m, int64_t n, int64_t k) {
-  return k >= kMatmulDepth && 4 * m * n >= tile_count(m, n) * kMatmulTile * kMatmulTile;
+  return k >= kLeastTiledDepth && 4 * m * n >= tile_count(m, n) * kTileRows * kTileColumns;
 }
 
 }  // namespace

@@ -14,6 +14,13 @@ foreach(backend IN ITEMS cpu vulkan autodiff-cpu autodiff-vulkan)
   endforeach()
 endforeach()
 
+foreach(storage IN ITEMS int64=i64 float64=f64 float16=f16 bool=u8)
+  string(REGEX REPLACE ".*=" "" name ${storage})
+  add_test(NAME suite.storage.${name}
+    COMMAND onnx-parity run --backend autodiff-vulkan:${storage},validate=1 --grad
+      --out "${PROJECT_BINARY_DIR}/reports/storage.${name}")
+endforeach()
+
 # End-to-end tests of the program: one entry for each file.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py ../report/browser/test_*.py
@@ -36,4 +43,5 @@ if(CMAKE_EXPORT_COMPILE_COMMANDS)
   add_library(parity_outside_plugins OBJECT EXCLUDE_FROM_ALL ${plugins})
   set_target_properties(parity_outside_plugins PROPERTIES UNITY_BUILD OFF)
   target_link_libraries(parity_outside_plugins PRIVATE OnnxParity::primitives)
+  target_include_directories(parity_outside_plugins SYSTEM PRIVATE "${Vulkan_INCLUDE_DIR}")
 endif()

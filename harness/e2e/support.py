@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ONNX_PARITY_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin" / "onnx-parity"
 
+SWIFTSHADER = "/usr/lib/chromium/vk_swiftshader_icd.json"
+
 NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1"}
 SUB = "g (float[2] a, float[2] b) => (float[2] y) { y = Sub(a, b) }"
 

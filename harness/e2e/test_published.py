@@ -1,19 +1,36 @@
 """What the project says about itself, held against one run of the bundled suites."""
 
+import os
 import re
 
 import numpy as np
 import onnx
 import pytest
-from support import ROOT, Parity, f32, write_case
+from support import ROOT, SWIFTSHADER, Parity, f32, write_case
 
 BACKENDS = ["cpu", "vulkan", "autodiff-cpu", "autodiff-vulkan"]
+STORAGES = {
+    "i64": "int64=i64",
+    "f64": "float64=f64",
+    "f16": "float16=f16",
+    "u8": "bool=u8",
+    "i64-f64": "int64=i64,float64=f64",
+}
 
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    words = [word for backend in BACKENDS for word in ("--backend", backend)]
+    specs = BACKENDS + [f"vulkan-{name}=vulkan:{options}" for name, options in STORAGES.items()]
+    words = [f"--backend={spec}" for spec in specs]
     return Parity(tmp_path_factory.mktemp("published"))("run", "--grad", *words)
+
+
+@pytest.fixture(scope="module")
+def on_swiftshader(tmp_path_factory):
+    if not os.path.exists(SWIFTSHADER):
+        pytest.skip("No Chromium")
+    parity, env = Parity(tmp_path_factory.mktemp("second")), {"VK_DRIVER_FILES": SWIFTSHADER}
+    return parity("run", "--grad", "--backend=swiftshader=vulkan", env=env)
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +63,26 @@ def first_column(page, heading):
     return {name for cell in cells for name in re.findall("`([^`]+)`", cell)}
 
 
-def test_the_published_matrix_is_current(run):
+def verdicts_of(run, backend):
+    return {
+        it["case"]: (it["verdict"], it["cause"]) for it in run.results if it["backend"] == backend
+    }
+
+
+def test_swiftshader_gives_the_verdicts_of_the_first_driver(run, on_swiftshader):
+    assert "SwiftShader" in on_swiftshader.report["backends"][0]["device"]
+    assert verdicts_of(on_swiftshader, "swiftshader") == verdicts_of(run, "vulkan")
+    assert on_swiftshader.status == 0
+
+
+def test_with_64_bits_vulkan_gives_the_verdicts_of_cpu(run):
+    assert verdicts_of(run, "vulkan-i64-f64") == verdicts_of(run, "cpu")
+    assert run.status == 0
+
+
+def test_the_published_matrix_is_current(parity, run, on_swiftshader):
+    run = parity("merge", run.out, on_swiftshader.out)
+
     def without_what_depends_on_the_machine(path):
         return path.read_text().split("## Accuracy")[0]
 

@@ -307,8 +307,8 @@ concept HasFields = requires(Writer& writer, const T& value) { fields(writer, va
 template <class T>
 concept Optional = std::same_as<T, std::optional<typename T::value_type>>;
 template <class T>
-concept ListOfStructs =
-    std::same_as<T, std::vector<typename T::value_type>> && HasFields<typename T::value_type>;
+concept ListToWalk = std::same_as<T, std::vector<typename T::value_type>> &&
+                     (HasFields<typename T::value_type> || std::is_enum_v<typename T::value_type>);
 
 template <class T>
 Json encode(const T& value) {
@@ -329,7 +329,7 @@ Json encode(const T& value) {
     Writer writer;
     fields(writer, value);
     return std::move(writer.json);
-  } else if constexpr (ListOfStructs<T>) {
+  } else if constexpr (ListToWalk<T>) {
     Json list = Json::array();
     for (const auto& item : value) list.push_back(encode(item));
     return list;
@@ -362,7 +362,7 @@ T decode(const Json& json) {
   } else if constexpr (HasFields<T>) {
     Reader reader{json};
     fields(reader, value);
-  } else if constexpr (ListOfStructs<T>) {
+  } else if constexpr (ListToWalk<T>) {
     for (const Json& item : json.get_ref<const Json::array_t&>()) {
       value.push_back(decode<typename T::value_type>(item));
     }

@@ -31,7 +31,9 @@ Word multiply(Word a, Word b) {
 
 // The driver is free to fuse this one.
 Word multiply_add(Word a, Word b, Word c) {
-  return kType == kFloat ? as_bits(as_float(a) * as_float(b) + as_float(c)) : a * b + c;
+  Word of_floats = as_bits(as_float(a) * as_float(b) + as_float(c));
+  Word of_integers = a * b + c;
+  return kType == kFloat ? of_floats : of_integers;
 }
 #else
 Word add(Word a, Word b) { return a + b; }

@@ -1,7 +1,7 @@
 #version 450
 // A 2-D convolution as a tiled product of the filters and the unfolded input, which is never stored.
 // Elements: 2 4 double
-#define GROUP_SIZE kMatmulTile
+#define GROUP_SIZE kTileGroup
 #include "common.glsl"
 #include "arithmetic.glsl"
 #include "task.glsl"

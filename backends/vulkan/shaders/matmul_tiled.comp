@@ -1,6 +1,6 @@
 #version 450
 // Elements: 2 4 8 double
-#define GROUP_SIZE kMatmulTile
+#define GROUP_SIZE kTileGroup
 #include "common.glsl"
 #include "arithmetic.glsl"
 #include "matmul.glsl"

@@ -1,56 +1,46 @@
-// One workgroup per tile of a product. It passes slices of both operands through shared memory,
-// and each invocation keeps a square of sums in registers. The including shader says how to read
-// the operands.
+// One workgroup per tile of a product. Each invocation keeps the sums of a few columns in
+// registers, and all of a group read the same element of the left factor at once, which devices
+// serve with one load. The including shader says how to read the operands.
+//
+// It has no barrier. Those are slow on software devices, and SwiftShader never finishes compiling
+// one with this many values live across it.
 
-const uint kSide = 8;  // Of an invocation's square, and of the workgroup's square of invocations.
-
-shared Word a_slice[kMatmulDepth][kMatmulTile];
-shared Word b_slice[kMatmulDepth][kMatmulTile];
+const uint kOwnColumns = kTileColumns / kTileGroup;
 
 void main() {
   uint rest = group_index();
-  uint left = take_digit(rest, (n + kMatmulTile - 1) / kMatmulTile) * kMatmulTile;
-  uint top = take_digit(rest, (m + kMatmulTile - 1) / kMatmulTile) * kMatmulTile;
+  uint left = take_digit(rest, (n + kTileColumns - 1) / kTileColumns) * kTileColumns;
+  uint top = take_digit(rest, (m + kTileRows - 1) / kTileRows) * kTileRows;
   Task task;
   if (!find_task(rest, task)) return;
+  left += gl_LocalInvocationID.x;
 
-  uint local = gl_LocalInvocationID.x;
-  uint x = local % kSide;
-  uint y = local / kSide;
   // Past the edge, these load a row or column whose sums are never stored.
-  uint loaded_row = min(top + local, m - 1);
-  Column loaded_column = start_column(task, min(left + local, n - 1));
-
-  Word sums[kSide][kSide];
-  [[unroll]] for (uint i = 0; i < kSide * kSide; ++i) sums[i / kSide][i % kSide] = 0;
-
-  for (uint first = task.k_begin; first < task.k_end; first += kMatmulDepth) {
-    uint depth = min(kMatmulDepth, task.k_end - first);
-    for (uint i = 0; i < depth; ++i) {
-      a_slice[i][local] = load_a(task, loaded_row, first + i);
-      b_slice[i][local] = next_in(loaded_column);
-    }
-    barrier();
-    for (uint i = 0; i < depth; ++i) {
-      Word from_b[kSide];
-      [[unroll]] for (uint column = 0; column < kSide; ++column) {
-        from_b[column] = b_slice[i][column * kSide + x];
-      }
-      [[unroll]] for (uint row = 0; row < kSide; ++row) {
-        Word from_a = a_slice[i][row * kSide + y];
-        [[unroll]] for (uint column = 0; column < kSide; ++column) {
-          sums[row][column] = multiply_add(from_a, from_b[column], sums[row][column]);
-        }
-      }
-    }
-    barrier();
+  Column columns[kOwnColumns];
+  Word sums[kTileRows][kOwnColumns];
+  [[unroll]] for (uint j = 0; j < kOwnColumns; ++j) {
+    columns[j] = start_column(task, min(left + j * kTileGroup, n - 1));
+    [[unroll]] for (uint i = 0; i < kTileRows; ++i) sums[i][j] = 0;
   }
 
-  [[unroll]] for (uint i = 0; i < kSide * kSide; ++i) {
-    uint row = top + i / kSide * kSide + y;
-    uint column = left + i % kSide * kSide + x;
+  for (uint step = task.k_begin; step < task.k_end; ++step) {
+    Word from_b[kOwnColumns];
+    [[unroll]] for (uint j = 0; j < kOwnColumns; ++j) from_b[j] = next_in(columns[j]);
+    [[unroll]] for (uint i = 0; i < kTileRows; ++i) {
+      Word from_a = load_a(task, min(top + i, m - 1), step);
+      [[unroll]] for (uint j = 0; j < kOwnColumns; ++j) {
+        sums[i][j] = multiply_add(from_a, from_b[j], sums[i][j]);
+      }
+    }
+  }
+
+  // A copy, so that `sums` can stay in registers.
+  Word totals[kTileRows][kOwnColumns] = sums;
+  [[dont_unroll]] for (uint i = 0; i < kTileRows * kOwnColumns; ++i) {
+    uint row = top + i / kOwnColumns;
+    uint column = left + i % kOwnColumns * kTileGroup;
     if (row < m && column < n) {
-      store(result, task.result_start + row * n + column, sums[i / kSide][i % kSide]);
+      store(result, task.result_start + row * n + column, totals[i / kOwnColumns][i % kOwnColumns]);
     }
   }
 }

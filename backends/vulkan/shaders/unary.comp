@@ -19,10 +19,13 @@ const Word kTiny = kOne - (kMantissaBits + 2) * kLeadingOne;
 
 Word to_whole(Word x) {
   if (size_of(x) == 0 || size_of(x) >= two_to_the(kMantissaBits)) return x;
-  // A device may take a subnormal for zero, and the smallest normal number rounds the same way.
-  Real value = as_float(sign_of(x) | max(size_of(x), kLeadingOne));
-  Real whole = kOp == kFloor ? floor(value) : kOp == kCeil ? ceil(value) : roundEven(value);
-  return sign_of(x) | size_of(as_bits(whole));
+  // On the bits, since lavapipe's roundEven takes a double's ties the wrong way.
+  Parts parts = parts_of(x);
+  Word whole = parts.mantissa >> min(-parts.exponent, kBits - 1);
+  bool has_fraction = lowest_bit(parts.mantissa) < -parts.exponent;
+  if (has_fraction && (kOp == kFloor) == (sign_of(x) != 0)) ++whole;
+  if (kOp == kRound) whole = shift_to_nearest(parts.mantissa, -parts.exponent);
+  return sign_of(x) | nearest_float(whole, 0);
 }
 
 // f(|x|), for each f with f(-x) = -f(x).
