@@ -35,9 +35,10 @@ void map_lines(const Array& x, const Array& out, int64_t axis, const Function& f
 bool reduce_in_vectors(ReduceOp op, const Array& x, int64_t axis, const Array& out) {
   const int64_t length = x.shape()[axis];
   const int64_t stride = x.layout.strides[axis];
-  if (op == ReduceOp::Sum && stride == 1) {
-    map_lines<float, float>(x, out, axis, [](Line<float> from, Line<float> to, int64_t count) {
-      to[0] = static_cast<float>(simd::sum(from.first, count));
+  if (op != ReduceOp::Prod && stride == 1) {
+    map_lines<float, float>(x, out, axis, [&](Line<float> from, Line<float> to, int64_t count) {
+      to[0] = op == ReduceOp::Sum ? static_cast<float>(simd::sum(from.first, count))
+                                  : simd::extreme(op, from.first, count);
     });
     return true;
   }

@@ -1,8 +1,9 @@
 #include "cpu/blas.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
+#include "cpu/padded_window.h"
 #include "cpu/simd.h"
-#include "cpu/taps.h"
+#include "cpu/strips.h"
 #include "cpu/threads.h"
 
 namespace parity::cpu {
@@ -36,46 +37,41 @@ void weighted_sum(const T* x, const Ints& offsets, const T* weights, T* out, int
   }
 }
 
-// The padded input that the window reaches. Empty where most of it would go unused.
-std::optional<Shape> padded_input(const Window& window) {
-  Shape shape;
-  double size = 1;
-  for (size_t axis = 0; axis < window.input.size(); ++axis) {
-    if (window.strides[axis] > 2 || window.dilations[axis] > window.input[axis])
-      return std::nullopt;
-    shape.push_back((window.output[axis] - 1) * window.strides[axis] +
-                    (window.kernel[axis] - 1) * window.dilations[axis] + 1);
-    size *= static_cast<double>(shape.back());
-  }
-  const double columns = static_cast<double>(element_count(window.kernel)) *
-                         static_cast<double>(element_count(window.output));
-  return size <= 2 * columns ? std::optional(shape) : std::nullopt;
+// Each filter reads one channel, so there is no product worth making. The filter goes over all of
+// a padded channel as one line, and the window's positions are then picked out.
+template <class T>
+void convolve_depthwise(const Operands<T>& on, const PaddedWindow& window, int64_t positions) {
+  run_ranges(on.images * on.outputs, 4 * window.size(), [&](int64_t begin, int64_t end) {
+    std::vector<T> plane(window.size());
+    std::vector<T> sums(window.span());
+    for (int64_t channel = begin; channel < end; ++channel) {
+      window.copy.unfold(on.x + channel / on.outputs * window.copy.input_size, plane.data(), T{0});
+      const T* filter = on.filters + channel % (on.groups * on.outputs) * std::ssize(window.taps);
+      weighted_sum(plane.data(), window.taps, filter, sums.data(), std::ssize(sums));
+      window.pick(sums.data(), on.out + channel * positions);
+    }
+  });
 }
 
-// Each filter reads one channel, so there is no product worth building columns for. In a padded
-// copy of the channel, each tap lies at a fixed distance, whatever the row. So the filter goes
-// over all of it as one line, and the window's positions are then picked out.
-template <class T>
-void convolve_depthwise(const Operands<T>& on, const Window& window, const Shape& padded) {
-  const Ints ones(padded.size(), 1);
-  const Taps pad({window.input, ones, padded, ones, ones, window.pads});
-  const Taps pick({padded, ones, window.output, window.strides, ones, Ints(ones.size())});
-  const Ints steps = Layout::dense(padded).strides;
-  Ints offsets(element_count(window.kernel));
-  for (int64_t tap = 0; tap < std::ssize(offsets); ++tap) {
-    const Ints at = unravel(tap, window.kernel);
-    for (size_t axis = 0; axis < at.size(); ++axis)
-      offsets[tap] += at[axis] * window.dilations[axis] * steps[axis];
+// The product reads its columns straight from the padded channels.
+void convolve_in_strips(const Operands<float>& on, const PaddedWindow& window, int64_t positions) {
+  const auto scratch = allocate_bytes(on.images * on.inputs * window.size() * sizeof(float));
+  auto* const planes = reinterpret_cast<float*>(scratch.get());
+  run_ranges(on.images * on.inputs, window.size(), [&](int64_t begin, int64_t end) {
+    for (int64_t channel = begin; channel < end; ++channel)
+      window.copy.unfold(on.x + channel * window.copy.input_size, planes + channel * window.size(),
+                         0.0F);
+  });
+  Ints rows;
+  rows.reserve(on.inputs * window.taps.size());
+  for (int64_t channel = 0; channel < on.inputs; ++channel) {
+    for (const int64_t tap : window.taps) rows.push_back(channel * window.size() + tap);
   }
-  run_ranges(on.images * on.outputs, 4 * pad.positions, [&](int64_t begin, int64_t end) {
-    std::vector<T> plane(pad.positions);
-    std::vector<T> sums(pad.positions - offsets.back());
-    for (int64_t channel = begin; channel < end; ++channel) {
-      pad.unfold(on.x + channel / on.outputs * pad.input_size, plane.data(), T{0});
-      const T* filter = on.filters + channel % (on.groups * on.outputs) * std::ssize(offsets);
-      weighted_sum(plane.data(), offsets, filter, sums.data(), std::ssize(sums));
-      pick.unfold(sums.data(), on.out + channel * pick.positions, T{0});
-    }
+  const int64_t depth = std::ssize(rows);
+  multiply_in_strips({on.outputs, positions, depth}, on.images, [&](int64_t image) -> Product {
+    return {{on.filters + image % on.groups * on.outputs * depth, depth},
+            {planes + image * on.inputs * window.size(), rows, window.row_starts, window.row},
+            {on.out + image * on.outputs * positions, positions}};
   });
 }
 
@@ -116,8 +112,9 @@ std::optional<Array> Kernels::convolve(const Array& x, const Array& filters, con
   const int64_t rows = ceil_div(band_positions, positions / window.output[0]);
   const bool is_depthwise = inputs == 1 && x.shape()[1] > 1;
   const bool fits_blas = std::max({positions, depth, filters.shape()[0]}) <= INT32_MAX;
-  const std::optional<Shape> padded = is_depthwise ? padded_input(window) : std::nullopt;
-  const bool pays = is_depthwise ? padded.has_value() : 2 * rows <= window.output[0];
+  const bool can_pad = is_depthwise || x.storage == DType::Float32;
+  const auto padded = can_pad ? PaddedWindow::of(window) : std::nullopt;
+  const bool pays = padded || (!is_depthwise && 2 * rows <= window.output[0]);
   if (!is_float(x.storage) || !fits_blas || !pays) return std::nullopt;
 
   const Array source = dense(x);
@@ -129,7 +126,13 @@ std::optional<Array> Kernels::convolve(const Array& x, const Array& filters, con
     const Operands<T> on{
         data<T>(source), data<T>(weights),           data<T>(out), x.shape()[0] * groups, groups,
         inputs,          filters.shape()[0] / groups};
-    padded ? convolve_depthwise(on, window, *padded) : convolve_in_bands(on, window, rows);
+    if (!padded) {
+      convolve_in_bands(on, window, rows);
+    } else if (is_depthwise) {
+      convolve_depthwise(on, *padded, positions);
+    } else if constexpr (std::is_same_v<T, float>) {
+      convolve_in_strips(on, *padded, positions);
+    }
     return out;
   };
   return x.storage == DType::Float32 ? run(float{}) : run(double{});

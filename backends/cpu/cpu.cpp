@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "cpu/fusing.h"
 #include "cpu/kernels.h"
 #include "cpu/memory.h"
 #include "cpu/threads.h"
@@ -56,6 +57,11 @@ Array Kernels::allocate_zeros(DType storage, const Shape& shape) const {
 
 std::unique_ptr<Primitives> make_cpu_primitives(const PrimitiveOptions& options) {
   return std::make_unique<cpu::Kernels>(options);
+}
+
+std::unique_ptr<Primitives> make_fusing_cpu_primitives(const PrimitiveOptions& options,
+                                                       int64_t fewest_elements) {
+  return std::make_unique<cpu::Fusing>(options, fewest_elements);
 }
 
 void set_cpu_threads(int count) {

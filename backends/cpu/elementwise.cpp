@@ -86,13 +86,6 @@ void with_binary(BinaryOp op, const Use& use) {
   fail("this binary primitive takes integers alone");
 }
 
-// Whether each operand's innermost elements are consecutive, or one and the same.
-bool has_simple_lines(const Array& a, const Array& b) {
-  return std::ranges::all_of(collapse({a.layout, b.layout}), [](const Layout& layout) {
-    return layout.strides.back() == 0 || layout.strides.back() == 1;
-  });
-}
-
 // Exporters write a square as Pow, and one multiplication rounds to the same result.
 bool is_all_twos(const Array& x) {
   const Layout line = collapse({x.layout}).front();
@@ -126,8 +119,11 @@ Array Kernels::unary(UnaryOp op, const Array& x) {
 
 Array Kernels::binary(BinaryOp op, const Array& a, const Array& b) {
   if (op == BinaryOp::Pow && is_all_twos(b)) return binary(BinaryOp::Mul, a, a);
+  const bool has_vectors = a.storage == DType::Float32 && simd::has_binary(op);
+  const bool is_simple = has_vectors && Chain::can_read(a) && Chain::can_read(b);
+  if (has_vectors && !is_simple && op == BinaryOp::Pow) return binary(op, dense(a), dense(b));
   Array out = allocate(a.storage, a.shape());
-  if (a.storage == DType::Float32 && simd::has_binary(op) && has_simple_lines(a, b)) {
+  if (is_simple) {
     for_each_stretch({out.layout, a.layout, b.layout}, [&](const Stretch& stretch) {
       const Line<float> left(a, stretch, 1);
       const Line<float> right(b, stretch, 2);

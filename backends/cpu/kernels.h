@@ -3,7 +3,8 @@
 #include <cmath>
 #include <memory>
 
-#include "core/primitives.h"
+#include "core/packed_product.h"
+#include "cpu/chain.h"
 
 namespace parity::cpu {
 
@@ -71,10 +72,16 @@ class Kernels final : public Primitives {
 
   // matmul.cpp
   Array matmul(const Array& a, const Array& b) override;
+  Array multiply_packed(const Array& a, const PackedMatrix& b);
+
+  // chain.cpp
+  Array run(const Chain& chain);
 
   // windows.cpp
   Array unfold(const Array& x, const Window& window, Scalar padding) override;
   Array fold(const Array& columns, const Window& window) override;
+  // An f32 reduction over unfold()'s taps, without its columns. Empty where that does not pay.
+  std::optional<Array> pool(ReduceOp op, const Array& x, const Window& window, Scalar padding);
 
   // convolution.cpp
   std::optional<Array> convolve(const Array& x, const Array& filters,

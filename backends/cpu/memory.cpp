@@ -4,6 +4,8 @@
 #include <deque>
 #include <mutex>
 
+#include "core/pages.h"
+
 namespace parity::cpu {
 namespace {
 
@@ -23,7 +25,11 @@ class SpareBlocks {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
         blocks_, [&](const Block& block) { return block.size >= size && block.size / 2 <= size; });
-    if (found == blocks_.end()) return {std::make_unique_for_overwrite<std::byte[]>(size), size};
+    if (found == blocks_.end()) {
+      Block fresh{std::make_unique_for_overwrite<std::byte[]>(size), size};
+      prefer_huge_pages(fresh.bytes.get(), size);
+      return fresh;
+    }
     Block block = std::move(*found);
     blocks_.erase(found);
     total_ -= block.size;

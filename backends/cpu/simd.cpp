@@ -1,6 +1,8 @@
 #include "cpu/simd.h"
 
+#include <array>
 #include <cfloat>
+#include <cstring>
 
 #include "cpu/arithmetic.h"
 
@@ -25,8 +27,43 @@ constexpr float kOrdinarySize = 87;
 
 int64_t lanes() { return static_cast<int64_t>(hn::Lanes(Floats())); }
 
-Vector load(const float* x, int64_t step, int64_t i, int64_t count) {
-  return step == 0 ? hn::Set(Floats(), *x) : hn::LoadN(Floats(), x + i, count - i);
+// A masked store takes some processors dozens of cycles.
+void store(Vector value, float* out, int64_t room) {
+  if (room >= lanes()) return hn::StoreU(value, Floats(), out);
+  std::array<float, hn::MaxLanes(Floats())> all;
+  hn::StoreU(value, Floats(), all.data());
+  for (int64_t i = 0; i < room; ++i) out[i] = all[i];
+}
+
+// Past the end it has ones, which suit every function.
+Vector load(const float* x, int64_t room) {
+  return room >= lanes() ? hn::LoadU(Floats(), x)
+                         : hn::LoadNOr(hn::Set(Floats(), 1), Floats(), x, room);
+}
+
+// Stores function(i, room) from each i. The last vector overlaps the one before, where it can.
+template <class Function>
+HWY_INLINE void for_each_vector(float* out, int64_t count, const Function& function) {
+  if (count < lanes()) return store(function(0, count), out, count);
+  for (int64_t next = 0; next < count; next += lanes()) {
+    const int64_t i = std::min(next, count - lanes());
+    hn::StoreU(function(i, lanes()), Floats(), out + i);
+  }
+}
+
+// Works out again with `scalar` the lanes that are not `ordinary`.
+template <class Scalar>
+HWY_INLINE Vector mended(Vector result, hn::Mask<Floats> ordinary, Vector p, Vector q,
+                         const Scalar& scalar) {
+  if (hn::AllTrue(Floats(), ordinary)) return result;
+  std::array<std::array<float, hn::MaxLanes(Floats())>, 3> all;
+  hn::StoreU(p, Floats(), all[0].data());
+  hn::StoreU(q, Floats(), all[1].data());
+  hn::StoreU(hn::IfThenElseZero(ordinary, hn::Set(Floats(), 1)), Floats(), all[2].data());
+  for (int64_t i = 0; i < lanes(); ++i) {
+    if (all[2][i] == 0) all[0][i] = scalar(all[0][i], all[1][i]);
+  }
+  return hn::IfThenElse(ordinary, result, hn::LoadU(Floats(), all[0].data()));
 }
 
 // `vector` serves ordinary values, and `scalar` the rest: NaN, infinities, zeros and the extremes.
@@ -34,15 +71,12 @@ template <class VectorFunction>
 void map(const float* x, float* out, int64_t count, VectorFunction vector, float (*scalar)(float)) {
   const Floats d;
   for (int64_t i = 0; i < count; i += lanes()) {
-    const Vector value = hn::LoadNOr(hn::Set(d, 1), d, x + i, count - i);
-    hn::StoreN(vector(value), d, out + i, count - i);
+    const Vector value = load(x + i, count - i);
     const Vector size = hn::Abs(value);
-    if (hn::AllTrue(
-            d, hn::And(hn::Lt(size, hn::Set(d, kOrdinarySize)), hn::Ge(size, hn::Set(d, FLT_MIN)))))
-      continue;
-    for (int64_t j = i; j < std::min(i + lanes(), count); ++j) {
-      if (!(std::abs(x[j]) < kOrdinarySize && std::abs(x[j]) >= FLT_MIN)) out[j] = scalar(x[j]);
-    }
+    const auto ordinary =
+        hn::And(hn::Lt(size, hn::Set(d, kOrdinarySize)), hn::Ge(size, hn::Set(d, FLT_MIN)));
+    store(mended(vector(value), ordinary, value, value, [=](float v, float) { return scalar(v); }),
+          out + i, count - i);
   }
 }
 
@@ -50,14 +84,88 @@ template <class Function>
 void map(const float* a, int64_t a_step, const float* b, int64_t b_step, float* out, int64_t count,
          Function function) {
   const Floats d;
-  int64_t i = 0;
-  for (; i + lanes() <= count; i += lanes()) {
-    const Vector left = a_step == 0 ? hn::Set(d, *a) : hn::LoadU(d, a + i);
-    const Vector right = b_step == 0 ? hn::Set(d, *b) : hn::LoadU(d, b + i);
-    hn::StoreU(function(left, right), d, out + i);
-  }
-  if (i == count) return;
-  hn::StoreN(function(load(a, a_step, i, count), load(b, b_step, i, count)), d, out + i, count - i);
+  const Vector first_a = hn::Set(d, *a);
+  const Vector first_b = hn::Set(d, *b);
+  const auto loop = [&](auto left, auto right) HWY_ATTR {
+    const int64_t last = count - lanes();
+    if (last < 0) return store(function(left(0, count), right(0, count)), out, count);
+    // The last vector overlaps the one before it, which may overwrite its operands.
+    const Vector end = function(left(last, lanes()), right(last, lanes()));
+    for (int64_t i = 0; i < last; i += lanes())
+      hn::StoreU(function(left(i, lanes()), right(i, lanes())), d, out + i);
+    hn::StoreU(end, d, out + last);
+  };
+  const auto of_a = [=](int64_t i, int64_t room) HWY_ATTR { return load(a + i, room); };
+  const auto of_b = [=](int64_t i, int64_t room) HWY_ATTR { return load(b + i, room); };
+  const auto same_a = [=](int64_t, int64_t) HWY_ATTR { return first_a; };
+  const auto same_b = [=](int64_t, int64_t) HWY_ATTR { return first_b; };
+  if (a_step == 0) return b_step == 0 ? loop(same_a, same_b) : loop(same_a, of_b);
+  return b_step == 0 ? loop(of_a, same_b) : loop(of_a, of_b);
+}
+
+// The processor's own min and max drop NaN.
+Vector lesser(Vector p, Vector q) {
+  return hn::IfThenElse(hn::Or(hn::Lt(q, p), hn::IsNaN(q)), q, p);
+}
+Vector greater(Vector p, Vector q) {
+  return hn::IfThenElse(hn::Or(hn::Lt(p, q), hn::IsNaN(q)), q, p);
+}
+
+// In doubles, so that the result is all but correctly rounded.
+template <class Function>
+HWY_INLINE Vector in_doubles(Vector p, Vector q, const Function& function) {
+  const Doubles wide;
+  const hn::Rebind<float, Doubles> half;
+  const auto low =
+      hn::DemoteTo(half, function(hn::PromoteLowerTo(wide, p), hn::PromoteLowerTo(wide, q)));
+#if HWY_TARGET == HWY_SCALAR
+  return low;
+#else
+  return hn::Combine(
+      Floats(),
+      hn::DemoteTo(half, function(hn::PromoteUpperTo(wide, p), hn::PromoteUpperTo(wide, q))), low);
+#endif
+}
+
+Vector vector_erf(Vector x) {
+  // Chebyshev's fit of erf(x) / x, in x^2 / 8 - 1, from the highest power down.
+  static constexpr std::array kFit{
+      9.403812402468554e-05,   -0.00024642199980983505, 0.00017322967630806508,
+      -0.00032551968560941486, 0.001410152598130207,    -0.0029097128615879733,
+      0.0047749464891676035,   -0.008384044356366693,   0.014381038603613836,
+      -0.022562558254619065,   0.033053291738967594,    -0.04574431268539967,
+      0.05988782957568627,     -0.07473048679557817,    0.09020894134343026,
+      -0.1077102928865076,     0.13167511777580795,     -0.17657623580039056,
+      0.35353099564340495};
+  const Vector limit = hn::Set(Floats(), 4);
+  const Vector bounded = lesser(greater(x, hn::Neg(limit)), limit);
+  return in_doubles(bounded, bounded, [](auto value, auto /*same*/) HWY_ATTR {
+    const Doubles d;
+    const auto t = hn::MulSub(hn::Mul(value, value), hn::Set(d, 0.125), hn::Set(d, 1));
+    // Two chains, of the even and the odd powers, keep more of the processor busy.
+    const auto square = hn::Mul(t, t);
+    auto even = hn::Set(d, kFit[0]);
+    auto odd = hn::Zero(d);
+    HWY_UNROLL(16) for (size_t i = 1; i < kFit.size(); i += 2) {
+      odd = hn::MulAdd(odd, square, hn::Set(d, kFit[i]));
+      even = hn::MulAdd(even, square, hn::Set(d, kFit[i + 1]));
+    }
+    return hn::Mul(value, hn::MulAdd(odd, t, even));
+  });
+}
+
+Vector vector_power(Vector base, Vector exponent) {
+  const Floats d;
+  const Vector result = in_doubles(base, exponent, [](auto p, auto q) HWY_ATTR {
+    const auto limit = hn::Set(Doubles(), 2 * kOrdinarySize);
+    return hn::Exp(Doubles(), hn::Clamp(hn::Mul(q, hn::Log(Doubles(), p)), hn::Neg(limit), limit));
+  });
+  const auto is_normal = [&](Vector x) HWY_ATTR {
+    return hn::And(hn::Ge(x, hn::Set(d, FLT_MIN)), hn::Lt(x, hn::Set(d, FLT_MAX)));
+  };
+  const auto ordinary =
+      hn::And(hn::And(is_normal(base), is_normal(result)), hn::IsFinite(exponent));
+  return mended(result, ordinary, base, exponent, [](float p, float q) { return std::pow(p, q); });
 }
 
 Vector vector_logistic(Vector x) {
@@ -74,6 +182,11 @@ hn::Vec<Doubles> widened(const float* x) {
 }  // namespace
 
 void Unary(UnaryOp op, const float* x, float* out, int64_t count) {
+  if (op == UnaryOp::Erf) {
+    for (int64_t i = 0; i < count; i += lanes())
+      store(vector_erf(load(x + i, count - i)), out + i, count - i);
+    return;
+  }
   if (op == UnaryOp::Sigmoid)
     return map(
         x, out, count, [](Vector v) HWY_ATTR { return vector_logistic(v); }, logistic<float>);
@@ -94,13 +207,37 @@ void Binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t
   if (op == BinaryOp::Sub) return run([](Vector p, Vector q) HWY_ATTR { return hn::Sub(p, q); });
   if (op == BinaryOp::Mul) return run([](Vector p, Vector q) HWY_ATTR { return hn::Mul(p, q); });
   if (op == BinaryOp::Div) return run([](Vector p, Vector q) HWY_ATTR { return hn::Div(p, q); });
-  // The processor's own min and max drop NaN.
-  if (op == BinaryOp::Min) {
-    return run([](Vector p, Vector q)
-                   HWY_ATTR { return hn::IfThenElse(hn::Or(hn::Lt(q, p), hn::IsNaN(q)), q, p); });
+  if (op == BinaryOp::Pow)
+    return run([](Vector p, Vector q) HWY_ATTR { return vector_power(p, q); });
+  if (op == BinaryOp::Min) return run([](Vector p, Vector q) HWY_ATTR { return lesser(p, q); });
+  run([](Vector p, Vector q) HWY_ATTR { return greater(p, q); });
+}
+
+float Extreme(ReduceOp op, const float* x, int64_t count) {
+  const Floats d;
+  const auto choose = [=](float p, float q) {
+    return op == ReduceOp::Min ? Minimum{}(p, q) : Maximum{}(p, q);
+  };
+  float best = x[0];
+  int64_t i = 0;
+  if (count >= 2 * lanes()) {
+    Vector all = hn::LoadU(d, x);
+    auto has_nan = hn::IsNaN(all);
+    for (; i + lanes() <= count; i += lanes()) {
+      const Vector next = hn::LoadU(d, x + i);
+      all = op == ReduceOp::Min ? hn::Min(all, next) : hn::Max(all, next);
+      has_nan = hn::Or(has_nan, hn::IsNaN(next));
+    }
+    const float found = op == ReduceOp::Min ? hn::ReduceMin(d, all) : hn::ReduceMax(d, all);
+    // Which zero or NaN wins depends on the order, so those go one by one.
+    if (found == 0 || !hn::AllFalse(d, has_nan)) {
+      i = 0;
+    } else {
+      best = found;
+    }
   }
-  run([](Vector p, Vector q)
-          HWY_ATTR { return hn::IfThenElse(hn::Or(hn::Lt(p, q), hn::IsNaN(q)), q, p); });
+  for (; i < count; ++i) best = choose(best, x[i]);
+  return best;
 }
 
 double Sum(const float* x, int64_t count) {
@@ -109,6 +246,11 @@ double Sum(const float* x, int64_t count) {
   // -0 is the identity of addition: 0 would turn a sum of -0 into 0.
   auto totals = hn::Set(d, -0.0);
   int64_t i = 0;
+  for (; i + 4 * width <= count; i += 4 * width) {
+    const auto pair = [&](int64_t at)
+                          HWY_ATTR { return hn::Add(widened(x + at), widened(x + at + width)); };
+    totals = hn::Add(totals, hn::Add(pair(i), pair(i + 2 * width)));
+  }
   for (; i + width <= count; i += width) totals = hn::Add(totals, widened(x + i));
   double total = hn::ReduceSum(d, totals);
   for (; i < count; ++i) total += x[i];
@@ -127,27 +269,80 @@ void Accumulate(const float* x, double* totals, int64_t count) {
 void WeightedSum(const float* x, std::span<const int64_t> offsets, const float* weights, float* out,
                  int64_t count) {
   const Floats d;
-  for (int64_t i = 0; i < count; i += lanes()) {
+  for_each_vector(out, count, [&](int64_t i, int64_t room) HWY_ATTR {
     Vector total = hn::Zero(d);
-    for (size_t tap = 0; tap < offsets.size(); ++tap) {
-      const Vector value = hn::LoadN(d, x + i + offsets[tap], count - i);
-      total = hn::Add(total, hn::Mul(hn::Set(d, weights[tap]), value));
+    for (size_t tap = 0; tap < offsets.size(); ++tap)
+      total = hn::MulAdd(hn::Set(d, weights[tap]), load(x + i + offsets[tap], room), total);
+    return total;
+  });
+}
+
+void ReduceTaps(ReduceOp op, const float* x, std::span<const int64_t> offsets, float* out,
+                int64_t count) {
+  const auto run = [&](auto combine) HWY_ATTR {
+    for_each_vector(out, count, [&](int64_t i, int64_t room) HWY_ATTR {
+      Vector best = load(x + i + offsets[0], room);
+      for (const int64_t offset : offsets.subspan(1))
+        best = combine(best, load(x + i + offset, room));
+      return best;
+    });
+  };
+  if (op == ReduceOp::Min) return run([](Vector p, Vector q) HWY_ATTR { return lesser(p, q); });
+  if (op == ReduceOp::Max) return run([](Vector p, Vector q) HWY_ATTR { return greater(p, q); });
+  const Doubles wide;
+  const hn::Rebind<float, Doubles> half;
+  const auto width = static_cast<int64_t>(hn::Lanes(wide));
+  int64_t i = 0;
+  for (; i + width <= count; i += width) {
+    auto total = hn::Set(wide, -0.0);
+    for (const int64_t offset : offsets) total = hn::Add(total, widened(x + i + offset));
+    hn::StoreU(hn::DemoteTo(half, total), half, out + i);
+  }
+  for (; i < count; ++i) {
+    double total = -0.0;
+    for (const int64_t offset : offsets) total += x[i + offset];
+    out[i] = static_cast<float>(total);
+  }
+}
+
+void UnpackNibbles(const uint8_t* codes, std::span<const float> scales, const uint8_t* zero_points,
+                   int64_t block, float* out) {
+  constexpr int kPerWord = 8;
+  const hn::CappedTag<float, kPerWord> d;
+  const hn::RebindToSigned<decltype(d)> integers;
+  const hn::RebindToUnsigned<decltype(d)> words;
+  for (size_t b = 0; b < scales.size(); ++b) {
+    const int zero = zero_points != nullptr ? zero_points[b / 2] >> b % 2 * 4 & 15 : 8;
+    const auto scale = hn::Set(d, scales[b]);
+    const auto zeros = hn::Set(integers, zero);
+    HWY_UNROLL(4)
+    for (int64_t i = 0; i < block; i += kPerWord, codes += kPerWord / 2, out += kPerWord) {
+      uint32_t word = 0;
+      std::memcpy(&word, codes, sizeof word);
+      for (uint32_t lane = 0; lane < kPerWord; lane += hn::MaxLanes(d)) {
+        const auto shifted = hn::Shr(hn::Set(words, word), hn::ShiftLeft<2>(hn::Iota(words, lane)));
+        const auto code = hn::BitCast(integers, hn::And(shifted, hn::Set(words, 15)));
+        hn::StoreU(hn::Mul(hn::ConvertTo(d, hn::Sub(code, zeros)), scale), d, out + lane);
+      }
     }
-    hn::StoreN(total, d, out + i, count - i);
   }
 }
 
 void Copy(const float* x, int64_t step, float* out, int64_t count) {
-  if (step < 2) return map(x, step, x, 0, out, count, [](Vector p, Vector) HWY_ATTR { return p; });
   const Floats d;
-  for (int64_t i = 0; i < count; i += lanes()) {
-    // Nothing after the last element may be read.
-    const int64_t readable = 2 * (count - i) - 1;
-    const Vector low = hn::LoadN(d, x + 2 * i, readable);
-    const Vector high =
-        readable > lanes() ? hn::LoadN(d, x + 2 * i + lanes(), readable - lanes()) : low;
-    hn::StoreN(hn::ConcatEven(d, high, low), d, out + i, count - i);
-  }
+  if (step == 0)
+    return for_each_vector(out, count, [&](int64_t, int64_t) HWY_ATTR { return hn::Set(d, *x); });
+  if (step == 1)
+    return for_each_vector(out, count,
+                           [&](int64_t i, int64_t room) HWY_ATTR { return load(x + i, room); });
+  int64_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  // Nothing after the last element may be read.
+  for (; i + lanes() < count; i += lanes())
+    hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, x + 2 * i + lanes()), hn::LoadU(d, x + 2 * i)), d,
+               out + i);
+#endif
+  for (; i < count; ++i) out[i] = x[2 * i];
 }
 
 }  // namespace parity::cpu::simd::HWY_NAMESPACE
@@ -162,13 +357,14 @@ HWY_EXPORT(Sum);
 HWY_EXPORT(Accumulate);
 HWY_EXPORT(WeightedSum);
 HWY_EXPORT(Copy);
+HWY_EXPORT(Extreme);
+HWY_EXPORT(ReduceTaps);
+HWY_EXPORT(UnpackNibbles);
 
 bool has_unary(UnaryOp op) {
-  return op == UnaryOp::Exp || op == UnaryOp::Sigmoid || op == UnaryOp::Tanh;
+  return op == UnaryOp::Exp || op == UnaryOp::Erf || op == UnaryOp::Sigmoid || op == UnaryOp::Tanh;
 }
-bool has_binary(BinaryOp op) {
-  return op <= BinaryOp::Div || op == BinaryOp::Min || op == BinaryOp::Max;
-}
+bool has_binary(BinaryOp op) { return op <= BinaryOp::Max && op != BinaryOp::Rem; }
 
 void unary(UnaryOp op, const float* x, float* out, int64_t count) {
   HWY_DYNAMIC_DISPATCH(Unary)(op, x, out, count);
@@ -180,6 +376,20 @@ void binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t
 }
 
 double sum(const float* x, int64_t count) { return HWY_DYNAMIC_DISPATCH(Sum)(x, count); }
+
+float extreme(ReduceOp op, const float* x, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(Extreme)(op, x, count);
+}
+
+void reduce_taps(ReduceOp op, const float* x, std::span<const int64_t> offsets, float* out,
+                 int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ReduceTaps)(op, x, offsets, out, count);
+}
+
+void unpack_nibbles(const uint8_t* codes, std::span<const float> scales, const uint8_t* zero_points,
+                    int64_t block, float* out) {
+  HWY_DYNAMIC_DISPATCH(UnpackNibbles)(codes, scales, zero_points, block, out);
+}
 
 void accumulate(const float* x, double* totals, int64_t count) {
   HWY_DYNAMIC_DISPATCH(Accumulate)(x, totals, count);

@@ -1,7 +1,7 @@
 #include "cpu/threads.h"
 
 #include <hwy/cache_control.h>
-#include <unistd.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -95,11 +95,11 @@ int wanted_size = 1;
 // Threads do not survive a fork, so a child leaves its parent's team behind and starts its own.
 Team& team() {
   static Team* current = nullptr;
-  static pid_t owner = 0;
-  if (owner != getpid() || current->size() != wanted_size) {
-    if (owner == getpid()) delete current;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
+  if (current == nullptr || current->size() != wanted_size) {
+    delete current;
     current = new Team(wanted_size);
-    owner = getpid();
   }
   return *current;
 }
@@ -118,6 +118,7 @@ void run_tasks(int64_t count, const std::function<void(int64_t)>& task) {
 void run_ranges(int64_t count, int64_t elements_each,
                 const std::function<void(int64_t, int64_t)>& work) {
   const int64_t length = ceil_div(kElementsPerTask, elements_each);
+  if (count > 0 && count <= length) return work(0, count);
   run_tasks(ceil_div(count, length),
             [&](int64_t task) { work(task * length, std::min(count, (task + 1) * length)); });
 }

@@ -10,7 +10,7 @@ namespace parity::cpu {
 
 // Evenly spaced elements of several arrays. Offsets count from each array's first element.
 struct Stretch {
-  static constexpr size_t kMaxArrays = 4;
+  static constexpr size_t kMaxArrays = 8;
 
   int64_t length = 0;  // In the first array.
   std::array<int64_t, kMaxArrays> strides{};
@@ -28,6 +28,7 @@ class Lines : public Stretch {
   bool next();
   // From the first line.
   void skip(int64_t lines);
+  std::array<int64_t, kMaxArrays> offsets_of(int64_t line) const;
 
  private:
   std::vector<Layout> starts_;

@@ -1,6 +1,7 @@
 #include "cpu/arithmetic.h"
 #include "cpu/kernels.h"
-#include "cpu/taps.h"
+#include "cpu/memory.h"
+#include "cpu/padded_window.h"
 #include "cpu/threads.h"
 
 namespace parity::cpu {
@@ -18,6 +19,28 @@ Array Kernels::unfold(const Array& x, const Window& window, Scalar padding) {
                     outside);
       }
     });
+  });
+  return out;
+}
+
+std::optional<Array> Kernels::pool(ReduceOp op, const Array& x, const Window& window,
+                                   Scalar padding) {
+  const auto padded = op != ReduceOp::Prod ? PaddedWindow::of(window) : std::nullopt;
+  if (!padded) return std::nullopt;
+  const int64_t positions = element_count(window.output);
+  Array out = allocate(x.storage, {x.shape()[0], x.shape()[1], 1, positions});
+  const Array source = dense(x);
+  const int64_t span = padded->span();
+  run_ranges(x.shape()[0] * x.shape()[1], 2 * padded->size(), [&](int64_t begin, int64_t end) {
+    const auto scratch = allocate_bytes((padded->size() + span) * sizeof(float));
+    auto* const plane = reinterpret_cast<float*>(scratch.get());
+    float* const line = plane + padded->size();
+    for (int64_t channel = begin; channel < end; ++channel) {
+      padded->copy.unfold(data<float>(source) + channel * padded->copy.input_size, plane,
+                          padding.as<float>());
+      simd::reduce_taps(op, plane, padded->taps, line, span);
+      padded->pick(line, data<float>(out) + channel * positions);
+    }
   });
   return out;
 }

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <utility>
 
+#include "core/pages.h"
 #include "graph/external_data.h"
 
 namespace parity {
@@ -90,21 +91,31 @@ void check(const onnx::TensorProto& proto, const std::filesystem::path& folder) 
   });
 }
 
+Bytes external_bytes(const ExternalData& data, DType type) {
+  // A process may have only so many mappings.
+  constexpr int64_t kSmallestMapped = int64_t{256} << 10;
+  if (data.length >= kSmallestMapped && data.offset % byte_width(type) == 0) {
+    if (Bytes mapped = map_file(data.file, data.offset, data.length)) return mapped;
+  }
+  Bytes bytes(new std::byte[data.length]);
+  prefer_huge_pages(bytes.get(), data.length);
+  std::ifstream file(data.file, std::ios::binary);
+  file.seekg(data.offset).read(reinterpret_cast<char*>(bytes.get()), data.length);
+  require<Invalid>(file.good(), "cannot read ", data.file.string());
+  return bytes;
+}
+
 // The tensor's bytes as its file holds them.
 Bytes stored_bytes(const onnx::TensorProto& proto, DType type, int64_t size,
                    const std::filesystem::path& folder, const std::shared_ptr<const void>& owner) {
-  const bool is_raw = !is_external(proto) && !proto.raw_data().empty();
+  if (is_external(proto)) return external_bytes(locate_external_data(proto, folder, size), type);
+  const bool is_raw = !proto.raw_data().empty();
   auto* raw = reinterpret_cast<std::byte*>(const_cast<char*>(proto.raw_data().data()));
   if (is_raw && owner) return {owner, raw};
 
   Bytes bytes(new std::byte[size]);
   if (is_raw) {
     std::memcpy(bytes.get(), raw, size);
-  } else if (is_external(proto)) {
-    const ExternalData data = locate_external_data(proto, folder, size);
-    std::ifstream file(data.file, std::ios::binary);
-    file.seekg(data.offset).read(reinterpret_cast<char*>(bytes.get()), size);
-    require<Invalid>(file.good(), "cannot read ", data.file.string());
   } else {
     visit_typed_field(proto, type, [&, width = byte_width(type)](const auto& field) {
       for (int i = 0; i < field.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "cases/discover.h"
+#include "cases/large_model.h"
 #include "cases/linked_data.h"
 #include "core/git_lfs.h"
 #include "graph/missing_imports.h"
@@ -61,7 +62,7 @@ Model validated(const std::shared_ptr<onnx::ModelProto>& proto, const fs::path& 
 Model read_binary_model(const fs::path& path, Warnings* warnings) {
   auto proto = std::make_shared<onnx::ModelProto>();
   try {
-    read_message(path, *proto);
+    if (!parse_large_model(path, *proto)) read_message(path, *proto);
   } catch (const Invalid&) {
     // Protobuf gives up on deep nesting without saying so. What it had read by then tells.
     check_nesting(*proto);

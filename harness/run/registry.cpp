@@ -59,7 +59,9 @@ std::unique_ptr<Primitives> start_primitives(std::string_view whole, BackendOpti
     return load_plugin_primitives(spec.substr(kPluginPrefix.size()), given);
   }
   const PrimitiveOptions common{.poison = given.read_switch("poison", true)};
-  if (spec == "cpu") return make_cpu_primitives(common);
+  if (spec == "cpu")
+    return given.read_switch("fuse", true) ? make_fusing_cpu_primitives(common)
+                                           : make_cpu_primitives(common);
   if (spec != "vulkan" && !spec.starts_with(kVulkanDevicePrefix)) refuse_backend(whole);
   VulkanOptions options{.primitives = common,
                         .validate = given.read_switch("validate", false),

@@ -1,3 +1,4 @@
+#include "core/packed_product.h"
 #include "ops/microsoft/packed.h"
 
 namespace parity::microsoft {
@@ -37,11 +38,50 @@ Tensor n_bit_weights(Call& call, int64_t rows, int64_t depth) {
   return dequantize_blocks(codes, take(scales, indices, 1), take(zero_points, indices, 1), 1);
 }
 
+// The usual form: 4 bits, whole blocks, f32, and weights that lie on the host as their file has
+// them.
+std::optional<PackedMatrix> packed_weights(Call& call, int64_t rows, int64_t depth) {
+  const int64_t block = positive_attribute(call, "block_size");
+  if (bits_attribute(call) != 4 || block % 8 != 0 || depth % block != 0 || call.has_input(4))
+    return std::nullopt;
+  const int64_t blocks = depth / block;
+  const auto held = [&](int64_t index, DType type,
+                        const Shape& shape) -> std::optional<HostTensor> {
+    const HostTensor* host = call.has_input(index) ? call.input(index).host_copy() : nullptr;
+    const bool fits = host != nullptr && host->type() == type && host->storage() == type &&
+                      host->size() == element_count(shape);
+    return fits ? std::optional(*host) : std::nullopt;
+  };
+  const Shape shape{rows, blocks, block / 2};
+  const auto codes = call.input(1).shape() == shape ? held(1, DType::UInt8, shape) : std::nullopt;
+  const auto scales = held(2, DType::Float32, {rows, blocks});
+  const auto zero_points = held(3, DType::UInt8, {rows, ceil_div(blocks, 2)});
+  if (!codes || !scales || zero_points.has_value() != call.has_input(3)) return std::nullopt;
+  return PackedMatrix{rows, depth, block, *codes, *scales, zero_points};
+}
+
+std::optional<Tensor> product_without_unpacking(Call& call, int64_t rows, int64_t depth) {
+  Workspace& workspace = call.workspace();
+  const Tensor& a = input_of_min_rank(call, 0, 1);
+  if (dynamic_cast<PackedProducts*>(&workspace.primitives()) == nullptr ||
+      a.type() != DType::Float32 || workspace.storage(a.type()) != a.type() || a.dim(-1) != depth ||
+      a.size() == 0) {
+    return std::nullopt;
+  }
+  const std::optional<PackedMatrix> weights = packed_weights(call, rows, depth);
+  if (!weights) return std::nullopt;
+  const Array y = dynamic_cast<PackedProducts&>(workspace.kernels())
+                      .multiply_packed(merge_axes(a, 0, a.rank() - 1).array(), *weights);
+  return reshape(Tensor(workspace, a.type(), y), with_dim(a.shape(), -1, rows));
+}
+
 Tensor mat_mul_n_bits_op(Call& call) {
   call.ignore("accuracy_level");  // It allows less accuracy, and never asks for it.
   refuse_flag(call, "weight_prepacked");
   const int64_t depth = positive_attribute(call, "K");
-  const Tensor weights = n_bit_weights(call, positive_attribute(call, "N"), depth);
+  const int64_t rows = positive_attribute(call, "N");
+  if (const auto y = product_without_unpacking(call, rows, depth)) return plus_bias(call, 5, *y);
+  const Tensor weights = n_bit_weights(call, rows, depth);
   return plus_bias(call, 5, rows_times(call, depth, swap_axes(weights, 0, 1)));
 }
 

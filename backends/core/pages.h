@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+// Large blocks of memory, where page faults cost more than the work.
+namespace parity {
+
+// Part of a file, read as it is touched. Writes do not reach the file. Null if it cannot be mapped.
+std::shared_ptr<std::byte[]> map_file(const std::filesystem::path& file, int64_t offset,
+                                      int64_t length);
+// Gives back the memory behind part of a mapped file that nothing has written to.
+void forget_pages(std::span<const std::byte> mapped);
+
+// For a block that is about to be filled.
+void prefer_huge_pages(void* block, size_t size);
+
+}  // namespace parity

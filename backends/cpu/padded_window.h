@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+
+#include "cpu/taps.h"
+
+namespace parity::cpu {
+
+// A window over a padded copy of each channel, in which the positions of each stride lie together.
+// There every tap is at a fixed distance from its window's position, and each row of positions is
+// consecutive.
+struct PaddedWindow {
+  // Empty where most of the copy would go unused.
+  static std::optional<PaddedWindow> of(const Window& window);
+
+  int64_t size() const { return copy.count * copy.positions; }
+  // From the first position to the last, with the gaps between the rows.
+  int64_t span() const { return row_starts.back() + row; }
+
+  // Takes the positions out of a line of span() results.
+  template <class From, class To>
+  void pick(const From* line, To* out) const {
+    for (const int64_t start : row_starts) out = std::copy_n(line + start, row, out);
+  }
+
+  Taps copy;
+  Ints taps;
+  Ints row_starts;
+  int64_t row;
+};
+
+}  // namespace parity::cpu
