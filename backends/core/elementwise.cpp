@@ -20,7 +20,8 @@ Pair aligned(const Operand& left, const Operand& right, const Shape& at_least = 
   const Tensor a = left.beside(right);
   const Tensor b = right.beside(left);
   require(a.type() == b.type(), "operands have different types: ", a.type(), " and ", b.type());
-  const Shape shape = broadcast_shapes(broadcast_shapes(a.shape(), b.shape()), at_least);
+  Shape shape = broadcast_shapes(a.shape(), b.shape());
+  if (!at_least.empty()) shape = broadcast_shapes(shape, at_least);
   return {broadcast_to(a, shape), broadcast_to(b, shape)};
 }
 

@@ -9,6 +9,8 @@ Layout viewed(const Layout& layout, const ReshapeView& view) {
 
 Layout viewed(const Layout& layout, const PermuteView& view) {
   Layout result{.offset = layout.offset};
+  result.shape.reserve(view.order.size());
+  result.strides.reserve(view.order.size());
   for (const int64_t axis : view.order) {
     result.shape.push_back(layout.shape[axis]);
     result.strides.push_back(layout.strides[axis]);
@@ -58,18 +60,25 @@ bool Layout::is_dense() const {
 
 Region whole_region(const Shape& shape) {
   Region region;
+  region.reserve(shape.size());
   for (const int64_t dim : shape) region.push_back({0, dim});
   return region;
 }
 
 Shape shape_of(const Region& region) {
   Shape shape;
+  shape.reserve(region.size());
   for (const Span& span : region) shape.push_back(span.count);
   return shape;
 }
 
 // Each new axis must divide one run of evenly spaced elements.
 std::optional<Layout> try_reshape(const Layout& layout, const Shape& shape) {
+  if (layout.is_dense()) {
+    Layout result = Layout::dense(shape);
+    result.offset = layout.offset;
+    return result;
+  }
   const Layout runs = collapse({layout}).front();
   Layout result{shape, Ints(shape.size()), layout.offset};
   size_t run = runs.shape.size() - 1;
@@ -93,6 +102,10 @@ Layout apply_view(const Layout& layout, const View& view) {
 std::vector<Layout> collapse(const std::vector<Layout>& layouts) {
   const Shape& shape = layouts.front().shape;
   std::vector<Layout> result(layouts.size());
+  for (Layout& layout : result) {
+    layout.shape.reserve(shape.size());
+    layout.strides.reserve(shape.size());
+  }
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] == 1) continue;
     bool merges = !result.front().shape.empty();
@@ -110,7 +123,7 @@ std::vector<Layout> collapse(const std::vector<Layout>& layouts) {
     }
   }
   for (size_t i = 0; i < layouts.size(); ++i) {
-    if (result[i].shape.empty()) result[i] = Layout::dense({1});
+    if (result[i].shape.empty()) result[i].shape = result[i].strides = {1};
     result[i].offset = layouts[i].offset;
   }
   return result;

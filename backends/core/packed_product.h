@@ -11,7 +11,7 @@ namespace parity {
 struct PackedMatrix {
   int64_t rows;
   int64_t depth;
-  int64_t block;                          // A multiple of 8 that divides `depth`.
+  int64_t block;                          // A multiple of 32 that divides `depth`.
   HostTensor codes;                       // Bytes.
   HostTensor scales;                      // f32, one for each block.
   std::optional<HostTensor> zero_points;  // Packed too, in whole bytes a row. Without them, 8.

@@ -8,6 +8,8 @@ namespace parity {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
+// MADV_POPULATE_WRITE, which is newer than the oldest headers that we build with.
+constexpr int kPopulateForWriting = 23;
 
 // About the whole pages in a block. Advice that the kernel refuses costs only speed.
 void advise(void* block, size_t size, size_t page, int advice) {
@@ -33,6 +35,9 @@ void forget_pages(std::span<const std::byte> mapped) {
   advise(const_cast<std::byte*>(mapped.data()), mapped.size(), getpagesize(), MADV_DONTNEED);
 }
 
-void prefer_huge_pages(void* block, size_t size) { advise(block, size, kHugePage, MADV_HUGEPAGE); }
+void prepare_pages(void* block, size_t size) {
+  advise(block, size, kHugePage, MADV_HUGEPAGE);
+  advise(block, size, getpagesize(), kPopulateForWriting);
+}
 
 }  // namespace parity

@@ -15,7 +15,7 @@ std::shared_ptr<std::byte[]> map_file(const std::filesystem::path& file, int64_t
 // Gives back the memory behind part of a mapped file that nothing has written to.
 void forget_pages(std::span<const std::byte> mapped);
 
-// For a block that is about to be filled.
-void prefer_huge_pages(void* block, size_t size);
+// Takes the page faults of a block that is about to be filled, in huge pages where it can.
+void prepare_pages(void* block, size_t size);
 
 }  // namespace parity

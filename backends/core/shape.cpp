@@ -28,6 +28,7 @@ int64_t normalize_axis(int64_t axis, int64_t rank) {
 
 Axes normalize_axes(const Axes& axes, int64_t rank) {
   Axes normalized;
+  normalized.reserve(axes.size());
   for (const int64_t axis : axes) {
     const int64_t position = normalize_axis(axis, rank);
     require(std::ranges::count(normalized, position) == 0, "axes ", axes, " repeat axis ", axis);
@@ -67,6 +68,8 @@ Shape sub_shape(const Shape& shape, int64_t begin) {
 
 Shape join(const std::vector<Shape>& parts) {
   Shape joined;
+  constexpr size_t kUsualRank = 6;
+  joined.reserve(kUsualRank);
   for (const Shape& part : parts) joined.insert(joined.end(), part.begin(), part.end());
   return joined;
 }

@@ -32,7 +32,8 @@ void check_region(const Region& region, const Shape& shape) {
 Tensor reshape(const Tensor& x, const Shape& shape) {
   if (shape == x.shape()) return x;
   require(element_count(shape) == x.size(), "cannot reshape ", x.shape(), " to ", shape);
-  const bool needs_copy = x.size() > 0 && !try_reshape(x.array().layout, shape);
+  const bool needs_copy =
+      x.size() > 0 && !x.array().layout.is_dense() && !try_reshape(x.array().layout, shape);
   return view_of(needs_copy ? x.dense() : x, ReshapeView{shape}, shape);
 }
 
@@ -61,6 +62,7 @@ Tensor permute(const Tensor& x, const Axes& order) {
   const Axes axes = normalize_axes(order, x.rank());
   if (std::ranges::is_sorted(axes)) return x;
   Shape shape;
+  shape.reserve(axes.size());
   for (const int64_t axis : axes) shape.push_back(x.dim(axis));
   return view_of(x, PermuteView{axes}, shape);
 }
@@ -115,8 +117,9 @@ Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (shape == x.shape()) return x;
   require(broadcast_shapes(x.shape(), shape) == shape, "cannot broadcast ", x.shape(), " to ",
           shape);
-  const Tensor aligned = reshape(x, join({Shape(shape.size() - x.rank(), 1), x.shape()}));
-  return view_of(aligned, BroadcastView{shape}, shape);
+  Shape aligned(shape.size(), 1);
+  std::ranges::copy_backward(x.shape(), aligned.end());
+  return view_of(reshape(x, aligned), BroadcastView{shape}, shape);
 }
 
 Tensor concat(const Tensors& parts, int64_t axis) {

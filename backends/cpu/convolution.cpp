@@ -70,7 +70,7 @@ void convolve_in_strips(const Operands<float>& on, const PaddedWindow& window, i
   const int64_t depth = std::ssize(rows);
   multiply_in_strips({on.outputs, positions, depth}, on.images, [&](int64_t image) -> Product {
     return {{on.filters + image % on.groups * on.outputs * depth, depth},
-            {planes + image * on.inputs * window.size(), rows, window.row_starts, window.row},
+            {planes + image * on.inputs * window.size(), rows, window.rows},
             {on.out + image * on.outputs * positions, positions}};
   });
 }

@@ -9,6 +9,9 @@
 #include "cpu/memory.h"
 #include "cpu/threads.h"
 
+// In no header, and only in a build of OpenBLAS with threads.
+extern "C" [[gnu::weak]] int blas_thread_shutdown_();
+
 namespace parity {
 namespace cpu {
 namespace {
@@ -24,7 +27,9 @@ std::span<std::byte> bytes_of(const Array& x) {
 // They spin between calls, on the cores that ours need. After a fork, setting their number at all
 // would start them again.
 void stop_blas_threads() {
-  if (openblas_get_num_threads() != 1) openblas_set_num_threads(1);
+  if (openblas_get_num_threads() == 1) return;
+  openblas_set_num_threads(1);
+  if (blas_thread_shutdown_ != nullptr) blas_thread_shutdown_();
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "cpu/arithmetic.h"
+#include "cpu/copy.h"
 #include "cpu/kernels.h"
 #include "cpu/walk.h"
 
@@ -56,6 +57,11 @@ Array Kernels::gather(const Array& x, const Array& indices, int64_t axis) {
       const Line<T> to(out, lines, 0);
       const Line<T> starts(x, lines, 1);
       const Line<int64_t> index(indices, lines, 2);
+      if (index.stride == 0) {
+        copy_elements(starts.first + target.offset(index[0]), starts.stride, to.first,
+                      lines.length);
+        continue;
+      }
       for (int64_t i = 0; i < lines.length; ++i) to[i] = (&starts[i])[target.offset(index[i])];
     } while (lines.next());
   });

@@ -72,6 +72,8 @@ class Kernels final : public Primitives {
 
   // matmul.cpp
   Array matmul(const Array& a, const Array& b) override;
+
+  // packed.cpp
   Array multiply_packed(const Array& a, const PackedMatrix& b);
 
   // chain.cpp

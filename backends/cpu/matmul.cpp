@@ -49,7 +49,9 @@ Layout batch_layout(const Array& x) {
 // Each product is split along the longer side of its result, into parts of this width.
 int64_t part_width(ProductSizes sizes) {
   const int64_t side = std::max(sizes.m, sizes.n);
-  if (sizes.m * sizes.n < 2 * ceil_div(kLeastPartProducts, sizes.k)) return side;
+  // For fewer rows, reading the other operand takes all the time.
+  if (std::max(sizes.m, kBlockWidth) * sizes.n < 2 * ceil_div(kLeastPartProducts, sizes.k))
+    return side;
   const int64_t parts = 2 * ceil_div(side, 2 * kPartWidth);
   return ceil_div(side, parts * kBlockWidth) * kBlockWidth;
 }
@@ -94,14 +96,14 @@ Array Kernels::matmul(const Array& a, const Array& b) {
   const Form right_form = *form_of(right.layout);
 
   const Lines batches({batch_layout(out), batch_layout(left), batch_layout(right)}, -1);
-  if (a.storage == DType::Float32 && sizes.m > 1 && sizes.n > 1 && !right_form.is_transposed) {
+  if (a.storage == DType::Float32 && sizes.n > 1 && !right_form.is_transposed) {
     Ints rows(sizes.k);
     for (int64_t i = 0; i < sizes.k; ++i) rows[i] = i * right_form.leading;
-    constexpr std::array<int64_t, 1> kOneRun{0};
+    const simd::Run whole_row{0, 0, sizes.n};
     multiply_in_strips(sizes, batches.count(), [&](int64_t index) -> Product {
       const auto offsets = batches.offsets_of(index);
       return {{data<float>(left) + offsets[1], left_form.leading, left_form.is_transposed},
-              {data<float>(right) + offsets[2], rows, kOneRun, sizes.n},
+              {data<float>(right) + offsets[2], rows, {&whole_row, 1}, right_form.leading},
               {data<float>(out) + offsets[0], sizes.n}};
     });
     return out;
@@ -134,35 +136,6 @@ Array Kernels::matmul(const Array& a, const Array& b) {
       }
     });
   });
-  return out;
-}
-
-// Unpacks a few rows of weights at a time, which the product then finds in the cache.
-Array Kernels::multiply_packed(const Array& a, const PackedMatrix& b) {
-  constexpr int64_t kFirstCacheElements = 1 << 12;
-  const Array left = dense(a);
-  const int64_t m = a.shape()[0];
-  Array out = allocate(DType::Float32, {m, b.rows});
-  const int64_t height = ceil_div(m == 1 ? kFirstCacheElements : kPanelElements, b.depth);
-  const int64_t blocks = b.depth / b.block;
-  run_ranges(
-      ceil_div(b.rows, height), ceil_div(height * b.depth, 8), [&](int64_t begin, int64_t end) {
-        const auto scratch = allocate_bytes(height * b.depth * sizeof(float));
-        auto* const panel = reinterpret_cast<float*>(scratch.get());
-        for (int64_t top = begin * height; top < std::min(end * height, b.rows); top += height) {
-          const int64_t count = std::min(height, b.rows - top);
-          for (int64_t row = top; row < top + count; ++row) {
-            const uint8_t* zero_points =
-                b.zero_points ? &b.zero_points->elements<uint8_t>()[row * ceil_div(blocks, 2)]
-                              : nullptr;
-            simd::unpack_nibbles(&b.codes.elements<uint8_t>()[row * b.depth / 2],
-                                 b.scales.elements<float>().subspan(row * blocks, blocks),
-                                 zero_points, b.block, panel + (row - top) * b.depth);
-          }
-          multiply({m, count, b.depth}, {data<float>(left), b.depth}, {panel, b.depth, true},
-                   Matrix<float>{data<float>(out) + top, b.rows});
-        }
-      });
   return out;
 }
 

@@ -27,7 +27,7 @@ class SpareBlocks {
         blocks_, [&](const Block& block) { return block.size >= size && block.size / 2 <= size; });
     if (found == blocks_.end()) {
       Block fresh{std::make_unique_for_overwrite<std::byte[]>(size), size};
-      prefer_huge_pages(fresh.bytes.get(), size);
+      prepare_pages(fresh.bytes.get(), size);
       return fresh;
     }
     Block block = std::move(*found);

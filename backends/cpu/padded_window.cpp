@@ -20,9 +20,10 @@ std::optional<PaddedWindow> PaddedWindow::of(const Window& window) {
       size > INT32_MAX)
     return std::nullopt;
 
+  const int64_t width = window.output.back();
   PaddedWindow padded{
       Taps({window.input, phases, extent, window.strides, Ints(rank, 1), window.pads}),
-      Ints(tap_count), Ints(positions / window.output.back()), window.output.back()};
+      Ints(tap_count), std::vector<simd::Run>(positions / width)};
   const Ints steps = Layout::dense(extent).strides;
   const Ints phase_steps = Layout::dense(phases).strides;
   for (int64_t tap = 0; tap < tap_count; ++tap) {
@@ -33,9 +34,10 @@ std::optional<PaddedWindow> PaddedWindow::of(const Window& window) {
                           reach / window.strides[axis] * steps[axis];
     }
   }
-  for (int64_t row = 0; row < std::ssize(padded.row_starts); ++row) {
+  for (int64_t row = 0; row < std::ssize(padded.rows); ++row) {
+    padded.rows[row] = {row * width, 0, width};
     for (int64_t axis = std::ssize(steps) - 2, rest = row; axis >= 0; rest /= window.output[axis--])
-      padded.row_starts[row] += rest % window.output[axis] * steps[axis];
+      padded.rows[row].from += rest % window.output[axis] * steps[axis];
   }
   return padded;
 }

@@ -15,18 +15,17 @@ struct PaddedWindow {
 
   int64_t size() const { return copy.count * copy.positions; }
   // From the first position to the last, with the gaps between the rows.
-  int64_t span() const { return row_starts.back() + row; }
+  int64_t span() const { return rows.back().from + rows.back().count; }
 
   // Takes the positions out of a line of span() results.
-  template <class From, class To>
-  void pick(const From* line, To* out) const {
-    for (const int64_t start : row_starts) out = std::copy_n(line + start, row, out);
+  template <class T>
+  void pick(const T* line, T* out) const {
+    copy_runs(line, rows, 1, out);
   }
 
   Taps copy;
   Ints taps;
-  Ints row_starts;
-  int64_t row;
+  std::vector<simd::Run> rows;  // Of positions, from the line to the output.
 };
 
 }  // namespace parity::cpu

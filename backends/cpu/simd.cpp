@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cfloat>
-#include <cstring>
 
 #include "cpu/arithmetic.h"
 
@@ -11,45 +10,15 @@
 #include <hwy/foreach_target.h>
 // After the header above, as Highway requires.
 #include <hwy/contrib/math/math-inl.h>
-#include <hwy/highway.h>
+
+#include "cpu/vectors-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace parity::cpu::simd::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-using Floats = hn::ScalableTag<float>;
-using Doubles = hn::ScalableTag<double>;
-using Vector = hn::Vec<Floats>;
-
 // Within this, exp() neither overflows nor turns subnormal.
 constexpr float kOrdinarySize = 87;
-
-int64_t lanes() { return static_cast<int64_t>(hn::Lanes(Floats())); }
-
-// A masked store takes some processors dozens of cycles.
-void store(Vector value, float* out, int64_t room) {
-  if (room >= lanes()) return hn::StoreU(value, Floats(), out);
-  std::array<float, hn::MaxLanes(Floats())> all;
-  hn::StoreU(value, Floats(), all.data());
-  for (int64_t i = 0; i < room; ++i) out[i] = all[i];
-}
-
-// Past the end it has ones, which suit every function.
-Vector load(const float* x, int64_t room) {
-  return room >= lanes() ? hn::LoadU(Floats(), x)
-                         : hn::LoadNOr(hn::Set(Floats(), 1), Floats(), x, room);
-}
-
-// Stores function(i, room) from each i. The last vector overlaps the one before, where it can.
-template <class Function>
-HWY_INLINE void for_each_vector(float* out, int64_t count, const Function& function) {
-  if (count < lanes()) return store(function(0, count), out, count);
-  for (int64_t next = 0; next < count; next += lanes()) {
-    const int64_t i = std::min(next, count - lanes());
-    hn::StoreU(function(i, lanes()), Floats(), out + i);
-  }
-}
 
 // Works out again with `scalar` the lanes that are not `ordinary`.
 template <class Scalar>
@@ -103,14 +72,6 @@ void map(const float* a, int64_t a_step, const float* b, int64_t b_step, float* 
   return b_step == 0 ? loop(of_a, same_b) : loop(of_a, of_b);
 }
 
-// The processor's own min and max drop NaN.
-Vector lesser(Vector p, Vector q) {
-  return hn::IfThenElse(hn::Or(hn::Lt(q, p), hn::IsNaN(q)), q, p);
-}
-Vector greater(Vector p, Vector q) {
-  return hn::IfThenElse(hn::Or(hn::Lt(p, q), hn::IsNaN(q)), q, p);
-}
-
 // In doubles, so that the result is all but correctly rounded.
 template <class Function>
 HWY_INLINE Vector in_doubles(Vector p, Vector q, const Function& function) {
@@ -127,7 +88,7 @@ HWY_INLINE Vector in_doubles(Vector p, Vector q, const Function& function) {
 #endif
 }
 
-Vector vector_erf(Vector x) {
+HWY_INLINE Vector vector_erf(Vector x) {
   // Chebyshev's fit of erf(x) / x, in x^2 / 8 - 1, from the highest power down.
   static constexpr std::array kFit{
       9.403812402468554e-05,   -0.00024642199980983505, 0.00017322967630806508,
@@ -168,15 +129,20 @@ Vector vector_power(Vector base, Vector exponent) {
   return mended(result, ordinary, base, exponent, [](float p, float q) { return std::pow(p, q); });
 }
 
+HWY_INLINE Vector vector_exp(Vector x) {
+  const Floats d;
+  // Masks put half of an attention's scores here.
+  const auto vanishes = hn::Lt(x, hn::Set(d, -2 * kOrdinarySize));
+  const auto ordinary = hn::Lt(hn::Abs(x), hn::Set(d, kOrdinarySize));
+  return mended(hn::IfThenElseZero(ordinary, hn::Exp(d, hn::IfThenElseZero(ordinary, x))),
+                hn::Or(ordinary, vanishes), x, x, [](float v, float) { return std::exp(v); });
+}
+
 Vector vector_logistic(Vector x) {
   const Floats d;
   const Vector one = hn::Set(d, 1);
   const Vector decay = hn::Exp(d, hn::Neg(hn::Abs(x)));
   return hn::Div(hn::IfThenElse(hn::Lt(x, hn::Zero(d)), decay, one), hn::Add(one, decay));
-}
-
-hn::Vec<Doubles> widened(const float* x) {
-  return hn::PromoteTo(Doubles(), hn::LoadU(hn::Rebind<float, Doubles>(), x));
 }
 
 }  // namespace
@@ -191,9 +157,9 @@ void Unary(UnaryOp op, const float* x, float* out, int64_t count) {
     return map(
         x, out, count, [](Vector v) HWY_ATTR { return vector_logistic(v); }, logistic<float>);
   if (op == UnaryOp::Exp) {
-    return map(
-        x, out, count, [](Vector v) HWY_ATTR { return hn::Exp(Floats(), v); },
-        [](float v) { return std::exp(v); });
+    for (int64_t i = 0; i < count; i += lanes())
+      store(vector_exp(load(x + i, count - i)), out + i, count - i);
+    return;
   }
   map(
       x, out, count, [](Vector v) HWY_ATTR { return hn::Tanh(Floats(), v); },
@@ -213,138 +179,6 @@ void Binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t
   run([](Vector p, Vector q) HWY_ATTR { return greater(p, q); });
 }
 
-float Extreme(ReduceOp op, const float* x, int64_t count) {
-  const Floats d;
-  const auto choose = [=](float p, float q) {
-    return op == ReduceOp::Min ? Minimum{}(p, q) : Maximum{}(p, q);
-  };
-  float best = x[0];
-  int64_t i = 0;
-  if (count >= 2 * lanes()) {
-    Vector all = hn::LoadU(d, x);
-    auto has_nan = hn::IsNaN(all);
-    for (; i + lanes() <= count; i += lanes()) {
-      const Vector next = hn::LoadU(d, x + i);
-      all = op == ReduceOp::Min ? hn::Min(all, next) : hn::Max(all, next);
-      has_nan = hn::Or(has_nan, hn::IsNaN(next));
-    }
-    const float found = op == ReduceOp::Min ? hn::ReduceMin(d, all) : hn::ReduceMax(d, all);
-    // Which zero or NaN wins depends on the order, so those go one by one.
-    if (found == 0 || !hn::AllFalse(d, has_nan)) {
-      i = 0;
-    } else {
-      best = found;
-    }
-  }
-  for (; i < count; ++i) best = choose(best, x[i]);
-  return best;
-}
-
-double Sum(const float* x, int64_t count) {
-  const Doubles d;
-  const auto width = static_cast<int64_t>(hn::Lanes(d));
-  // -0 is the identity of addition: 0 would turn a sum of -0 into 0.
-  auto totals = hn::Set(d, -0.0);
-  int64_t i = 0;
-  for (; i + 4 * width <= count; i += 4 * width) {
-    const auto pair = [&](int64_t at)
-                          HWY_ATTR { return hn::Add(widened(x + at), widened(x + at + width)); };
-    totals = hn::Add(totals, hn::Add(pair(i), pair(i + 2 * width)));
-  }
-  for (; i + width <= count; i += width) totals = hn::Add(totals, widened(x + i));
-  double total = hn::ReduceSum(d, totals);
-  for (; i < count; ++i) total += x[i];
-  return total;
-}
-
-void Accumulate(const float* x, double* totals, int64_t count) {
-  const Doubles d;
-  const auto width = static_cast<int64_t>(hn::Lanes(d));
-  int64_t i = 0;
-  for (; i + width <= count; i += width)
-    hn::StoreU(hn::Add(hn::LoadU(d, totals + i), widened(x + i)), d, totals + i);
-  for (; i < count; ++i) totals[i] += x[i];
-}
-
-void WeightedSum(const float* x, std::span<const int64_t> offsets, const float* weights, float* out,
-                 int64_t count) {
-  const Floats d;
-  for_each_vector(out, count, [&](int64_t i, int64_t room) HWY_ATTR {
-    Vector total = hn::Zero(d);
-    for (size_t tap = 0; tap < offsets.size(); ++tap)
-      total = hn::MulAdd(hn::Set(d, weights[tap]), load(x + i + offsets[tap], room), total);
-    return total;
-  });
-}
-
-void ReduceTaps(ReduceOp op, const float* x, std::span<const int64_t> offsets, float* out,
-                int64_t count) {
-  const auto run = [&](auto combine) HWY_ATTR {
-    for_each_vector(out, count, [&](int64_t i, int64_t room) HWY_ATTR {
-      Vector best = load(x + i + offsets[0], room);
-      for (const int64_t offset : offsets.subspan(1))
-        best = combine(best, load(x + i + offset, room));
-      return best;
-    });
-  };
-  if (op == ReduceOp::Min) return run([](Vector p, Vector q) HWY_ATTR { return lesser(p, q); });
-  if (op == ReduceOp::Max) return run([](Vector p, Vector q) HWY_ATTR { return greater(p, q); });
-  const Doubles wide;
-  const hn::Rebind<float, Doubles> half;
-  const auto width = static_cast<int64_t>(hn::Lanes(wide));
-  int64_t i = 0;
-  for (; i + width <= count; i += width) {
-    auto total = hn::Set(wide, -0.0);
-    for (const int64_t offset : offsets) total = hn::Add(total, widened(x + i + offset));
-    hn::StoreU(hn::DemoteTo(half, total), half, out + i);
-  }
-  for (; i < count; ++i) {
-    double total = -0.0;
-    for (const int64_t offset : offsets) total += x[i + offset];
-    out[i] = static_cast<float>(total);
-  }
-}
-
-void UnpackNibbles(const uint8_t* codes, std::span<const float> scales, const uint8_t* zero_points,
-                   int64_t block, float* out) {
-  constexpr int kPerWord = 8;
-  const hn::CappedTag<float, kPerWord> d;
-  const hn::RebindToSigned<decltype(d)> integers;
-  const hn::RebindToUnsigned<decltype(d)> words;
-  for (size_t b = 0; b < scales.size(); ++b) {
-    const int zero = zero_points != nullptr ? zero_points[b / 2] >> b % 2 * 4 & 15 : 8;
-    const auto scale = hn::Set(d, scales[b]);
-    const auto zeros = hn::Set(integers, zero);
-    HWY_UNROLL(4)
-    for (int64_t i = 0; i < block; i += kPerWord, codes += kPerWord / 2, out += kPerWord) {
-      uint32_t word = 0;
-      std::memcpy(&word, codes, sizeof word);
-      for (uint32_t lane = 0; lane < kPerWord; lane += hn::MaxLanes(d)) {
-        const auto shifted = hn::Shr(hn::Set(words, word), hn::ShiftLeft<2>(hn::Iota(words, lane)));
-        const auto code = hn::BitCast(integers, hn::And(shifted, hn::Set(words, 15)));
-        hn::StoreU(hn::Mul(hn::ConvertTo(d, hn::Sub(code, zeros)), scale), d, out + lane);
-      }
-    }
-  }
-}
-
-void Copy(const float* x, int64_t step, float* out, int64_t count) {
-  const Floats d;
-  if (step == 0)
-    return for_each_vector(out, count, [&](int64_t, int64_t) HWY_ATTR { return hn::Set(d, *x); });
-  if (step == 1)
-    return for_each_vector(out, count,
-                           [&](int64_t i, int64_t room) HWY_ATTR { return load(x + i, room); });
-  int64_t i = 0;
-#if HWY_TARGET != HWY_SCALAR
-  // Nothing after the last element may be read.
-  for (; i + lanes() < count; i += lanes())
-    hn::StoreU(hn::ConcatEven(d, hn::LoadU(d, x + 2 * i + lanes()), hn::LoadU(d, x + 2 * i)), d,
-               out + i);
-#endif
-  for (; i < count; ++i) out[i] = x[2 * i];
-}
-
 }  // namespace parity::cpu::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -353,13 +187,6 @@ namespace parity::cpu::simd {
 
 HWY_EXPORT(Unary);
 HWY_EXPORT(Binary);
-HWY_EXPORT(Sum);
-HWY_EXPORT(Accumulate);
-HWY_EXPORT(WeightedSum);
-HWY_EXPORT(Copy);
-HWY_EXPORT(Extreme);
-HWY_EXPORT(ReduceTaps);
-HWY_EXPORT(UnpackNibbles);
 
 bool has_unary(UnaryOp op) {
   return op == UnaryOp::Exp || op == UnaryOp::Erf || op == UnaryOp::Sigmoid || op == UnaryOp::Tanh;
@@ -373,35 +200,6 @@ void unary(UnaryOp op, const float* x, float* out, int64_t count) {
 void binary(BinaryOp op, const float* a, int64_t a_step, const float* b, int64_t b_step, float* out,
             int64_t count) {
   HWY_DYNAMIC_DISPATCH(Binary)(op, a, a_step, b, b_step, out, count);
-}
-
-double sum(const float* x, int64_t count) { return HWY_DYNAMIC_DISPATCH(Sum)(x, count); }
-
-float extreme(ReduceOp op, const float* x, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(Extreme)(op, x, count);
-}
-
-void reduce_taps(ReduceOp op, const float* x, std::span<const int64_t> offsets, float* out,
-                 int64_t count) {
-  HWY_DYNAMIC_DISPATCH(ReduceTaps)(op, x, offsets, out, count);
-}
-
-void unpack_nibbles(const uint8_t* codes, std::span<const float> scales, const uint8_t* zero_points,
-                    int64_t block, float* out) {
-  HWY_DYNAMIC_DISPATCH(UnpackNibbles)(codes, scales, zero_points, block, out);
-}
-
-void accumulate(const float* x, double* totals, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(Accumulate)(x, totals, count);
-}
-
-void weighted_sum(const float* x, std::span<const int64_t> offsets, const float* weights,
-                  float* out, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(WeightedSum)(x, offsets, weights, out, count);
-}
-
-void copy(const float* x, int64_t step, float* out, int64_t count) {
-  HWY_DYNAMIC_DISPATCH(Copy)(x, step, out, count);
 }
 
 }  // namespace parity::cpu::simd

@@ -29,10 +29,26 @@ void weighted_sum(const float* x, std::span<const int64_t> offsets, const float*
 // out[i] is the Sum, Min or Max of x[i + offsets[t]], as a reduction across lines would give it.
 void reduce_taps(ReduceOp op, const float* x, std::span<const int64_t> offsets, float* out,
                  int64_t count);
-// One row of a PackedMatrix. `zero_points` may be null.
-void unpack_nibbles(const uint8_t* codes, std::span<const float> scales, const uint8_t* zero_points,
-                    int64_t block, float* out);
-// out[i] = x[i * step], for a step of 0, 1 or 2.
+// out[i] = x[i * step].
 void copy(const float* x, int64_t step, float* out, int64_t count);
+
+// Evenly spaced elements that become consecutive ones.
+struct Run {
+  int64_t to;
+  int64_t from;
+  int64_t count;
+};
+void copy_runs(const float* x, std::span<const Run> runs, int64_t step, float* out);
+
+// Of a PackedMatrix.
+struct PackedRow {
+  const uint8_t* codes;
+  std::span<const float> scales;
+  const uint8_t* zero_points;  // May be null.
+  int64_t block;
+};
+// In `out` and in `x`, all the even positions come before the odd ones.
+void unpack(const PackedRow& row, float* out);
+float dot(const PackedRow& row, const float* x);
 
 }  // namespace parity::cpu::simd

@@ -17,7 +17,13 @@ constexpr int64_t kMostDepth = 320;
 constexpr int64_t kMostWidth = 224;
 // With two vectors each, their sums fill 12 of AVX2's 16 registers.
 constexpr int64_t kStripRows = 6;
-constexpr int64_t kWidestStrip = 32;
+constexpr int64_t kWidestVector = 16;
+// Up to this many left rows, packing would take longer than the product. The right factor is then
+// read where it lies, a few rows at a time, while the next few are fetched.
+constexpr int64_t kMostThinRows = 24;
+constexpr int64_t kThinDepth = 16;
+// The results that those few rows add to stay in the first cache.
+constexpr int64_t kMostThinResults = 6144;
 
 struct Block {
   int64_t top;
@@ -57,9 +63,9 @@ void plan_moves(const ScatteredMatrix& b, const Block& block, std::vector<Move>&
   moves.clear();
   for (int64_t j = 0; j < block.width; j += moves.back().count) {
     const int64_t column = block.left + j;
-    moves.push_back(
-        {b.run_starts[column / b.run] + column % b.run, j / kStrip * kPitch + j % kStrip,
-         std::min({kLanes, b.run - column % b.run, kStrip - j % kStrip, block.width - j})});
+    const int64_t run = b.runs.front().count;
+    moves.push_back({b.runs[column / run].from + column % run, j / kStrip * kPitch + j % kStrip,
+                     std::min({kLanes, run - column % run, kStrip - j % kStrip, block.width - j})});
   }
   // Whatever lay past the last column could be subnormal, and slow.
   if (block.width % kLanes != 0) moves.push_back({0, moves.back().to + moves.back().count, 0});
@@ -81,9 +87,18 @@ void pack(const float* first, std::span<const int64_t> rows, std::span<const Mov
   }
 }
 
-template <int kRows, int kVectors>
-HWY_INLINE void multiply_strip(const Matrix<float>& a, const float* strip, int64_t depth,
-                               float* out, int64_t out_step, int64_t width, bool adds) {
+// Part of the right factor.
+struct Strips {
+  const float* first;
+  int64_t depth;
+  int64_t down = kStrip;
+  int64_t across = kPitch;
+  int64_t ahead = 0;  // From each element to one that is to be fetched.
+};
+
+template <int kRows, int kVectors, bool kFetches>
+HWY_INLINE void multiply_strip(const Matrix<float>& a, const Strips& b, float* out,
+                               int64_t out_step, int64_t width, bool adds) {
   const Floats d;
   const int64_t down = a.is_transposed ? 1 : a.leading;
   const int64_t along = a.is_transposed ? a.leading : 1;
@@ -91,9 +106,14 @@ HWY_INLINE void multiply_strip(const Matrix<float>& a, const float* strip, int64
   HWY_UNROLL(16)
   for (int i = 0; i < kRows * kVectors; ++i) sums[i / kVectors][i % kVectors] = hn::Zero(d);
   const float* left = a.first;
-  HWY_UNROLL(4) for (int64_t k = 0; k < depth; ++k, strip += kStrip, left += along) {
-    const auto low = hn::Load(d, strip);
-    const auto high = hn::Load(d, strip + (kVectors - 1) * kLanes);
+  const float* strip = b.first;
+  HWY_UNROLL(4) for (int64_t k = 0; k < b.depth; ++k, strip += b.down, left += along) {
+    const auto low = hn::LoadU(d, strip);
+    const auto high = hn::LoadU(d, strip + (kVectors - 1) * kLanes);
+    if constexpr (kFetches) {
+      hwy::Prefetch(strip + b.ahead);
+      if constexpr (kVectors * kLanes > kWidestVector) hwy::Prefetch(strip + b.ahead + kLanes);
+    }
     HWY_UNROLL(8) for (int i = 0; i < kRows; ++i) {
       const auto factor = hn::Set(d, left[i * down]);
       sums[i][0] = hn::MulAdd(factor, low, sums[i][0]);
@@ -112,18 +132,30 @@ HWY_INLINE void multiply_strip(const Matrix<float>& a, const float* strip, int64
   }
 }
 
-template <int kRows>
-HWY_NOINLINE void multiply_rows(int64_t rows, const Matrix<float>& a, const float* strips,
-                                int64_t depth, const Matrix<float>& out, int64_t width, bool adds) {
+template <int kRows, bool kFetches>
+HWY_NOINLINE void multiply_rows(int64_t rows, const Matrix<float>& a, Strips b,
+                                const Matrix<float>& out, int64_t width, bool adds) {
   if constexpr (kRows > 1) {
-    if (rows < kRows) return multiply_rows<kRows - 1>(rows, a, strips, depth, out, width, adds);
+    if (rows < kRows) return multiply_rows<kRows - 1, kFetches>(rows, a, b, out, width, adds);
   }
-  for (int64_t j = 0; j < width; j += kStrip, strips += kPitch) {
+  const float* const first = b.first;
+  for (int64_t j = 0; j < width; j += kStrip) {
+    b.first = first + j / kStrip * b.across;
     if (width - j > kLanes) {
-      multiply_strip<kRows, 2>(a, strips, depth, out.first + j, out.leading, width - j, adds);
+      multiply_strip<kRows, 2, kFetches>(a, b, out.first + j, out.leading, width - j, adds);
     } else {
-      multiply_strip<kRows, 1>(a, strips, depth, out.first + j, out.leading, width - j, adds);
+      multiply_strip<kRows, 1, kFetches>(a, b, out.first + j, out.leading, width - j, adds);
     }
+  }
+}
+
+// Adds the terms from `first` on.
+void multiply_part(const Product& product, const Block& block, int64_t first, const Strips& b) {
+  for (int64_t i = 0; i < block.height; i += kStripRows) {
+    const auto multiply =
+        i == 0 && b.ahead > 0 ? multiply_rows<kStripRows, true> : multiply_rows<kStripRows, false>;
+    multiply(block.height - i, product.a.from(block.top + i, first), b,
+             product.out.from(block.top + i, block.left), block.width, first > 0);
   }
 }
 
@@ -138,11 +170,19 @@ void MultiplyBlock(const Product& product, const Block& block) {
   for (int64_t first = 0; first < k; first += step) {
     const int64_t depth = std::min(step, k - first);
     pack(product.b.first, product.b.rows.subspan(first, depth), moves, strips.get());
-    for (int64_t i = 0; i < block.height; i += kStripRows) {
-      multiply_rows<kStripRows>(block.height - i, product.a.from(block.top + i, first),
-                                strips.get(), depth, product.out.from(block.top + i, block.left),
-                                block.width, first > 0);
-    }
+    multiply_part(product, block, first, {strips.get(), depth});
+  }
+}
+
+// The block's width is whole vectors.
+void MultiplyThinBlock(const Product& product, const Block& block) {
+  const ScatteredMatrix& b = product.b;
+  const int64_t k = std::ssize(b.rows);
+  for (int64_t first = 0; first < k; first += kThinDepth) {
+    const int64_t depth = std::min(kThinDepth, k - first);
+    const int64_t ahead = std::min(kThinDepth, k - first - depth) * b.leading;
+    multiply_part(product, block, first,
+                  {b.first + b.rows[first] + block.left, depth, b.leading, kStrip, ahead});
   }
 }
 
@@ -153,34 +193,52 @@ HWY_AFTER_NAMESPACE();
 namespace parity::cpu {
 
 HWY_EXPORT(MultiplyBlock);
+HWY_EXPORT(MultiplyThinBlock);
 
-// The order of each element's sum follows from k alone, so blocks may suit the number of threads.
+namespace {
+
+void multiply_thin(const Product& product, const Block& block) {
+  const int64_t rest = block.width % kWidestVector;
+  const int64_t whole = block.width - rest;
+  HWY_DYNAMIC_DISPATCH(MultiplyThinBlock)(product, {block.top, block.height, block.left, whole});
+  if (rest > 0)
+    HWY_DYNAMIC_DISPATCH(MultiplyBlock)(product,
+                                        {block.top, block.height, block.left + whole, rest});
+}
+
+}  // namespace
+
+// No block's edge changes the order of a sum, so blocks may suit the number of threads.
 void multiply_in_strips(ProductSizes sizes, int64_t count,
                         const std::function<Product(int64_t)>& product) {
   constexpr int64_t kProductsPerElement = 16;
-  const int64_t cost = sizes.m * sizes.n * ceil_div(sizes.k, kProductsPerElement);
+  const bool is_thin = sizes.m <= kMostThinRows && product(0).b.leading > 0;
+  // For fewer rows, reading the right factor takes all the time.
+  const int64_t cost =
+      std::max(sizes.m, kStripRows) * sizes.n * ceil_div(sizes.k, kProductsPerElement);
   const int64_t sharers = cost < 2 * kElementsPerTask ? 1 : ceil_div(thread_count(), count);
-  int64_t across = ceil_div(sizes.n, kMostWidth);
+  int64_t across = ceil_div(sizes.n, is_thin ? kMostThinResults / sizes.m : kMostWidth);
   int64_t down = 1;
   // Blocks side by side each read all of the left factor, and stacked ones each pack the right.
-  if (sizes.m >= sizes.n) {
+  if (sizes.m >= sizes.n && !is_thin) {
     down = across % sharers == 0 ? 1 : sharers;
   } else {
     across = ceil_div(across, sharers) * sharers;
   }
-  const int64_t columns = ceil_div(sizes.n, kWidestStrip / 2);
+  const int64_t columns = ceil_div(sizes.n, kWidestVector);
   const int64_t rows = ceil_div(sizes.m, kStripRows);
   run_ranges(count * across * down, ceil_div(cost, across * down), [&](int64_t begin, int64_t end) {
     for (int64_t task = begin; task < end; ++task) {
       const auto row = [&](int64_t i) { return std::min(rows * i / down * kStripRows, sizes.m); };
       const auto column = [&](int64_t j) {
-        return std::min(columns * j / across * (kWidestStrip / 2), sizes.n);
+        return std::min(columns * j / across * kWidestVector, sizes.n);
       };
       const int64_t i = task / across % down;
       const int64_t j = task % across;
       const Block block{row(i), row(i + 1) - row(i), column(j), column(j + 1) - column(j)};
-      if (block.height > 0 && block.width > 0)
-        HWY_DYNAMIC_DISPATCH(MultiplyBlock)(product(task / across / down), block);
+      if (block.height == 0 || block.width == 0) continue;
+      const Product own = product(task / across / down);
+      is_thin ? multiply_thin(own, block) : HWY_DYNAMIC_DISPATCH(MultiplyBlock)(own, block);
     }
   });
 }

@@ -3,7 +3,7 @@
 namespace parity::cpu {
 namespace {
 
-std::vector<Run> runs_inside(const Window& window) {
+std::vector<simd::Run> runs_inside(const Window& window) {
   const int64_t last = std::ssize(window.input) - 1;
   const int64_t width = window.output[last];
   const int64_t step = window.strides[last];
@@ -11,7 +11,8 @@ std::vector<Run> runs_inside(const Window& window) {
   const int64_t row_count = element_count(rows);
   const int64_t tap_count = element_count(window.kernel);
 
-  std::vector<Run> runs;
+  std::vector<simd::Run> runs;
+  runs.reserve(std::min<int64_t>(tap_count * row_count, 1024));
   for (int64_t tap = 0; tap < tap_count; ++tap) {
     const Ints taps = unravel(tap, window.kernel);
     const auto shift = [&](int64_t axis) {

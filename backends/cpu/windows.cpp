@@ -56,10 +56,10 @@ Array Kernels::fold(const Array& columns, const Window& window) {
       for (int64_t channel = begin; channel < end; ++channel) {
         const T* from = data<T>(source) + channel * matrix;
         T* to = data<T>(out) + channel * taps.input_size;
-        for (const Run& run : taps.runs) {
+        for (const simd::Run& run : taps.runs) {
           for (int64_t i = 0; i < run.count; ++i) {
-            T& total = to[run.input + i * taps.step];
-            total = Add{}(total, from[run.column + i]);
+            T& total = to[run.from + i * taps.step];
+            total = Add{}(total, from[run.to + i]);
           }
         }
       }

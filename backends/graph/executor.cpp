@@ -50,7 +50,8 @@ Values Executor::run_nodes(const Graph& graph, Frame& frame, const Site* outer) 
       if (!error.node && node.is_in_model) error.node = node.ref;
       throw;
     }
-    for (size_t i = 0; i < outputs.size(); ++i) frame.values[node.outputs[i]] = outputs[i];
+    for (size_t i = 0; i < outputs.size(); ++i)
+      frame.values[node.outputs[i]] = std::move(outputs[i]);
     for (const std::string& name : node.last_uses) frame.values.erase(name);
   }
   Values results;

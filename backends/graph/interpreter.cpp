@@ -34,6 +34,7 @@ Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trac
   const Workspaces::Work before = workspaces_.work();
   Executor executor(workspaces_, observer, stand_in_);
   Frame frame;
+  frame.values.reserve(2 * (feeds.size() + initializers_.size()));
   for (const auto& [name, value] : feeds) {
     executor.observe_source(name, frame.values[name] = workspaces_.feed(value));
   }

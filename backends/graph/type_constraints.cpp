@@ -37,14 +37,15 @@ void check_input_types(const Node& node, const Values& inputs) {
   if (node.schema == nullptr || node.schema->inputs().empty() || node.traits().precedes_its_opset)
     return;
   const auto& formals = node.schema->inputs();
+  const AllowedTypes& all_allowed = allowed_by(*node.schema);
   const auto formal_of = [&](int input) { return std::min<size_t>(input, formals.size() - 1); };
   for (int i = 0; i < node.proto->input_size(); ++i) {
-    const std::vector<DType>& allowed = allowed_by(*node.schema)[formal_of(i)];
+    const std::vector<DType>& allowed = all_allowed[formal_of(i)];
     if (!inputs[i].is_tensor() || allowed.empty()) continue;
     const auto& formal = formals[formal_of(i)];
     const DType type = inputs[i].tensor().type();
-    require<Invalid>(std::ranges::count(allowed, type) > 0, "input ", i, " is ", type, ", which ",
-                     node.ref.op, " does not take in version ", node.version);
+    require<Invalid>(std::ranges::find(allowed, type) != allowed.end(), "input ", i, " is ", type,
+                     ", which ", node.ref.op, " does not take in version ", node.version);
     for (int other = 0; other < i && formal.GetIsHomogeneous(); ++other) {
       if (!inputs[other].is_tensor() ||
           formals[formal_of(other)].GetTypeStr() != formal.GetTypeStr())

@@ -4,7 +4,10 @@
 #include <google/protobuf/wire_format_lite.h>
 #include <onnx/onnx_pb.h>
 
+#include <map>
+
 #include "core/pages.h"
+#include "cpu/threads.h"
 
 namespace parity {
 namespace {
@@ -37,29 +40,34 @@ bool merge_all_but(int field, std::string_view bytes, google::protobuf::MessageL
   return message.MergeFromString(bytes.substr(merged));
 }
 
+// The place of each raw_data, and its bytes in the file. A later one replaces an earlier one.
+using Weights = std::map<std::string*, std::string_view>;
+
+bool merge_graph(std::string_view bytes, onnx::GraphProto& graph, Weights& weights) {
+  return merge_all_but(onnx::GraphProto::kInitializerFieldNumber, bytes, graph,
+                       [&](std::string_view initializer) {
+                         onnx::TensorProto& tensor = *graph.add_initializer();
+                         return merge_all_but(onnx::TensorProto::kRawDataFieldNumber, initializer,
+                                              tensor, [&](std::string_view raw) {
+                                                weights[tensor.mutable_raw_data()] = raw;
+                                                return true;
+                                              });
+                       });
+}
+
 // A weight may start at any byte of the file, so it cannot be used where it lies.
-bool copy_weight(std::string_view mapped, std::string& weight) {
-  weight.clear();
-  weight.reserve(mapped.size());
-  prefer_huge_pages(weight.data(), mapped.size());
-  while (weight.size() < mapped.size()) {
-    const std::string_view part = mapped.substr(weight.size(), kCopiedAtOnce);
-    weight.append(part);
-    forget_pages(std::as_bytes(std::span(part)));
-  }
-  return true;
-}
-
-bool merge_tensor(std::string_view bytes, onnx::TensorProto& tensor) {
-  return merge_all_but(
-      onnx::TensorProto::kRawDataFieldNumber, bytes, tensor,
-      [&](std::string_view raw) { return copy_weight(raw, *tensor.mutable_raw_data()); });
-}
-
-bool merge_graph(std::string_view bytes, onnx::GraphProto& graph) {
-  return merge_all_but(
-      onnx::GraphProto::kInitializerFieldNumber, bytes, graph,
-      [&](std::string_view tensor) { return merge_tensor(tensor, *graph.add_initializer()); });
+void copy_weights(const Weights& weights) {
+  const std::vector<Weights::value_type> all(weights.begin(), weights.end());
+  for (const auto& [weight, mapped] : all) weight->reserve(mapped.size());
+  cpu::run_tasks(std::ssize(all), [&](int64_t task) {
+    const auto& [weight, mapped] = all[task];
+    prepare_pages(weight->data(), mapped.size());
+    while (weight->size() < mapped.size()) {
+      const std::string_view part = mapped.substr(weight->size(), kCopiedAtOnce);
+      weight->append(part);
+      forget_pages(std::as_bytes(std::span(part)));
+    }
+  });
 }
 
 }  // namespace
@@ -69,12 +77,14 @@ bool parse_large_model(const fs::path& path, onnx::ModelProto& model) {
   const uintmax_t size = fs::file_size(path, problem);
   if (problem || size < kSmallestLargeModel || size > INT32_MAX) return false;
   const auto file = map_file(path, 0, static_cast<int64_t>(size));
-  const bool is_whole = file && merge_all_but(onnx::ModelProto::kGraphFieldNumber,
-                                              {reinterpret_cast<const char*>(file.get()), size},
-                                              model, [&](std::string_view graph) {
-                                                return merge_graph(graph, *model.mutable_graph());
-                                              });
-  if (!is_whole) model.Clear();
+  Weights weights;
+  const bool is_whole =
+      file && merge_all_but(onnx::ModelProto::kGraphFieldNumber,
+                            {reinterpret_cast<const char*>(file.get()), size}, model,
+                            [&](std::string_view graph) {
+                              return merge_graph(graph, *model.mutable_graph(), weights);
+                            });
+  is_whole ? copy_weights(weights) : model.Clear();
   return is_whole;
 }
 

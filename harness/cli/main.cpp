@@ -4,6 +4,7 @@
 #include <csignal>
 #include "cli/commands.h"
 #include "cli/completion.h"
+#include "cpu/cpu.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -400,6 +401,8 @@ int main(int argc, char** argv) {
   // A closed pipe must not cost a run its reports, and a file size limit deserves a message.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // It ends the threads that OpenBLAS starts as it loads, which spin for a tenth of a second.
+  parity::set_cpu_threads(1);
   try {
     const int status = parity::dispatch(argc, argv);
     std::error_code ignored;

@@ -42,7 +42,7 @@ Tensor n_bit_weights(Call& call, int64_t rows, int64_t depth) {
 // them.
 std::optional<PackedMatrix> packed_weights(Call& call, int64_t rows, int64_t depth) {
   const int64_t block = positive_attribute(call, "block_size");
-  if (bits_attribute(call) != 4 || block % 8 != 0 || depth % block != 0 || call.has_input(4))
+  if (bits_attribute(call) != 4 || block % 32 != 0 || depth % block != 0 || call.has_input(4))
     return std::nullopt;
   const int64_t blocks = depth / block;
   const auto held = [&](int64_t index, DType type,
