@@ -3,6 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 deps=${ONNX_PARITY_DEPS:-$root/.deps}
+zoo_venv=$root/build-zoo/venv
 
 # pip's build of the wheel brings rattler, and says where it is.
 install_without_conda() (
@@ -61,3 +62,20 @@ build() (
   fi
   cmake --build --preset "$preset" --target "${targets[@]}" --parallel "$(nproc)" >&2
 )
+
+# install_pins FILE [OPTION...]: into the zoo's virtual environment, unless they are there.
+install_pins() {
+  local stamp
+  stamp=$zoo_venv/$(basename "$(dirname "$1")").txt
+  cmp -s "$1" "$stamp" && return
+  "$zoo_venv/bin/python" -m pip install --quiet --no-compile --root-user-action ignore \
+    --requirement "$@" >&2
+  cp "$1" "$stamp"
+}
+
+# Makes that environment, which also sees the main one's packages.
+make_zoo_environment() {
+  cmp -s "$root/harness/zoo/requirements.txt" "$zoo_venv/zoo.txt" ||
+    python -m venv --clear --system-site-packages --without-pip "$zoo_venv"
+  install_pins "$root/harness/zoo/requirements.txt"
+}

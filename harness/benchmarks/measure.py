@@ -22,6 +22,12 @@ print(os.waitstatus_to_exitcode(status), time.perf_counter() - start, usage.ru_m
 """
 
 
+def cached(name: str) -> str:
+    """One of the build's CMake variables."""
+    lines = (BUILD / "CMakeCache.txt").read_text().splitlines()
+    return next(line.partition("=")[2] for line in lines if line.startswith(f"{name}:"))
+
+
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float  # The peak of the largest process.

@@ -65,6 +65,7 @@ def input_scale(node: onnx.NodeProto) -> Nodes:
 FAULTS = {
     "tf32": tf32,
     "scale": followed_by("Mul", 1 + 1e-4),
+    "gross": followed_by("Mul", 1.5),
     "scale-f16": followed_by("Mul", 1.02, np.float16),
     "input-scale": input_scale,
     "epsilon": epsilon,

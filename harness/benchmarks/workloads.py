@@ -17,10 +17,8 @@ def save_text(path: Path, graph: str) -> Path:
     return path
 
 
-def square_product(folder: Path, side: int) -> Path:
-    matrix = f"float[{side}, {side}]"
-    graph = f"g ({matrix} a, {matrix} b) => ({matrix} y) {{ y = MatMul(a, b) }}"
-    return save_text(folder / "product.onnx", graph)
+def outputs_of_first_node(model: Path) -> list[str]:
+    return list(onnx.load(model).graph.node[0].output)
 
 
 def chain(folder: Path, nodes: int, elements: int) -> Path:
