@@ -77,6 +77,8 @@ class Prepared:
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
+        # Between runs, its threads would spin on the cores that the caller needs.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self.session = onnxruntime.InferenceSession(model.SerializeToString(), options)
 
     def run(self, inputs: list[Any]) -> Any:

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <unordered_map>
 
 #include "core/suggestion.h"
 
@@ -68,12 +69,13 @@ class Search {
   explicit Search(OnPassedOver on_passed_over) : on_passed_over_(std::move(on_passed_over)) {}
 
   // Whether the path holds a case.
-  bool add(const fs::path& path) {
+  bool add(const fs::path& path, bool is_known_folder = false) {
     // The map also stops a loop of links.
     const auto [entry, is_new] = holds_case_.try_emplace(path, false);
     if (!is_new) return entry->second;
-    if (!fs::is_directory(path)) add_bare_model(path);
-    return entry->second = !fs::is_directory(path) || add_folder(path);
+    if (is_known_folder || fs::is_directory(path)) return entry->second = add_folder(path);
+    add_bare_model(path);
+    return entry->second = true;
   }
 
   const std::vector<fs::path>& found() const { return found_; }
@@ -84,9 +86,11 @@ class Search {
     bool is_case = false;
     bool has_model = false;
     for (const auto& entry : fs::directory_iterator(path)) {
-      is_case |= marks_a_case(entry);
+      if (marks_a_case(entry)) {
+        is_case = true;
+        continue;
+      }
       has_model |= is_model_file(entry);
-      if (marks_a_case(entry)) continue;
       if (is_broken_link(entry)) on_passed_over_(entry.path(), "it is a broken link");
       if (is_folder(entry))
         folders.push_back(entry.is_symlink() ? fs::canonical(entry) : entry.path());
@@ -96,7 +100,7 @@ class Search {
       on_passed_over_(path, "it has no data set, and a bare model needs its file as a PATH");
     }
     bool holds_case = is_case;
-    for (const fs::path& folder : folders) holds_case |= add(folder);
+    for (const fs::path& folder : folders) holds_case |= add(folder, true);
     return holds_case;
   }
 
@@ -108,7 +112,7 @@ class Search {
   }
 
   OnPassedOver on_passed_over_;
-  std::map<fs::path, bool> holds_case_;
+  std::unordered_map<std::string, bool> holds_case_;
   std::vector<fs::path> found_;
 };
 

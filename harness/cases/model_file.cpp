@@ -1,10 +1,11 @@
 #include "cases/model_file.h"
 
+#include <fcntl.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <onnx/defs/parser.h>
 #include <onnx/onnx_pb.h>
 #include <re2/re2.h>
-
-#include <fstream>
+#include <sys/stat.h>
 
 #include "cases/discover.h"
 #include "cases/large_model.h"
@@ -18,6 +19,7 @@
 namespace parity {
 namespace {
 
+constexpr int kBytesPerRead = 1 << 16;
 // Well past what the limit on subgraphs lets a model have.
 constexpr int kMaxBracketDepth = 4 * kMaxSubgraphDepth;
 
@@ -75,13 +77,17 @@ Model read_binary_model(const fs::path& path, Warnings* warnings) {
 }  // namespace
 
 void read_message(const fs::path& path, google::protobuf::MessageLite& message) {
-  std::ifstream file(path, std::ios::binary);
-  require<Invalid>(file.is_open() && fs::is_regular_file(path),
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  google::protobuf::io::FileInputStream file(descriptor, kBytesPerRead);
+  file.SetCloseOnDelete(descriptor >= 0);
+  struct stat status{};
+  require<Invalid>(fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode),
                    "the file is missing or unreadable");
-  require<Invalid>(file.peek() != EOF, "the file is empty");
-  require<Invalid>(fs::file_size(path) <= INT32_MAX,
+  require<Invalid>(status.st_size > 0, "the file is empty");
+  require<Invalid>(status.st_size <= INT32_MAX,
                    "the file is past protobuf's limit of 2 GB: keep its tensors as external data");
-  if (message.ParseFromIstream(&file)) return;
+  if (message.ParseFromBoundedZeroCopyStream(&file, static_cast<int>(status.st_size))) return;
   require<Invalid>(!is_lfs_pointer(path), "the file ", kIsLfsPointer);
   fail<Invalid>("the file is cut short, or is not an ", message.GetTypeName());
 }

@@ -133,10 +133,20 @@ std::string file_name(const char* role, size_t position) { return str(role, "_",
 
 bool is_npy(const fs::path& path) { return path.extension() == ".npy"; }
 
-fs::path find_file(const fs::path& folder, const char* role, size_t position) {
-  const fs::path proto = folder / file_name(role, position);
-  const fs::path npy = fs::path(proto).replace_extension(".npy");
-  return fs::exists(npy) && !fs::exists(proto) ? npy : proto;
+using FileNames = std::set<std::string>;
+
+FileNames names_in(const fs::path& folder) {
+  FileNames names;
+  for (const auto& entry : fs::directory_iterator(folder)) names.insert(entry.path().filename());
+  return names;
+}
+
+std::string as_npy(const std::string& proto) { return proto.substr(0, proto.rfind('.')) + ".npy"; }
+
+fs::path find_file(const fs::path& folder, const char* role, size_t position,
+                   const FileNames& names) {
+  const std::string proto = file_name(role, position);
+  return folder / (names.contains(proto) || !names.contains(as_npy(proto)) ? proto : as_npy(proto));
 }
 
 Ports all_of(const google::protobuf::RepeatedPtrField<onnx::ValueInfoProto>& ports) {
@@ -148,12 +158,12 @@ const onnx::ValueInfoProto* port_named(const Ports& ports, const std::string& na
   return found == ports.end() ? nullptr : *found;
 }
 
-size_t count_files(const fs::path& folder, const char* role) {
-  return std::ranges::count_if(fs::directory_iterator(folder), [&](const auto& entry) {
-    fs::path path = entry.path();
-    if (!path.filename().string().starts_with(str(role, "_"))) return false;
+size_t count_files(const FileNames& names, const char* role) {
+  return std::ranges::count_if(names, [&, start = str(role, "_")](const std::string& name) {
     // A .npy file beside a .pb file of the same name is a copy for people's own scripts.
-    return is_npy(path) ? !fs::exists(path.replace_extension(".pb")) : path.extension() == ".pb";
+    return name.starts_with(start) &&
+           (name.ends_with(".pb") ||
+            (is_npy(name) && !names.contains(fs::path(name).replace_extension(".pb"))));
   });
 }
 
@@ -179,14 +189,14 @@ onnx::TypeProto type_of_file(const fs::path& path, const Ports& nameable,
 }
 
 // Reads one file for each of `ports`, or more where the files' names say what they are for.
-Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
-                  const Ports& nameable) {
-  const size_t count = std::max(count_files(folder, role), ports.size());
+Feeds read_values(const fs::path& folder, const FileNames& names, const char* role,
+                  const Ports& ports, const Ports& nameable) {
+  const size_t count = std::max(count_files(names, role), ports.size());
   const Ports& order = count == ports.size() ? ports : nameable;
   Feeds values;
   std::set<std::string> known_names;
   for (size_t i = 0; i < count; ++i) {
-    const fs::path file = find_file(folder, role, i);
+    const fs::path file = find_file(folder, role, i, names);
     values.push_back(naming_file(folder.filename() / file.filename(), [&] {
       return read_value(file, type_of_file(file, nameable, i < order.size() ? order[i] : nullptr));
     }));
@@ -203,6 +213,11 @@ Feeds read_values(const fs::path& folder, const char* role, const Ports& ports,
     name = order[i]->name();
   }
   return values;
+}
+
+DataSet read_inputs(const fs::path& folder, const FileNames& names, const onnx::GraphProto& graph) {
+  return {folder.filename().string(),
+          read_values(folder, names, "input", required_inputs(graph), all_of(graph.input()))};
 }
 
 }  // namespace
@@ -241,16 +256,16 @@ std::string serialize_value(const Feed& value, const onnx::TypeProto& type, bool
 }
 
 DataSet read_inputs(const fs::path& folder, const onnx::GraphProto& graph) {
-  return {folder.filename().string(),
-          read_values(folder, "input", required_inputs(graph), all_of(graph.input()))};
+  return read_inputs(folder, names_in(folder), graph);
 }
 
 DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
-  DataSet data = read_inputs(folder, graph);
+  const FileNames names = names_in(folder);
+  DataSet data = read_inputs(folder, names, graph);
   const Ports ports = all_of(graph.output());
-  const Feeds outputs = read_values(folder, "output", ports, ports);
+  const Feeds outputs = read_values(folder, names, "output", ports, ports);
   data.expected.emplace();
-  data.has_numpy_outputs = is_npy(find_file(folder, "output", 0));
+  data.has_numpy_outputs = is_npy(find_file(folder, "output", 0, names));
   for (size_t i = 0; i < ports.size(); ++i) {
     // A graph may return one value twice, and then each file counts.
     const auto& name = ports[i]->name();

@@ -19,19 +19,41 @@ struct PairSums {
   double agreeing = 0;
 
   void add(const HostTensor& gots, const HostTensor& wants) {
+    const bool is_wide = gots.storage() == DType::Float64 || wants.storage() == DType::Float64;
+    is_wide ? add_in<long double>(gots, wants) : add_in<double>(gots, wants);
+  }
+
+  template <class Sum>
+  void add_in(const HostTensor& gots, const HostTensor& wants) {
     const double mask = is_float(wants.type()) ? kLeastMask : INFINITY;
-    for_each_pair(gots, wants, [&](int64_t /*position*/, double b, double a) {
-      if (are_same_number(a, b) && !(std::abs(a) < mask)) return;
-      if (!std::isfinite(a) || !std::isfinite(b)) {
-        largest_error = INFINITY;
-        return;
+    std::array<double, kChunkSize> own;
+    for_each_chunk<double>(wants, [&](int64_t start, std::span<const double> theirs) {
+      load_chunk(gots, start, std::span(own).first(theirs.size()));
+      Sum aa = 0;
+      Sum bb = 0;
+      Sum ab = 0;
+      Sum gaps = 0;
+      double largest = largest_error;
+      for (size_t i = 0; i < theirs.size(); ++i) {
+        const double a = theirs[i];
+        const double b = own[i];
+        if (!(std::abs(a) < mask) && are_same_number(a, b)) continue;
+        if (!std::isfinite(a) || !std::isfinite(b)) {
+          largest = INFINITY;
+          continue;
+        }
+        const Sum gap = static_cast<Sum>(b) - a;
+        aa += static_cast<Sum>(a) * a;
+        bb += static_cast<Sum>(b) * b;
+        ab += static_cast<Sum>(a) * b;
+        gaps += gap * gap;
+        largest = std::max(largest, std::abs(b - a));
       }
-      const long double gap = static_cast<long double>(b) - a;
-      want += static_cast<long double>(a) * a;
-      got += static_cast<long double>(b) * b;
-      product += static_cast<long double>(a) * b;
-      error += gap * gap;
-      largest_error = std::max(largest_error, std::abs(b - a));
+      want += aa;
+      got += bb;
+      product += ab;
+      error += gaps;
+      largest_error = largest;
     });
   }
 

@@ -32,6 +32,50 @@ char heat_of(double error, double rms) {
   return static_cast<char>('0' + std::clamp(std::ceil(std::log10(error / rms)) + 8, 1.0, 9.0));
 }
 
+// Finds the range of the values, and returns the largest error in each cell.
+std::vector<double> survey(const HostTensor& got, const HostTensor& want, int64_t height,
+                           int64_t width, Picture& picture) {
+  std::vector<double> errors(picture.rows * picture.columns);
+  const double limit = std::min(picture.rms > 0 ? kWidestRange * picture.rms : INFINITY, 1e300);
+  std::array<double, kChunkSize> gots;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
+    load_chunk(got, start, std::span(gots).first(wants.size()));
+    for (int64_t i = 0; i < std::ssize(wants);) {
+      const int64_t column = (start + i) % width;
+      const int64_t across = cell_of(column, width, picture.columns);
+      const int64_t end =
+          std::min(std::ssize(wants), i + (across + 1) * width / picture.columns - column);
+      double& cell =
+          errors[cell_of((start + i) / width, height, picture.rows) * picture.columns + across];
+      double largest = cell;
+      double low = picture.low;
+      double high = picture.high;
+      for (; i < end; ++i) {
+        const double a = wants[i];
+        const double b = gots[i];
+        if (std::isfinite(a) && std::isfinite(b)) {
+          largest = std::max(largest, std::abs(b - a));
+          low = std::min(low, std::min(a, b));
+          high = std::max(high, std::max(a, b));
+          continue;
+        }
+        if (!are_same_number(a, b)) largest = INFINITY;
+        if (const double other = std::isfinite(a) ? a : b; std::isfinite(other)) {
+          low = std::min(low, other);
+          high = std::max(high, other);
+        }
+      }
+      cell = largest;
+      picture.low = low;
+      picture.high = high;
+    }
+  });
+  if (picture.low > picture.high) picture.low = picture.high = 0;
+  picture.low = std::clamp(picture.low, -limit, limit);
+  picture.high = std::clamp(picture.high, -limit, limit);
+  return errors;
+}
+
 }  // namespace
 
 std::optional<Picture> picture_of(const HostTensor& got, const HostTensor& want,
@@ -46,20 +90,7 @@ std::optional<Picture> picture_of(const HostTensor& got, const HostTensor& want,
   int64_t width = 0;
   choose_cells(most_cells, height, width, picture);
 
-  std::vector<double> errors(picture.rows * picture.columns);
-  const double limit = std::min(picture.rms > 0 ? kWidestRange * picture.rms : INFINITY, 1e300);
-  for_each_pair(got, want, [&](int64_t position, double b, double a) {
-    for (const double value : {a, b}) {
-      if (!std::isfinite(value)) continue;
-      picture.low = std::min(picture.low, std::clamp(value, -limit, limit));
-      picture.high = std::max(picture.high, std::clamp(value, -limit, limit));
-    }
-    if (are_same_number(a, b)) return;
-    double& cell = errors[cell_of(position / width, height, picture.rows) * picture.columns +
-                          cell_of(position % width, width, picture.columns)];
-    cell = std::isfinite(a) && std::isfinite(b) ? std::max(cell, std::abs(b - a)) : INFINITY;
-  });
-  if (picture.low > picture.high) picture.low = picture.high = 0;
+  const std::vector<double> errors = survey(got, want, height, width, picture);
   if (std::ranges::max(errors) > 0) {
     for (const double error : errors) picture.heat += heat_of(error, picture.rms);
   }

@@ -1,5 +1,7 @@
 #include "report/forms.h"
 
+#include <future>
+
 #include "report/report_json.h"
 
 namespace parity {
@@ -8,13 +10,16 @@ constexpr std::array kReportFiles{"report.json", "report.html", "junit.xml",
                                   "matrix.md",   "matrix.csv",  "summary.md"};
 
 void write_reports(const Report& report, const fs::path& folder) {
-  const std::string json = to_json(report);
-  const std::array<std::string, kReportFiles.size()> texts{json,
-                                                           report_html(report, json),
-                                                           junit_xml(report),
-                                                           matrix_markdown(report),
-                                                           matrix_csv(report),
-                                                           summary_markdown(report)};
+  auto encoding =
+      std::async(std::launch::async | std::launch::deferred, [&] { return to_json(report); });
+  std::array<std::string, kReportFiles.size()> texts{"",
+                                                     "",
+                                                     junit_xml(report),
+                                                     matrix_markdown(report),
+                                                     matrix_csv(report),
+                                                     summary_markdown(report)};
+  texts[0] = encoding.get();
+  texts[1] = report_html(report, texts[0]);
   std::vector<FileContent> files;
   files.reserve(texts.size());
   for (const std::string& text : texts)

@@ -68,6 +68,8 @@ void send_job(const Channel& channel, const Job& job) {
 }
 
 void run_worker(const Plan& plan, const Channel& channel) {
+  // Lavapipe wakes a thread for each core at every dispatch, and other workers have those cores.
+  if (plan.threads_per_job == 1) setenv("LP_NUM_THREADS", "0", 0);
   std::optional<Evaluator> evaluator;
   try {
     evaluator.emplace(plan);

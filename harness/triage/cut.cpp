@@ -185,9 +185,16 @@ Outcome judge(std::vector<HostValue> got, const Cut& cut) {
 }
 
 Outcome try_cut(Backend& backend, const Cut& cut) {
+  std::unique_ptr<Session> session;
+  return try_cut(backend, cut, session);
+}
+
+Outcome try_cut(Backend& backend, const Cut& cut, std::unique_ptr<Session>& session) {
   try {
-    return judge(backend.prepare(cut.model)->run(cut.feeds).values, cut);
+    if (!session) session = backend.prepare(cut.model);
+    return judge(session->run(cut.feeds).values, cut);
   } catch (const std::exception& error) {
+    session.reset();
     Outcome outcome;
     record_failure(error, outcome.result);
     return outcome;

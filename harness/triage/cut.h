@@ -51,6 +51,8 @@ Cut as_computed(Cut cut);
 Outcome judge(std::vector<HostValue> got, const Cut& cut);
 // Never throws.
 Outcome try_cut(Backend& backend, const Cut& cut);
+// The same, in a session that further runs of the cut's model share.
+Outcome try_cut(Backend& backend, const Cut& cut, std::unique_ptr<Session>& session);
 
 // Whether a part of a model fails in the way that the whole did.
 bool has_symptom(const Result& part, const Result& whole);

@@ -105,7 +105,8 @@ class Replayer final : public Observer {
       return;
     }
 
-    const Outcome own = try_cut(run_.backend, cut);
+    std::unique_ptr<Session> session;
+    const Outcome own = try_cut(run_.backend, cut, session);
     const bool fails_alike = has_symptom(own.result, whole_);
     if (!fails_alike && own.result.verdict != Verdict::Pass) {
       ++replay_.skipped;
@@ -113,7 +114,7 @@ class Replayer final : public Observer {
     }
     NodeError error{node.ref, own.result.error_ratio.value_or(INFINITY)};
     if (site.outer == nullptr && whole_.verdict == Verdict::Mismatch)
-      error.inherited = chain(cut, own);
+      error.inherited = chain(cut, own, session);
     replay_.errors.push_back(std::move(error));
     if (replay_.view && site.outer == nullptr) draw(cut, own);
     if (fails_alike && !replay_.wrong)
@@ -153,7 +154,8 @@ class Replayer final : public Observer {
   }
 
   // Runs the node on the backend's own earlier results, and returns its error.
-  std::optional<double> chain(const Cut& cut, const Outcome& own) {
+  std::optional<double> chain(const Cut& cut, const Outcome& own,
+                              std::unique_ptr<Session>& session) {
     Cut fed = cut;
     // A node that only moves data still passes on the error that it was given.
     fed.rules.accuracy.is_exact = false;
@@ -167,7 +169,7 @@ class Replayer final : public Observer {
       has_drifted = true;
     }
     if (own.got.empty()) return std::nullopt;
-    const Outcome outcome = has_drifted ? try_cut(run_.backend, fed) : judge(own.got, fed);
+    const Outcome outcome = has_drifted ? try_cut(run_.backend, fed, session) : judge(own.got, fed);
     if (outcome.got.size() != cut.want.size()) return std::nullopt;
     for (size_t i = 0; i < outcome.got.size(); ++i) {
       replay_.chained_outputs[cut.rules.outputs[i].name] = outcome.got[i];

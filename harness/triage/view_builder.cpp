@@ -1,5 +1,7 @@
 #include "triage/view_builder.h"
 
+#include <future>
+
 #include "compare/closeness.h"
 #include "graph/proto_names.h"
 
@@ -10,6 +12,10 @@ namespace {
 constexpr int64_t kCellsOfAllPictures = 600'000;
 constexpr int64_t kFewestCells = 128;
 constexpr int64_t kMostCells = 2048;
+
+bool is_worth_a_thread(const HostValue& value) {
+  return value.is_tensor() && value.tensor().size() > 1 << 15;
+}
 
 }  // namespace
 
@@ -42,10 +48,13 @@ void ViewBuilder::add(const std::string& tensor, const Versions& own,
     return got.is_tensor() && want.is_tensor() ? picture_of(got.tensor(), want.tensor(), cells_)
                                                : std::nullopt;
   };
-  node = {node.node, node.inputs, node.is_at_fault, tensor, error, std::nullopt, picture(own)};
-  if (!total) return;
-  node.total = closeness(total->got, total->want).relative_error();
-  node.total_picture = picture(*total);
+  node = {node.node, node.inputs, node.is_at_fault, tensor, error};
+  if (total) node.total = closeness(total->got, total->want).relative_error();
+  auto total_picture =
+      std::async(is_worth_a_thread(own.want) ? std::launch::async : std::launch::deferred,
+                 [&] { return total ? picture(*total) : std::nullopt; });
+  node.own_picture = picture(own);
+  node.total_picture = total_picture.get();
 }
 
 void ViewBuilder::blame(const NodeRef& node) {
