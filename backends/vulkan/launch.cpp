@@ -60,7 +60,9 @@ Array Gpu::upload(const HostTensor& host) const {
 }
 
 Array Gpu::upload_table(const Ints& values) const {
-  const HostTensor table(DType::Int32, DType::Int32, {std::ssize(values)});
+  // Lavapipe reads one row past the end of a loop over a table.
+  constexpr int64_t kSpareWords = 16;
+  const HostTensor table(DType::Int32, DType::Int32, {std::ssize(values) + kSpareWords});
   std::ranges::transform(values, table.elements<int32_t>().begin(), checked_index);
   return upload(table);
 }

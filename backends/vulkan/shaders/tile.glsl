@@ -23,7 +23,10 @@ void main() {
     [[unroll]] for (uint i = 0; i < kTileRows; ++i) sums[i][j] = 0;
   }
 
-  for (uint step = task.k_begin; step < task.k_end; ++step) {
+  // With the test first, lavapipe runs the body once more with every invocation masked off, and
+  // still makes the loads that they share.
+  uint step = task.k_begin;
+  do {
     Word from_b[kOwnColumns];
     [[unroll]] for (uint j = 0; j < kOwnColumns; ++j) from_b[j] = next_in(columns[j]);
     [[unroll]] for (uint i = 0; i < kTileRows; ++i) {
@@ -32,7 +35,7 @@ void main() {
         sums[i][j] = multiply_add(from_a, from_b[j], sums[i][j]);
       }
     }
-  }
+  } while (++step < task.k_end);
 
   // A copy, so that `sums` can stay in registers.
   Word totals[kTileRows][kOwnColumns] = sums;
