@@ -40,6 +40,7 @@ bool Fusing::is_worth_deferring(DType storage, const Shape& shape) const {
 
 const Array& Fusing::made(const Array& x) {
   Deferred* buffer = as_deferred(x);
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller gives it a temporary.
   if (buffer == nullptr) return x;
   if (const auto* chain = std::get_if<Chain>(&buffer->state)) buffer->state = plain_.run(*chain);
   if (const auto* it = std::get_if<Unfolding>(&buffer->state))

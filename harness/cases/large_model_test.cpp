@@ -44,7 +44,7 @@ class LargeFile : public testing::Test {
 TEST_F(LargeFile, IsParsedAsProtobufWould) {
   const std::string once = model_with_weights();
   // Protobuf merges a message that comes twice, and keeps a field that it does not know.
-  for (const std::string& bytes : {once, once + "\xF8\x07\x01" + once}) {
+  for (const std::string& bytes : {once, str(once, "\xF8\x07\x01", once)}) {
     write_file(path, bytes);
     onnx::ModelProto got;
     onnx::ModelProto want;

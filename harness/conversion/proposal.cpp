@@ -91,7 +91,7 @@ HostValue MixedRun::compute_in_a(const Layer& layer, const Current& current) {
 
 HostTensor MixedRun::as_b_holds(const HostTensor& wide, const ObservedModel::Sighting& seen) {
   const HostTensor& own = seen.sample.value.tensor();
-  const HostTensor shaped = wide.size() == own.size() ? wide.with_shape(own.shape()) : wide;
+  HostTensor shaped = wide.size() == own.size() ? wide.with_shape(own.shape()) : wide;
   if (seen.sample.encoding) return seen.sample.encoding->encoded(shaped);
   if (own.type() == DType::String) return shaped;
   Workspace workspace(cpu_->primitives());

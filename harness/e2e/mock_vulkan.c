@@ -4,6 +4,7 @@
 //   MOCK_FOR_GOOD   That process then gets no device again.
 //   MOCK_LOG        A file that gets the workgroups of each submission, which then run no shader.
 #define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): RTLD_NEXT needs it.
+#define VK_NO_PROTOTYPES
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,30 +12,30 @@
 
 #define NEXT(name) ((PFN_##name)dlsym(RTLD_NEXT, #name))
 
-enum { kSubmissionsBeforeLoss = 5 };
+static const int kSubmissionsBeforeLoss = 5;
 
 static int submissions;
 static int has_lost;
 static VkQueue lost_queue;
 static unsigned long groups;
 
-VkResult vkCreateDevice(VkPhysicalDevice physicalDevice, const VkDeviceCreateInfo* pCreateInfo,
-                        const VkAllocationCallbacks* pAllocator, VkDevice* pDevice) {
+VkResult vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* info,
+                        const VkAllocationCallbacks* allocator, VkDevice* device) {
   if (has_lost && getenv("MOCK_FOR_GOOD")) return VK_ERROR_DEVICE_LOST;
   lost_queue = VK_NULL_HANDLE;
-  return NEXT(vkCreateDevice)(physicalDevice, pCreateInfo, pAllocator, pDevice);
+  return NEXT(vkCreateDevice)(physical, info, allocator, device);
 }
 
-void vkCmdDispatchBase(VkCommandBuffer commandBuffer, uint32_t baseGroupX, uint32_t baseGroupY,
-                       uint32_t baseGroupZ, uint32_t groupCountX, uint32_t groupCountY,
-                       uint32_t groupCountZ) {
-  groups += (unsigned long)groupCountX * groupCountY * groupCountZ;
+void vkCmdDispatchBase(VkCommandBuffer commands, uint32_t x, uint32_t y,
+                       uint32_t z, uint32_t width, uint32_t height,
+                       uint32_t depth) {
+  groups += (unsigned long)width * height * depth;
   if (getenv("MOCK_LOG")) return;
-  NEXT(vkCmdDispatchBase)(commandBuffer, baseGroupX, baseGroupY, baseGroupZ, groupCountX,
-                          groupCountY, groupCountZ);
+  NEXT(vkCmdDispatchBase)(commands, x, y, z, width,
+                          height, depth);
 }
 
-VkResult vkQueueSubmit(VkQueue queue, uint32_t submitCount, const VkSubmitInfo* pSubmits,
+VkResult vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits,
                        VkFence fence) {
   const char* mark = getenv("MOCK_LOSS_MARK");
   FILE* made = mark && ++submissions == kSubmissionsBeforeLoss ? fopen(mark, "wx") : NULL;
@@ -51,5 +52,5 @@ VkResult vkQueueSubmit(VkQueue queue, uint32_t submitCount, const VkSubmitInfo* 
   }
   groups = 0;
   if (queue == lost_queue) return VK_ERROR_DEVICE_LOST;
-  return NEXT(vkQueueSubmit)(queue, submitCount, pSubmits, fence);
+  return NEXT(vkQueueSubmit)(queue, count, submits, fence);
 }

@@ -32,6 +32,7 @@ std::string layer_line(const LayerResult& layer) {
 
 std::string proposal_text(const Proposal& proposal) {
   std::vector<std::string> names;
+  names.reserve(proposal.nodes.size());
   for (const NodeRef& node : proposal.nodes) names.push_back(node.name);
   if (names.size() > kShownKeptNodes) {
     names.resize(kShownKeptNodes);
