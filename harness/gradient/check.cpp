@@ -105,6 +105,8 @@ void GradientCheck::add_baseline(const DataSet& data, InterpretedBackend& autodi
   std::mt19937_64 random(kSeed);
   baseline.weights = random_weights(outputs.size(), random);
   for (size_t i = 0; i < outputs.size(); ++i) {
+    // A backend that stores float16 would otherwise start from other weights than the baseline.
+    baseline.weights[i] = round_to_float(baseline.weights[i], DType::Float16);
     if (!std::isfinite(outputs[i]) || !std::isfinite(declared_outputs[i])) baseline.weights[i] = 0;
   }
   const std::vector<Vector> truths = wide.gradients(baseline.variables, baseline.weights);
