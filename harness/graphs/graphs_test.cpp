@@ -107,6 +107,13 @@ TEST(Respell, MovesAxesBetweenAnAttributeAndAnInput) {
   }
 }
 
+TEST(Respell, DeclinesAStringWhereTheOldOpsetTakesANumber) {
+  Draft draft = settled(
+      R"(() => (y) <string[1] a = {"a"}, int64[2] p = {1, 1}, string v = {"v"}> { y = Pad(a, p, v) })",
+      13);
+  EXPECT_FALSE(try_edit(draft, [](Draft& edited) { respell(edited, 10); }));
+}
+
 TEST(Splice, AdaptsAValueToAnotherTypeAndShape) {
   Draft whole = settled("() => (y) <int32[2] a = {1, 2}> { y = Neg(a) }");
   const std::string name = adapt(whole, "y0", tensor_of(DType::Float32, {1, 3}, {0, 0, 0}));

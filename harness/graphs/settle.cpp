@@ -169,8 +169,8 @@ bool try_edit(Draft& draft, const std::function<void(Draft&)>& edit) {
   try {
     edit(edited);
     settle(edited);
-  } catch (const Unfit&) {
-    return false;
+  } catch (const Error&) {
+    return false;  // Mostly Unfit, but an edit may also ask a tensor for what it lacks.
   }
   draft = std::move(edited);
   return true;
