@@ -210,3 +210,22 @@ def test_onnxruntime_has_wrong_results_in_several_passes(parity):
     run = parity("hunt", "--backend", "onnxruntime", "--count", 1500)
     assert len({r.get("optimizer") for r in run.results if r["verdict"] == "mismatch"}) >= 5
     assert parity("run", run.out / "findings", "--backend", "cpu").status == 0
+
+
+ROUNDING_DECIDES = {
+    "a_shape": """(double[8] x) => (y) <int64[2] at = {0, 5}> {
+      short = Cast<to = 10>(x)  back = Cast<to = 11>(short)  lost = Sub(x, back)
+      kinds = Unique(lost)  picked = Gather(kinds, at)  y = Exp(picked) }""",
+    "a_zero": """() => (y) <float[1, 3, 1] x = {1, 1, -2.875}> {
+      once = DFT(x)  twice = DFT(once)  y = Cast<to = 9>(twice) }""",
+}
+
+
+@pytest.mark.parametrize("name", ROUNDING_DECIDES)
+def test_what_rounding_decides_is_no_finding_and_ends_no_hunt(parity, name):
+    header = '<ir_version: 10, opset_import: ["": 17]>'
+    (parity.folder / "mine.onnxtxt").write_text(f"{header} {name} {ROUNDING_DECIDES[name]}")
+    options = ["--patterns", "mine.onnxtxt", "--filter", name, "--count", 300]
+    run = parity("hunt", "--backend", "vulkan", *options)
+    assert (run.status, run.results) == (0, [])
+    assert sum(run.report["hunt"]["outcomes"].values()) == 300

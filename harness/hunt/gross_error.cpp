@@ -83,10 +83,27 @@ bool tells_computed_floats_apart(const Draft& draft) {
   });
 }
 
+// Another backend may get exactly zero there, which no noise in the bounds ever does.
+bool tests_a_residue_for_zero(const Draft& draft) {
+  constexpr double kLargestResidue = 1e-6;
+  return std::ranges::any_of(draft.graph().node(), [&](const onnx::NodeProto& node) {
+    const std::string& op = node.op_type();
+    const bool tests =
+        op == "NonZero" || op == "Sign" ||
+        ((op == "Cast" || op == "CastLike") && draft.tensor(node.output(0)).type() == DType::Bool);
+    if (!tests || draft.maker_of(node.input(0)) < 0) return false;
+    const HostTensor& x = draft.tensor(node.input(0));
+    if (!is_float(x.type())) return false;
+    const double limit = kLargestResidue * std::max(1.0, largest_magnitude(x));
+    return std::ranges::any_of(x.values<double>(),
+                               [&](double value) { return value != 0 && std::abs(value) < limit; });
+  });
+}
+
 }  // namespace
 
 bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
-  if (tells_computed_floats_apart(draft)) return false;
+  if (tells_computed_floats_apart(draft) || tests_a_residue_for_zero(draft)) return false;
   Rules all = cut.rules;
   // Many runtimes work out float64 in f32, or hold its constants so.
   if (facts_of(draft.model).has_type("float64") && needs_bounds(all))

@@ -21,6 +21,9 @@ struct Answer {
 
 namespace {
 
+// The graph runs only as long as its 16-bit values are rounded, which decides a shape or an index.
+struct NoBounds : std::exception {};
+
 Answer answer_of(Backend& backend, const Cut& cut) {
   Answer answer;
   try {
@@ -116,9 +119,12 @@ class Witnesses::Hearing {
     if (Comparison first = with_rules(); has_bounds_ || (first.matches() && first.worst_ratio == 0))
       return first;
     has_bounds_ = true;
-    if (needs_bounds(cut_.rules)) {
+    if (!needs_bounds(cut_.rules)) return with_rules();
+    try {
       cut_.rules = with_bounds(cut_.rules,
                                compute_bounds(cut_.model, cut_.feeds, arithmetic_of(cut_.rules)));
+    } catch (const Error&) {
+      throw NoBounds();
     }
     return with_rules();
   }
@@ -167,7 +173,13 @@ Witnesses::Witnesses(Backend& backend, const BackendReport& report,
   }
 }
 
-Judgement Witnesses::judge(const Draft& draft) { return Hearing(*this, draft).run(); }
+Judgement Witnesses::judge(const Draft& draft) {
+  try {
+    return Hearing(*this, draft).run();
+  } catch (const NoBounds&) {
+    return {fate::kUnverified};
+  }
+}
 
 std::string Witnesses::describe(const std::string& witness) const {
   const Witness& found = *std::ranges::find(witnesses_, witness, &Witness::name);

@@ -7,7 +7,15 @@ namespace parity {
 namespace {
 
 Json reply_to(const Json& request, Examiner& examiner) {
-  const Examination seen = examiner.examine(request.at("graph"), request.at("known"));
+  const int64_t graph = request.at("graph");
+  Examination seen;
+  try {
+    seen = examiner.examine(graph, request.at("known"));
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    seen.fate = str(fate::kLost, ": graph ", graph, ", ", error.what());
+  }
   Json reply{{"fate", seen.fate}, {"names", seen.names}};
   if (seen.finding) reply["finding"] = to_json(*seen.finding);
   return reply;
