@@ -7,6 +7,7 @@
 #include "cases/traits.h"
 #include "core/float_format.h"
 #include "graph/proto_names.h"
+#include "hunt/near_ties.h"
 #include "triage/rounding.h"
 
 namespace parity {
@@ -75,40 +76,16 @@ double rounding_of_narrow_operands(const Draft& draft, const std::string& output
   return largest;
 }
 
-// Whether two computed floats are the same is up to their last places, and so is all that follows.
-bool tells_computed_floats_apart(const Draft& draft) {
-  return std::ranges::any_of(draft.graph().node(), [&](const onnx::NodeProto& node) {
-    return node.op_type() == "Unique" && draft.maker_of(node.input(0)) >= 0 &&
-           is_float(draft.tensor(node.input(0)).type());
-  });
-}
-
-// Another backend may get exactly zero there, which no noise in the bounds ever does.
-bool tests_a_residue_for_zero(const Draft& draft) {
-  constexpr double kLargestResidue = 1e-6;
-  return std::ranges::any_of(draft.graph().node(), [&](const onnx::NodeProto& node) {
-    const std::string& op = node.op_type();
-    const bool tests =
-        op == "NonZero" || op == "Sign" ||
-        ((op == "Cast" || op == "CastLike") && draft.tensor(node.output(0)).type() == DType::Bool);
-    if (!tests || draft.maker_of(node.input(0)) < 0) return false;
-    const HostTensor& x = draft.tensor(node.input(0));
-    if (!is_float(x.type())) return false;
-    const double limit = kLargestResidue * std::max(1.0, largest_magnitude(x));
-    return std::ranges::any_of(x.values<double>(),
-                               [&](double value) { return value != 0 && std::abs(value) < limit; });
-  });
-}
-
 }  // namespace
 
 bool is_gross_error(const Draft& draft, const std::vector<HostValue>& got, const Cut& cut) {
-  if (tells_computed_floats_apart(draft) || tests_a_residue_for_zero(draft)) return false;
+  const std::set<std::string> open = decided_by_near_ties(draft);
   Rules all = cut.rules;
   // Many runtimes work out float64 in f32, or hold its constants so.
   if (facts_of(draft.model).has_type("float64") && needs_bounds(all))
     all = with_bounds(all, compute_bounds(cut.model, cut.feeds, {all.precision, true}));
   for (size_t i = 0; i < got.size(); ++i) {
+    if (open.contains(all.outputs[i].name)) continue;
     Rules rules = all;
     rules.outputs = {all.outputs[i]};
     const Comparison bounded = compare_outputs({got[i]}, {cut.want[i]}, rules);
