@@ -43,6 +43,7 @@ TEST(Settle, RefusesWhatTheSpecLeavesOpen) {
       {"27", "28", "int8 a = {100}, int8 b = {@}", "Add(a, b)", "overflow"},
       {"3", "4", "uint8 a = {3}, uint8 b = {@}", "Sub(a, b)", "overflow"},
       {"1", "0", "float a = {1}, float b = {@}", "Div(a, b)", "divisor"},
+      {"1", "-inf", "float[1] a = {@}", "Neg(a)  q, s, z = DynamicQuantizeLinear(a)", "zero point"},
       {"1", "-1", "float a = {@}", "Sqrt(a)", "NaN"},
       {"1", "100", "float a = {@}", "Exp(a)", "too far"},
       {"127", "128", "float a = {@}", "Cast<to = 3>(a)", "range"},
