@@ -177,9 +177,7 @@ void require_defined_inputs(const Node& node, const std::vector<HostValue>& inpu
   if (x.is({"Div", "Mod", "QuantizeLinear"}))
     x.require_that(!x.span(1).has_zero, "a divisor is zero");
   if (x.is({"DynamicQuantizeLinear"}))
-    x.require_that(std::ranges::all_of(x[0].values<double>(),
-                                       [](double value) { return std::isfinite(value); }),
-                   "an infinite range has no zero point");
+    x.require_that(!x.span(0).has_infinity, "an infinite range has no zero point");
   if (x.is({"TopK"}) && x.sets("sorted"))
     x.require_that(x.attribute("sorted").i() == 1, "any order is right");
   const bool is_reduced = x.sets("reduction") && x.attribute("reduction").s() != "none";

@@ -43,8 +43,6 @@ TEST(Settle, RefusesWhatTheSpecLeavesOpen) {
       {"27", "28", "int8 a = {100}, int8 b = {@}", "Add(a, b)", "overflow"},
       {"3", "4", "uint8 a = {3}, uint8 b = {@}", "Sub(a, b)", "overflow"},
       {"1", "0", "float a = {1}, float b = {@}", "Div(a, b)", "divisor"},
-      {"1", "-inf", "float[1] a = {@}", "Shape(a)  q, s, z = DynamicQuantizeLinear(a)",
-       "zero point"},
       {"1", "-1", "float a = {@}", "Sqrt(a)", "NaN"},
       {"1", "100", "float a = {@}", "Exp(a)", "too far"},
       {"127", "128", "float a = {@}", "Cast<to = 3>(a)", "range"},
@@ -67,6 +65,12 @@ TEST(Settle, RefusesWhatTheSpecLeavesOpen) {
     EXPECT_EQ(fault_with(row.sound), "") << row.node;
     EXPECT_THAT(fault_with(row.open), HasSubstr(row.fault)) << row.node;
   }
+}
+
+TEST(Settle, RefusesToQuantizeAnInfiniteRange) {
+  EXPECT_THAT(fault_of(pattern_of(
+                  "() => (z) <float[1] a = {-inf}> { q, s, z = DynamicQuantizeLinear(a) }")),
+              HasSubstr("zero point"));
 }
 
 TEST(Settle, RefusesANameThatASubgraphShadows) {
