@@ -216,6 +216,8 @@ ROUNDING_DECIDES = {
     "a_shape": """(double[8] x) => (y) <int64[2] at = {0, 5}> {
       short = Cast<to = 10>(x)  back = Cast<to = 11>(short)  lost = Sub(x, back)
       kinds = Unique(lost)  picked = Gather(kinds, at)  y = Exp(picked) }""",
+    "a_count": """() => (y) <int32 n = {28}, int64[1] s = {14}> {
+      w = HannWindow<periodic = 0>(n)  kinds = Unique(w)  y = Reshape(kinds, s) }""",
     "a_tie": """() => (y) <float16[1] x = {50688}, float16 one = {15360}> {
       t = Tanh(x)  rest = Add(t, one)  y = Cast<to = 9>(rest) }""",
     "a_zero": """() => (y) <float[1, 3, 1] x = {1, 1, -2.875}> {
@@ -230,5 +232,5 @@ def test_what_rounding_decides_is_no_finding_and_ends_no_hunt(parity, name):
     options = ["--patterns", "mine.onnxtxt", "--filter", name, "--count", 300]
     run = parity("hunt", "--backend", "onnxruntime" if name == "a_tie" else "vulkan", *options)
     assert run.status in (0, 1)
-    assert [r["case"] for r in run.results if "Cast" in r["case"]] == []
+    assert [r["case"] for r in run.results if "Cast" in r["case"] or "reshape" in r["case"]] == []
     assert sum(run.report["hunt"]["outcomes"].values()) == 300

@@ -4,6 +4,7 @@
 #include "cases/traits.h"
 #include "generate/oracles.h"
 #include "hunt/gross_error.h"
+#include "hunt/near_ties.h"
 #include "run/adapters.h"
 #include "run/registry.h"
 #include "triage/failure.h"
@@ -142,6 +143,9 @@ class Witnesses::Hearing {
     found.cut.want = want;
     // Where the bounds are in place, no later comparison need compute them again.
     found.cut.rules.accuracy.is_computed = !has_bounds_;
+    // A tie that falls the other way may change a shape, which a later node then refuses.
+    if (!own_.values && own_.failure.verdict == Verdict::Error)
+      found.is_gross = decided_by_near_ties(draft_).empty();
     if (!own_.values) return found;
     const Comparison comparison = compare(*own_.values, want, cut_.rules.storage);
     found.symptom.verdict = Verdict::Mismatch;

@@ -60,6 +60,9 @@ def cell_of(result: Any) -> str:
 def is_explained(member: Member, result: Any) -> bool:
     if result["verdict"] == "mismatch":
         return bool(result["node"] and result["node"]["op"] == member.differs_at)
+    # The op that differs is so ill-conditioned that the bounds may take in the whole signal.
+    if member.differs_at and result.get("doubt") == "wide-bounds":
+        return True
     is_checked_by_node = result.get("doubt") == "random" and "right alone" in result["message"]
     return is_checked_by_node or bool(result["verdict"] == "pass")
 
