@@ -26,17 +26,14 @@ VkResult vkCreateDevice(VkPhysicalDevice physical, const VkDeviceCreateInfo* inf
   return NEXT(vkCreateDevice)(physical, info, allocator, device);
 }
 
-void vkCmdDispatchBase(VkCommandBuffer commands, uint32_t x, uint32_t y,
-                       uint32_t z, uint32_t width, uint32_t height,
-                       uint32_t depth) {
+void vkCmdDispatchBase(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z, uint32_t width,
+                       uint32_t height, uint32_t depth) {
   groups += (unsigned long)width * height * depth;
   if (getenv("MOCK_LOG")) return;
-  NEXT(vkCmdDispatchBase)(commands, x, y, z, width,
-                          height, depth);
+  NEXT(vkCmdDispatchBase)(commands, x, y, z, width, height, depth);
 }
 
-VkResult vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits,
-                       VkFence fence) {
+VkResult vkQueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo* submits, VkFence fence) {
   const char* mark = getenv("MOCK_LOSS_MARK");
   FILE* made = mark && ++submissions == kSubmissionsBeforeLoss ? fopen(mark, "wx") : NULL;
   if (made) {
