@@ -156,3 +156,12 @@ def test_a_large_product_is_spread_over_submissions(parity, mock, tmp_path):
     # A workgroup makes 32 x 64 sums of 2,048 products, so 2,048 of them are 2^33 multiply-adds.
     groups = [int(line) for line in (tmp_path / "log").read_text().split()]
     assert groups.count(2048) >= 2 * 15
+
+
+def test_a_float_that_saturates_as_i32_is_narrowing_even_where_wrapping_would_undo_it(parity):
+    text = """g (float[1] x, int64[1] less) => (int64[1] y) {
+        whole = Cast<to = 7>(x)  y = Add(whole, less) }"""
+    inputs = [np.float32([2**31]), np.int64([-4])]
+    case = write_case(parity.folder / "case", text, inputs, [np.int64([2**31 - 4])])
+    result = parity("run", case, "--backend", "vulkan").result
+    assert (result["cause"], result["node"]["op"]) == ("narrowing", "Cast")

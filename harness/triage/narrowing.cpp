@@ -10,7 +10,7 @@ namespace {
 // Each costs a run of the model.
 constexpr size_t kMostSuspects = 16;
 
-// What a backend does with an input that does not fit. Its arithmetic wraps either way.
+// What a backend does with an input or a float that does not fit. Its arithmetic wraps either way.
 enum class OnUpload : uint8_t { Saturates, Wraps };
 
 struct Finding {
@@ -58,20 +58,23 @@ class Narrower final : public Observer {
             .loss = {.description = str("input \"", name, "\" holds"), .is_in_source = true}});
   }
 
-  void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
+  void after_node(const Site& site, const Values& inputs, Values& outputs) override {
     const NodeRef& node = site.model_node().ref;
     for (Finding& finding : findings_) {
       if (!finding.loss.node && std::ranges::count(site.node.inputs, finding.source) > 0) {
         finding.loss.node = node;
       }
     }
+    const bool reads_floats =
+        !inputs.empty() && inputs[0].is_tensor() && is_float(inputs[0].tensor().type());
     for (Value& output : outputs) {
-      narrow(output, {&site.node, "", {node, str("node ", node.name, " (", node.op, ") makes")}});
+      narrow(output, {&site.node, "", {node, str("node ", node.name, " (", node.op, ") makes")}},
+             reads_floats);
     }
   }
 
  private:
-  void narrow(Value& value, const Finding& place) {
+  void narrow(Value& value, const Finding& place, bool is_from_floats = false) {
     value = value.map([&](const Tensor& x) -> Tensor {
       if (!storage_.narrows(x.type())) return x;
       const DType storage = storage_.of(x.type());
@@ -83,7 +86,9 @@ class Narrower final : public Observer {
       const bool is_chosen =
           only_ == nullptr || (only_->origin == place.origin && only_->source == place.source);
       if (!upload_ || !is_chosen) return x;
-      const bool saturates = x.host_copy() != nullptr && upload_ == OnUpload::Saturates;
+      const bool is_converted =
+          x.host_copy() != nullptr || (is_from_floats && is_integer(x.type()));
+      const bool saturates = is_converted && upload_ == OnUpload::Saturates;
       return {x.workspace(), saturates ? wide.stored_as(storage) : wrapped_into(wide, storage)};
     });
   }
