@@ -52,33 +52,27 @@ constexpr int64_t kStrip = 2 * kLanes;
 // A store of a whole vector may spill past a row, so each strip has a spare one.
 constexpr int64_t kPitch = (kMostDepth + 1) * kStrip;
 
-// At most one vector of a row.
-struct Move {
-  int64_t from;
-  int64_t to;
-  int64_t count;
-};
-
-void plan_moves(const ScatteredMatrix& b, const Block& block, std::vector<Move>& moves) {
+// Each move is at most one vector of a row.
+void plan_moves(const ScatteredMatrix& b, const Block& block, std::vector<simd::Run>& moves) {
   moves.clear();
   for (int64_t j = 0; j < block.width; j += moves.back().count) {
     const int64_t column = block.left + j;
     const int64_t run = b.runs.front().count;
-    moves.push_back({b.runs[column / run].from + column % run, j / kStrip * kPitch + j % kStrip,
+    moves.push_back({j / kStrip * kPitch + j % kStrip, b.runs[column / run].from + column % run,
                      std::min({kLanes, run - column % run, kStrip - j % kStrip, block.width - j})});
   }
   // Whatever lay past the last column could be subnormal, and slow.
-  if (block.width % kLanes != 0) moves.push_back({0, moves.back().to + moves.back().count, 0});
+  if (block.width % kLanes != 0) moves.push_back({moves.back().to + moves.back().count, 0, 0});
 }
 
-void pack(const float* first, std::span<const int64_t> rows, std::span<const Move> moves,
+void pack(const float* first, std::span<const int64_t> rows, std::span<const simd::Run> moves,
           float* strips) {
   constexpr size_t kRowsAhead = 4;
   const Floats d;
   for (size_t i = 0; i < rows.size(); ++i, strips += kStrip) {
     const float* row = first + rows[i];
     const float* later = first + rows[std::min(i + kRowsAhead, rows.size() - 1)];
-    for (const Move& move : moves) {
+    for (const simd::Run& move : moves) {
       hwy::Prefetch(later + move.from);
       const float* from = row + move.from;
       hn::StoreU(move.count == kLanes ? hn::LoadU(d, from) : hn::LoadN(d, from, move.count), d,
@@ -163,7 +157,7 @@ void multiply_part(const Product& product, const Block& block, int64_t first, co
 
 void MultiplyBlock(const Product& product, const Block& block) {
   thread_local const auto strips = hwy::AllocateAligned<float>(kMostWidth / kStrip * kPitch);
-  thread_local std::vector<Move> moves;
+  thread_local std::vector<simd::Run> moves;
   plan_moves(product.b, block, moves);
   const int64_t k = std::ssize(product.b.rows);
   const int64_t step = ceil_div(k, ceil_div(k, kMostDepth));

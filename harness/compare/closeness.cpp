@@ -26,9 +26,7 @@ struct PairSums {
   template <class Sum>
   void add_in(const HostTensor& gots, const HostTensor& wants) {
     const double mask = is_float(wants.type()) ? kLeastMask : INFINITY;
-    std::array<double, kChunkSize> own;
-    for_each_chunk<double>(wants, [&](int64_t start, std::span<const double> theirs) {
-      load_chunk(gots, start, std::span(own).first(theirs.size()));
+    for_each_chunk_pair(gots, wants, [&](int64_t /*start*/, auto own, auto theirs) {
       Sum aa = 0;
       Sum bb = 0;
       Sum ab = 0;

@@ -31,12 +31,21 @@ Closeness closeness(const HostValue& got, const HostValue& want, int top_k = 0);
 // The factor by which `got` is off, where one factor explains most of its error.
 std::optional<double> gain_error(const HostTensor& got, const HostTensor& want);
 
-// Calls visit(position, got, want) for two numeric tensors of one size.
+// Calls visit(start, gots, wants) for each chunk of two numeric tensors of one size.
+template <class Visit>
+void for_each_chunk_pair(const HostTensor& got, const HostTensor& want, const Visit& visit) {
+  std::array<double, kChunkSize> buffer;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
+    const std::span<double> gots = std::span(buffer).first(wants.size());
+    load_chunk(got, start, gots);
+    visit(start, gots, wants);
+  });
+}
+
+// The same for each element, as visit(position, got, want).
 template <class Visit>
 void for_each_pair(const HostTensor& got, const HostTensor& want, const Visit& visit) {
-  std::array<double, kChunkSize> gots;
-  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
-    load_chunk(got, start, std::span(gots).first(wants.size()));
+  for_each_chunk_pair(got, want, [&](int64_t start, auto gots, auto wants) {
     for (int64_t i = 0; i < std::ssize(wants); ++i) visit(start + i, gots[i], wants[i]);
   });
 }

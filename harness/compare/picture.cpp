@@ -37,9 +37,7 @@ std::vector<double> survey(const HostTensor& got, const HostTensor& want, int64_
                            int64_t width, Picture& picture) {
   std::vector<double> errors(picture.rows * picture.columns);
   const double limit = std::min(picture.rms > 0 ? kWidestRange * picture.rms : INFINITY, 1e300);
-  std::array<double, kChunkSize> gots;
-  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
-    load_chunk(got, start, std::span(gots).first(wants.size()));
+  for_each_chunk_pair(got, want, [&](int64_t start, auto gots, auto wants) {
     for (int64_t i = 0; i < std::ssize(wants);) {
       const int64_t column = (start + i) % width;
       const int64_t across = cell_of(column, width, picture.columns);
