@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "bounds/flips.h"
 #include "bounds/noisy_primitives.h"
 #include "bounds/op_errors.h"
 #include "bounds/spread.h"
@@ -16,17 +17,6 @@ namespace {
 constexpr int kMeasuringRuns = 12;
 constexpr int kProbingRuns = 4;
 constexpr int kCheckingRuns = 2;
-
-size_t hash_of_integers(const Values& values) {
-  size_t hash = 0;
-  Value::of_sequence(values).for_each_tensor([&](const Tensor& x) {
-    if (is_float(x.type()) || x.type() == DType::String) return;
-    const HostTensor held = x.download();
-    hash ^= std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(held.bytes().data()), held.bytes().size()});
-  });
-  return hash;
-}
 
 DType first_float_type(const Values& inputs) {
   for (const Value& input : inputs) {
@@ -51,7 +41,8 @@ class NoisyModel final : private Observer {
         interpreter_(model, primitives_, *host_) {}
 
   const NoisyPrimitives& primitives() const { return primitives_; }
-  const std::optional<NodeRef>& first_flip() const { return first_flip_; }
+  const std::vector<Port>& outputs() const { return interpreter_.graph().outputs; }
+  const Flips& flips() const { return flips_; }
   bool has_float64() const { return has_float64_; }
 
   std::vector<HostValue> run(const NoiseLevel& level) {
@@ -113,11 +104,7 @@ class NoisyModel final : private Observer {
     for (size_t i = 0; node.is_in_model && i < outputs.size(); ++i) flush(outputs[i]);
     if (site.outer != nullptr) return;
     for (size_t i = 0; i < outputs.size(); ++i) keep_unrounded(node.outputs[i], outputs[i]);
-    if (is_silent()) {
-      hashes_[&node] = hash_of_integers(outputs);
-    } else if (!first_flip_ && hashes_.at(&node) != hash_of_integers(outputs)) {
-      first_flip_ = node.ref;
-    }
+    flips_.after_node(node, outputs, primitives_.take_hash_of_levels());
   }
 
   // An output's last rounding is within half a last place, which the comparison allows for. As
@@ -139,8 +126,7 @@ class NoisyModel final : private Observer {
   NoiseLevel level_;
   std::set<std::string> changing_sources_;
   std::map<std::string, Value> unrounded_outputs_;
-  std::map<const Node*, size_t> hashes_;
-  std::optional<NodeRef> first_flip_;
+  Flips flips_;
   bool has_float64_ = false;
 };
 
@@ -163,10 +149,10 @@ class OutputSpread {
       spreads_[i].add(tensors.size() == spreads_.size() ? &tensors[i] : nullptr, purpose);
   }
   bool needs_probe() const { return std::ranges::any_of(spreads_, &Spread::needs_probe); }
-  ValueBounds bounds(const Arithmetic& arithmetic) const {
+  ValueBounds bounds(const Arithmetic& arithmetic, bool follows_flip) const {
     auto next = spreads_.begin();
     return silent_.map([&](const HostTensor& x) {
-      TensorBounds own = next++->bounds();
+      TensorBounds own = next++->bounds(follows_flip);
       if (is_float(x.type()))
         own.least_normal = Grid<double>(arithmetic.work_format(x.storage())).least_normal();
       return own;
@@ -211,14 +197,17 @@ ModelBounds compute_bounds(const Model& model, const Feeds& feeds,
     }
   };
   sample(Purpose::Measure, bounds::kMeasuringRuns, 2);
-  ModelBounds result{.first_flip = noisy.first_flip(), .has_float64 = noisy.has_float64()};
+  ModelBounds result{.first_flip = noisy.flips().first(), .has_float64 = noisy.has_float64()};
+  const std::set<std::string> flipped = noisy.flips().reached();
   const bool needs_probe = noisy.primitives().has_met_kink() &&
                            std::ranges::any_of(spreads, &bounds::OutputSpread::needs_probe);
   if (needs_probe) sample(Purpose::Probe, bounds::kProbingRuns, bounds::kProbingRuns);
   if (needs_probe || noisy.primitives().has_met_step())
     sample(Purpose::Check, bounds::kCheckingRuns, 0);
-  for (const bounds::OutputSpread& spread : spreads)
-    result.outputs.push_back(std::make_shared<const ValueBounds>(spread.bounds(arithmetic)));
+  for (size_t i = 0; i < spreads.size(); ++i) {
+    result.outputs.push_back(std::make_shared<const ValueBounds>(
+        spreads[i].bounds(arithmetic, flipped.contains(noisy.outputs()[i].name))));
+  }
   return result;
 }
 

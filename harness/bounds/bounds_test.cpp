@@ -7,6 +7,7 @@
 #include <random>
 
 #include "bounds/random_elements.h"
+#include "bounds/spread.h"
 #include "cpu/cpu.h"
 
 namespace parity {
@@ -233,6 +234,55 @@ TEST(Bounds, LetAFloorJumpOnlyNearAWholeNumber) {
       bounds_of("g (float[3] x) => (float[3] y) <float k = {10}> { p = Mul (x, k) y = Floor (p) }",
                 {{"x", floats({0.7F, 0.75F, 0.7001F})}});
   EXPECT_THAT(bounds.reach, ElementsAre(Gt(0.99), 0, 0));
+}
+
+// Each run leaves the output at 0, or else draws every element afresh.
+TEST(Spread, HoldsAChainOfFlipsThatBothCheckingRunsWereSpared) {
+  constexpr int64_t kCount = 5000;
+  std::mt19937 random(1);
+  const auto chain = [&] {
+    std::vector<float> values(kCount);
+    for (float& value : values) value = std::normal_distribution<float>(0, 0.01)(random);
+    return floats(values);
+  };
+  const HostTensor still = floats(std::vector<float>(kCount));
+  bounds::Spread spread(still);
+  for (int run = 0; run < 12; ++run) {
+    const HostTensor sample = run % 3 == 0 ? still : chain();
+    spread.add(&sample, bounds::Purpose::Measure);
+  }
+  for (int run = 0; run < 2; ++run) spread.add(&still, bounds::Purpose::Check);
+  const HostTensor next = chain();
+  EXPECT_TRUE(held_against(next, still, spread.bounds(true)).matches());
+  EXPECT_FALSE(held_against(next, still, spread.bounds(false)).matches());
+}
+
+TEST(Spread, HoldsOneRareJumpWithItsRoundingAndNotTwo) {
+  const HostTensor still = floats({1});
+  const HostTensor jumped = floats({1.25F});
+  bounds::Spread spread(still);
+  for (int run = 0; run < 12; ++run)
+    spread.add(run == 5 ? &jumped : &still, bounds::Purpose::Measure);
+  EXPECT_TRUE(held_against(floats({1.2501F}), still, spread.bounds(true)).matches());
+  EXPECT_FALSE(held_against(floats({1.5F}), still, spread.bounds(true)).matches());
+}
+
+TEST(Bounds, WidenOnlyAfterAValueThatNoiseMovesToAnotherLevel) {
+  for (const char* quantiser :
+       {"q = Round (p)", "q = Floor (h)", "q = Cast <to = 6> (h)", "q = Cast <to = 17> (e)"}) {
+    const Model model =
+        model_of(str(R"(g (float[N] x, float[1] t) => (float[?] after, float[N] beside)
+        <float k = {10}, float a = {0.5}, float b = {0.75}> {
+        p = Mul (t, k) h = Add (p, a) e = Add (p, b) )",
+                     quantiser, R"(
+        beside = Tanh (x) f = Cast <to = 1> (q) after = Concat <axis = 0> (f, beside) })"));
+    const auto last_reach = [&](float t, size_t output) {
+      const Feeds feeds{{"x", floats(drawn(1000, 1, 2))}, {"t", floats({t})}};
+      return compute_bounds(model, feeds, {}).outputs[output]->tensor().reach.back();
+    };
+    EXPECT_NEAR(last_reach(0.35F, 0) / last_reach(0.33F, 0), 3, 0.5) << quantiser;
+    EXPECT_EQ(last_reach(0.35F, 1), last_reach(0.33F, 1)) << quantiser;
+  }
 }
 
 TEST(Bounds, AsLargeAsTheSignalVerifyNothing) {

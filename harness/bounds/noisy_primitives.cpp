@@ -1,6 +1,7 @@
 #include "bounds/noisy_primitives.h"
 
 #include "bounds/extent.h"
+#include "bounds/flips.h"
 #include "bounds/function_errors.h"
 #include "cpu/cpu.h"
 
@@ -44,6 +45,7 @@ NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
 void NoisyPrimitives::start_run(const NoiseLevel& level) {
   noise_ = Noise(arithmetic_, level);
   next_sum_ = 0;
+  hash_of_levels_ = 0;
   start_node(DType::Float32);
 }
 
@@ -130,9 +132,15 @@ std::optional<Array> NoisyPrimitives::before_rounding(const Array& y) const {
   return is_last ? last_unrounded_ : std::nullopt;
 }
 
+Array NoisyPrimitives::as_levels(const Array& y) {
+  has_met_step_ = true;
+  hash_of_levels_ = 31 * hash_of_levels_ + hash_of_bytes(plain_->download(y));
+  return y;
+}
+
 Array NoisyPrimitives::cast(const Array& x, DType storage) {
   const Array y = plain_->cast(x, storage);
-  has_met_step_ |= is_float(x.storage) && !is_float(storage);
+  if (is_float(x.storage) && !is_float(storage)) return as_levels(y);
   if (!is_float(storage) || is_unpacking_) return y;
   visit_float(storage, [&]<class T>(T) {
     const Grid<T> kept(arithmetic_.kept_format(storage));
@@ -153,8 +161,8 @@ Array NoisyPrimitives::bit_cast(const Array& x, DType storage) {
 
 Array NoisyPrimitives::round_to(const Array& x, DType type, Rounding rounding) {
   if (type != DType::Float16 && type != DType::BFloat16) {
-    has_met_step_ |= is_float(type);
-    return plain_->round_to(x, type, rounding);
+    const Array y = plain_->round_to(x, type, rounding);
+    return is_float(type) ? as_levels(y) : y;
   }
   const Extent extent(*plain_, x);
   const Array y = extent.copy();
@@ -177,7 +185,7 @@ Array NoisyPrimitives::round_to(const Array& x, DType type, Rounding rounding) {
 Array NoisyPrimitives::unary(UnaryOp op, const Array& x) {
   const Array y = plain_->unary(op, x);
   if (!is_float(x.storage)) return y;
-  has_met_step_ |= op >= UnaryOp::Sign && op <= UnaryOp::Round;
+  if (op >= UnaryOp::Sign && op <= UnaryOp::Round) return as_levels(y);
   const std::optional<FunctionError> error = function_error(op);
   if (!error) return y;
   visit_float(y.storage, [&]<class T>(T) {

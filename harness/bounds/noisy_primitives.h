@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "bounds/noise.h"
@@ -29,6 +30,9 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   bool has_met_step() const { return has_met_step_; }
   // The same, or something that can hold it still, such as a Relu.
   bool has_met_kink() const { return has_met_step_ || has_met_kink_; }
+
+  // Of what was rounded to whole numbers, or to a type of 8 bits or fewer, since the last call.
+  size_t take_hash_of_levels() { return std::exchange(hash_of_levels_, 0); }
 
   // Whether the backend may change this input or weight just by holding it, and the result.
   bool may_change(const Array& source);
@@ -74,6 +78,8 @@ class NoisyPrimitives final : public ForwardingPrimitives {
     std::optional<Array> deviations;
   };
 
+  // Notes that floats were rounded to the levels `y`, and returns those.
+  Array as_levels(const Array& y);
   // False where the sum is exact.
   bool add_sum_noise(const Array& y, const Measure& measure, double factor = 1);
   void add_product_noise(const Array& y, int64_t terms, const Measure& measure);
@@ -103,6 +109,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   std::weak_ptr<Buffer> last_rounded_;
   std::optional<Array> last_unrounded_;
   double algorithm_error_ = 1;  // Of the running node's products, beside that of plain sums.
+  size_t hash_of_levels_ = 0;
   bool has_rounded_table_ = false;
   bool has_table_ = false;
   bool has_met_step_ = false;

@@ -19,6 +19,8 @@ constexpr double kBoundInCheckedDistances = 6;
 // Pooling can raise an element's own estimate only this far, so that noisy neighbours cannot
 // excuse a quiet element.
 constexpr double kMostRaise = 3;
+// Ordinary rounding comes on top of a jump. This is still short of a second one.
+constexpr double kMarginOnJumps = 1.5;
 constexpr int64_t kManySurprises = 4;
 constexpr double kUpheaval = 4;  // Times the typical element.
 
@@ -115,6 +117,7 @@ void Spread::add_number(int64_t position, double value, Purpose purpose) {
   Element& element = elements_[position];
   if (purpose == Purpose::Measure) {
     element.squares += moved * moved;
+    element.sum += moved;
     element.low = std::min(element.low, moved);
     element.high = std::max(element.high, moved);
   } else if (element.is_one_sided() && std::isfinite(moved)) {
@@ -201,16 +204,21 @@ double Spread::take_in_surprises(TensorBounds& bounds) const {
   return count >= kManySurprises || is_upheaval ? largest : 0;
 }
 
-TensorBounds Spread::bounds() const {
+TensorBounds Spread::bounds(bool follows_flip) const {
   TensorBounds bounds{
       .shape = silent_.shape(), .choices = choices_, .has_unstable_shape = has_unstable_shape_};
   bounds.reach = pooled_deviations();
-  const double factor = gain(bounds.reach);
+  const double checked_gain = gain(bounds.reach);
+  const double margin = follows_flip ? kMarginOnJumps : 1;
   for (size_t i = 0; i < elements_.size(); ++i) {
     const Element& element = elements_[i];
     bounds.is_near_threshold.push_back(element.is_one_sided() && std::isfinite(element.high));
+    // Quiet noise sets off a chain of flips less often than loud noise, but the chain goes as far.
+    // The checking runs may both have been spared.
+    const bool is_in_chain = follows_flip && !element.has_one_jump();
+    const double factor = is_in_chain ? kBoundInCheckedDistances : checked_gain;
     bounds.reach[i] =
-        std::max({factor * bounds.reach[i], -element.low, element.high, element.probed});
+        std::max({factor * bounds.reach[i], margin * element.furthest(), element.probed});
   }
   const double unforeseen = take_in_surprises(bounds);
   const bool keeps_to_choices = is_discrete_ && silent_.type() != DType::String && unforeseen == 0;

@@ -25,18 +25,26 @@ class Spread {
   void add(const HostTensor* sample, Purpose purpose);
   // Whether some element has stood still, or has moved in one direction alone.
   bool needs_probe() const;
-  TensorBounds bounds() const;
+  // `follows_flip` says that the tensor follows from a value that a measuring run moved to another
+  // level.
+  TensorBounds bounds(bool follows_flip) const;
 
  private:
   // Its distances from the silent run's value.
   struct Element {
     double squares = 0;
+    double sum = 0;
     double low = 0;
     double high = 0;
     double probed = 0;
 
+    double furthest() const { return std::max(-low, high); }
     // Past a jump, later roundings may still move it a little either way.
-    bool is_one_sided() const { return 64 * std::min(-low, high) <= std::max(-low, high); }
+    bool is_one_sided() const { return 64 * std::min(-low, high) <= furthest(); }
+    // Each run left it where it was, or moved it by one and the same distance.
+    bool has_one_jump() const {
+      return is_one_sided() && squares >= 0.98 * std::abs(sum) * furthest();
+    }
   };
 
   void start_elements();

@@ -68,7 +68,8 @@ MEMBERS = [
         "The same, published with dynamic quantisation",
         Hub(MINILM.repository, "onnx/model_quantized.onnx"),
         "Softmax",
-        dims=SENTENCE,
+        # More random tokens bring the bounds near the signal, on some processors and not others.
+        dims={"sequence_length": 6},
         is_small=True,
     ),
     Member(
