@@ -68,8 +68,7 @@ MEMBERS = [
         "The same, published with dynamic quantisation",
         Hub(MINILM.repository, "onnx/model_quantized.onnx"),
         "Softmax",
-        # More random tokens bring the bounds near the signal, on some processors and not others.
-        dims={"sequence_length": 6},
+        dims=SENTENCE,
         is_small=True,
     ),
     Member(
