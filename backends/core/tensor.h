@@ -31,6 +31,8 @@ class Tensor {
   // Counts from the back when negative, and throws when out of range.
   int64_t dim(int64_t axis) const { return shape()[normalize_axis(axis, rank())]; }
   Fit fit() const { return state_->fit; }
+  // Whether one is a copy of the other, and not just equal to it.
+  bool is(const Tensor& other) const { return state_ == other.state_; }
 
   const Array& array() const;
   // Null when the tensor was computed by primitives.

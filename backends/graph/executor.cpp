@@ -85,13 +85,7 @@ Values Executor::run_node(const Site& site, Values& inputs) {
   const Node& node = site.node;
   if (observer_ != nullptr) observer_->before_node(site, inputs);
   const Workspaces::Work before = workspaces_->work();
-  Values outputs = compute(site, inputs);
-  for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
-    require<Invalid>(node.outputs[i].empty(), "the node has ", node.outputs.size(),
-                     " outputs, and its op makes ", outputs.size());
-  }
-  outputs.resize(node.outputs.size());
-  for (Value& output : outputs) output = output.map([](const Tensor& x) { return x.rounded(); });
+  Values outputs = recall_or_compute(site, inputs);
 
   const Workspaces::Work work = workspaces_->work() - before;
   if (node.op != nullptr && work.recorded_reads > 0) {
@@ -102,6 +96,33 @@ Values Executor::run_node(const Site& site, Values& inputs) {
   }
   record(site, inputs, outputs, work);
   if (observer_ != nullptr) observer_->after_node(site, inputs, outputs);
+  return outputs;
+}
+
+Values Executor::recall_or_compute(const Site& site, Values& inputs) {
+  const Node& node = site.node;
+  const auto are_like_shapes = [&](const Values& values) {
+    return std::ranges::all_of(values,
+                               [&](const Value& x) { return workspaces_->is_like_shape(x); });
+  };
+  const bool may_be_known =
+      known_ != nullptr && site.outer == nullptr && node.op != nullptr &&
+      (node.traits().reads_shape_alone ? inputs[0].is_tensor() : are_like_shapes(inputs));
+  if (const auto* known = may_be_known ? known_->find(node, inputs) : nullptr) {
+    workspaces_->add(known->work);
+    return known->outputs;
+  }
+  Values given = may_be_known ? inputs : Values();
+  const Workspaces::Work before = workspaces_->work();
+  Values outputs = compute(site, inputs);
+  for (size_t i = outputs.size(); i < node.outputs.size(); ++i) {
+    require<Invalid>(node.outputs[i].empty(), "the node has ", node.outputs.size(),
+                     " outputs, and its op makes ", outputs.size());
+  }
+  outputs.resize(node.outputs.size());
+  for (Value& output : outputs) output = output.map([](const Tensor& x) { return x.rounded(); });
+  if (may_be_known && (node.traits().is_constant || are_like_shapes(outputs)))
+    known_->keep(node, std::move(given), {outputs, workspaces_->work() - before});
   return outputs;
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "graph/known_results.h"
 #include "graph/observer.h"
 #include "graph/workspaces.h"
 
@@ -11,8 +12,12 @@ namespace parity {
 // Runs the nodes of one model run.
 class Executor {
  public:
-  Executor(Workspaces& workspaces, Observer* observer, StandIn stand_in = {})
-      : workspaces_(&workspaces), observer_(observer), stand_in_(std::move(stand_in)) {}
+  Executor(Workspaces& workspaces, Observer* observer, StandIn stand_in = {},
+           KnownResults* known = nullptr)
+      : workspaces_(&workspaces),
+        observer_(observer),
+        stand_in_(std::move(stand_in)),
+        known_(known) {}
 
   Workspaces& workspaces() const { return *workspaces_; }
   Workspaces& devices() const { return workspaces(); }  // Its name in release 0.1.
@@ -28,6 +33,7 @@ class Executor {
  private:
   void tell_progress(bool is_inside_node) const;
   Values run_node(const Site& site, Values& inputs);
+  Values recall_or_compute(const Site& site, Values& inputs);
   Values compute(const Site& site, Values& inputs);
   Values run_op(const Site& site, Values& inputs);
   void record(const Site& site, const Values& inputs, const Values& outputs,
@@ -36,6 +42,7 @@ class Executor {
   Workspaces* workspaces_;
   Observer* observer_;
   StandIn stand_in_;
+  KnownResults* known_;
   std::set<OpUse> ops_;
   std::set<std::string> host_ops_;
   std::pair<const Graph*, const Node*> place_;  // In the main graph.

@@ -24,7 +24,8 @@ Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& ho
                          Precision precision, StandIn stand_in)
     : graph_(lower_model(model, stand_in ? OnMissingOp::Mark : OnMissingOp::Throw)),
       workspaces_(backend, host, precision),
-      stand_in_(std::move(stand_in)) {
+      stand_in_(std::move(stand_in)),
+      known_(*graph_) {
   for (const auto& [name, tensor] : graph_->initializers) {
     initializers_.push_back(workspaces_.constant(tensor));
   }
@@ -32,7 +33,7 @@ Interpreter::Interpreter(const Model& model, Primitives& backend, Primitives& ho
 
 Values Interpreter::evaluate(const Feeds& feeds, Observer* observer, Trace* trace) {
   const Workspaces::Work before = workspaces_.work();
-  Executor executor(workspaces_, observer, stand_in_);
+  Executor executor(workspaces_, observer, stand_in_, &known_);
   Frame frame;
   frame.values.reserve(2 * (feeds.size() + initializers_.size()));
   for (const auto& [name, value] : feeds) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/backend.h"
+#include "graph/known_results.h"
 #include "graph/observer.h"
 #include "graph/workspaces.h"
 
@@ -30,6 +31,7 @@ class Interpreter final : public Session {
   Workspaces workspaces_;
   StandIn stand_in_;
   Tensors initializers_;  // Kept, so that they are uploaded once.
+  KnownResults known_;
 };
 
 // The interpreter with a set of primitives.

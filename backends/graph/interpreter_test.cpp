@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <onnx/defs/parser.h>
 
+#include "core/math.h"
 #include "core/transfer.h"
 #include "cpu/cpu.h"
 #include "graph/validate.h"
@@ -90,6 +91,38 @@ TEST_F(Interpreting, TheObserverSeesInsideSubgraphsAndFunctionsAndMayReplaceValu
   const Outputs outputs = backend.interpret(model)->run({x({1})}, &log);
   EXPECT_THAT(log.ops, ElementsAre("Abs", "Neg", "local.Flip", "If"));
   EXPECT_THAT(outputs.values[0].tensor().values<float>(), ElementsAre(-5));
+}
+
+constexpr const char* kShapeArithmetic = R"(g (float[N] x) => (int64[1] y, float[?] z) {
+    s = Shape(x) k = Constant<value_ints = [3]>() a = Abs(k) p = Mul(s, k) y = Add(p, s)
+    z = Tile(x, a) })";
+
+TEST_F(Interpreting, LaterRunsFollowANewShapeAndGiveTheSameTrace) {
+  const auto session = backend.prepare(parse(kShapeArithmetic));
+  const Trace first = session->run({x({1, 2})}).trace.value();
+  for (const int64_t size : {2, 5, 5, 2}) {
+    const Outputs outputs = session->run({x(std::vector<float>(size))});
+    EXPECT_THAT(outputs.values[0].tensor().values<int64_t>(), ElementsAre(4 * size));
+    EXPECT_EQ(outputs.trace.value().ops, first.ops);
+    EXPECT_EQ(outputs.trace.value().placement, first.placement);
+  }
+}
+
+TEST_F(Interpreting, LaterRunsShowEveryNodeAndFollowAReplacedValue) {
+  class Doubler final : public Observer {
+    void after_node(const Site& site, const Values& /*inputs*/, Values& outputs) override {
+      if (site.node.ref.op == "Shape") outputs[0] = outputs[0].tensor() + outputs[0].tensor();
+    }
+  } doubler;
+  const auto interpreter = backend.interpret(parse(kShapeArithmetic));
+  const auto y = [&](Observer* observer) {
+    return interpreter->run({x({1, 2})}, observer).values[0].tensor().values<int64_t>();
+  };
+  EXPECT_THAT(y(nullptr), ElementsAre(8));
+  EXPECT_THAT(y(&doubler), ElementsAre(16));
+  OpLog log;
+  EXPECT_THAT(y(&log), ElementsAre(8));
+  EXPECT_THAT(log.ops, ElementsAre("Shape", "Constant", "Abs", "Mul", "Add", "Tile"));
 }
 
 TEST_F(Interpreting, Float64ModePromotesCastsAndConstants) {

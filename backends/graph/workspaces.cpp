@@ -84,6 +84,13 @@ Workspace& Workspaces::place(const Node& node, Values& inputs) {
   return workspace;
 }
 
+bool Workspaces::is_like_shape(const Value& value) const {
+  if (!value.is_tensor()) return value.is_nothing();
+  const Tensor& x = value.tensor();
+  return (&x.workspace() == &shapes_ || &x.workspace() == &literals_) &&
+         could_be_shape(x.type(), x.shape());
+}
+
 Workspaces::Work Workspaces::work() {
   Work work{.backend = backend_.activity().kernels,
             .recorded_reads = backend_.activity().recorded_reads};

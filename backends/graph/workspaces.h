@@ -32,6 +32,9 @@ class Workspaces {
   // Chooses the node's workspace, and moves its inputs there.
   Workspace& place(const Node& node, Values& inputs);
 
+  // Whether the value is nothing, or a few integers that the host holds, as a shape is.
+  bool is_like_shape(const Value& value) const;
+
   Work work();
   // Counts work that was done for this run through other workspaces.
   void add(const Work& work);
