@@ -98,8 +98,19 @@ struct PairSums {
       std::ranges::nth_element(order, order.begin() + k - 1, by_size(theirs));
       const double least = theirs[order[k - 1]];
       std::ranges::nth_element(order, order.begin() + k - 1, by_size(own));
+      const auto count_picks = [&](const auto& holds) {
+        return static_cast<double>(std::ranges::count_if(
+            std::span(order).first(k), [&](int64_t pick) { return holds(theirs[pick]); }));
+      };
+      const auto is_high = [=](double value) { return value >= least; };
+      const auto is_higher = [=](double value) { return value > least; };
+      double share = count_picks(is_high) / static_cast<double>(k);
+      // Any of many ties may fill the last places, but none makes up for a missed winner.
+      const auto winners = static_cast<double>(std::ranges::count_if(theirs, is_higher));
+      if (winners > 0 && std::ranges::count_if(theirs, is_high) > k)
+        share = std::min(share, count_picks(is_higher) / winners);
       ranked += static_cast<double>(k);
-      for (int64_t i = 0; i < k; ++i) agreeing += theirs[order[i]] >= least ? 1 : 0;
+      agreeing += share * static_cast<double>(k);
     }
   }
 };

@@ -36,6 +36,13 @@ TEST(Closeness, TopKCountsEachRowAndForgivesTies) {
   EXPECT_EQ(closeness(floats({2, 3}, {3, 2, 1, 4, 6, 0}), want, 2).top_k, 0.75);
 }
 
+TEST(Closeness, TopKCountsNoTieInPlaceOfAMissedWinner) {
+  const HostTensor want = floats({6}, {0, 0, 0, 0, 0, 1});
+  EXPECT_EQ(closeness(floats({6}, {1, 0, 0, 0, 0, 0}), want, 3).top_k, 0);
+  EXPECT_EQ(closeness(floats({6}, {0, 0, 0, 0, 0, 0}), want, 3).top_k, 0);
+  EXPECT_EQ(closeness(floats({6}, {0, 0, 0, 0.1, 0.1, 0.8}), want, 3).top_k, 1);
+}
+
 TEST(Closeness, IntegersThatADoubleCannotTellApartDiffer) {
   const auto one = [](int64_t value) { return HostTensor::of(DType::Int64, {1}, Ints{value}); };
   const Closeness found = closeness(one(INT64_MAX), one(INT64_MAX - 1));
