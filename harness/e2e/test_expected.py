@@ -146,6 +146,8 @@ def test_a_numbered_vulkan_device_has_the_known_failures_of_vulkan(parity):
     [
         (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-2.5)),
         (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-1.03)),
+        # The error at zero has the larger ratio throughout.
+        (NEG.replace("[1]", "[2]"), f32(0.01, 900), f32(0, -900), f32(0, -901), f32(0, 900)),
         (NEG.replace("float", "int64"), i64(1), i64(-2), i64(-3), i64(500)),
     ],
 )

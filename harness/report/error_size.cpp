@@ -25,11 +25,12 @@ bool ErrorSize::dwarfs(const ErrorSize& earlier, bool has_same_terms) const {
   if (static_cast<double>(wrong_elements) >
       kMuchLarger * static_cast<double>(earlier.wrong_elements))
     return true;
-  // The largest error is that of the elements which the rule ranks worst, so it is only roughly
-  // the same under another rule.
-  if (is_computed != earlier.is_computed || !has_same_terms)
-    return largest_error > kMuchLarger * kMuchLarger * earlier.largest_error;
+  // Which elements are wrong depends on the rule and the processor, and so does the largest error.
+  const bool is_far_larger = largest_error > kMuchLarger * kMuchLarger * earlier.largest_error;
+  if (is_computed != earlier.is_computed || !has_same_terms) return is_far_larger;
+  // An element with next to no allowance, such as a zero, sets a ratio that no other can pass.
   return ratio > kMuchLarger * std::max(earlier.ratio, 1.0) ||
+         (is_far_larger && ratio > kMuchLarger) ||
          (wrong_elements > 0 && largest_error > kMuchLarger * earlier.largest_error);
 }
 
@@ -45,6 +46,8 @@ std::optional<ErrorSize> error_size_of(const std::vector<Difference>& difference
     }
     for (const WrongElement& element : difference.elements->worst)
       size.largest_error = std::max(size.largest_error, element.absolute_error);
+    if (const auto& largest = difference.elements->largest_absolute)
+      size.largest_error = std::max(size.largest_error, largest->absolute_error);
   }
   return size.ratio > 0 || size.wrong_elements > 0 ? std::optional(size) : std::nullopt;
 }
