@@ -57,6 +57,12 @@ std::optional<Range> InputRoles::range_of(const onnx::ValueInfoProto& input) con
   return is_scale ? std::optional(Range{0.5, 1.5}) : std::nullopt;
 }
 
+bool InputRoles::is_switch(const onnx::ValueInfoProto& input) const {
+  const auto& dims = input.type().tensor_type().shape().dim();
+  return !cache_ && element_type_of(input) == DType::Bool &&
+         (dims.empty() || (dims.size() == 1 && dims[0].dim_value() == 1));
+}
+
 // The first free axis of another input, other than the batch.
 std::optional<int64_t> InputRoles::length_counted_by(const onnx::ValueInfoProto& input) const {
   if (rows_indexed_by(graph_, input) ||

@@ -14,6 +14,9 @@ class InputRoles {
 
   // For a decoder's mask, a list of lengths, or a factor on the length of an output.
   std::optional<Range> range_of(const onnx::ValueInfoProto& input) const;
+  // Whether it is one bool that may have either value. A decoder's says whether its cache is
+  // filled.
+  bool is_switch(const onnx::ValueInfoProto& input) const;
   // For the positions of a decoder's new tokens, which follow those in its cache.
   std::optional<HostTensor> positions_for(const onnx::ValueInfoProto& input) const;
 

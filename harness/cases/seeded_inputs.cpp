@@ -130,7 +130,8 @@ DataSet complete(DataSet data, const onnx::GraphProto& graph, const InputChoices
     if (ranges.contains(input.name()))
       return draw(input.type(), ranges.at(input.name()), dims, random);
     if (const auto positions = roles.positions_for(input)) return *positions;
-    const auto range = roles.range_of(input);
+    const auto range =
+        seed % 2 == 0 && roles.is_switch(input) ? Range{0, 0} : roles.range_of(input);
     return draw(input.type(), range ? range : range_needed_by(graph, input), dims, random);
   };
   for (const auto& input : graph.input()) {

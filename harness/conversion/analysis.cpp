@@ -40,8 +40,8 @@ Analysis::Analysis(const ModelPair& pair, size_t set, const Imitation& imitation
       set_(set),
       a_(pair.a.model, pair.a.data_sets[set].inputs, {}, helper),
       b_(pair.b, pair.feeds_of_b[set], imitation, helper),
-      subject_{a_, b_,        pair.a.data_sets[set].inputs, pair.feeds_of_b[set], values_of_a_,
-               {}, arithmetic} {
+      subject_{a_, b_,         pair.a.data_sets[set].inputs, pair.feeds_of_b[set], values_of_a_,
+               {}, arithmetic, pair.a.has_random_outputs()} {
   for (const auto* ports : {&pair.ports.inputs, &pair.ports.outputs}) {
     for (const PortPair& port : *ports) subject_.ports.try_emplace(port.in_b, port.in_a);
   }

@@ -79,6 +79,9 @@ class Blamer {
       if (is_quantized) limit = gain ? 2 * kMostRoundingOfWeight : kMostQuantizingOfWeight;
       if (!(error > std::max(limit, worst))) continue;
       worst = error;
+      if (error > kMostQuantizingOfWeight &&
+          is_other_weight(node.inputs[i], own.tensor(), theirs->second.value.tensor()))
+        layer_.result.state = LayerState::Fault;
       layer_.result.node = (is_quantized ? *maker : node).ref;
       layer_.result.note = str("\"", node.inputs[i], "\" ",
                                difference(own.tensor(), theirs->second.value.tensor(), gain));
@@ -147,6 +150,19 @@ class Blamer {
   }
 
  private:
+  // However coarse the scale, it explains no code that is far from what it would make of A's
+  // weight.
+  bool is_other_weight(const std::string& name, const HostTensor& own,
+                       const HostTensor& theirs) const {
+    constexpr double kMostLevels = 2;
+    const Encoding* encoding = subject_.b.encoding_behind(name);
+    if (encoding == nullptr) return subject_.b.maker(name) == nullptr && is_float(own.type());
+    if (own.shape() != theirs.shape()) return false;
+    const HostTensor meant = encoding->encoded(theirs);
+    return closeness(encoding->encoded(own), meant).largest_error > kMostLevels &&
+           closeness(own, encoding->decoded(meant)).relative_error() > kMostQuantizingOfWeight;
+  }
+
   static std::string difference(const HostTensor& own, const HostTensor& theirs,
                                 std::optional<double> gain) {
     constexpr int64_t kMostListed = 6;

@@ -96,10 +96,13 @@ class BackendComparison {
   // Returns the data set on which they differ most.
   size_t measure_outputs(const OutputSets& gots) {
     std::pair<double, size_t> worst{INFINITY, 0};
+    OutputSets wants;
+    for (size_t set = 0; set < gots.size(); ++set)
+      wants.push_back(pair_.nearest_answer(set, gots[set], wants_[set]));
     for (size_t i = 0; i < pair_.ports.outputs.size(); ++i) {
       Closeness least;
       for (size_t set = 0; set < gots.size(); ++set) {
-        const Closeness own = closeness(gots[set][i], wants_[set][i], pair_.top_k);
+        const Closeness own = closeness(gots[set][i], wants[set][i], pair_.top_k);
         worst = std::min(worst, {own.sqnr, set});
         least = {std::min(least.sqnr, own.sqnr), std::min(least.cosine, own.cosine),
                  own.top_k ? std::min(least.top_k.value_or(1), *own.top_k) : least.top_k,

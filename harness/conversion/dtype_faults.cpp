@@ -47,6 +47,51 @@ std::optional<NamedFault> misfit_of(const std::string& what, const HostTensor& x
                ", and normal numbers start at ", brief(least_normal(held)))}};
 }
 
+std::optional<Loss> find_underflow(const HostTensor& own, const HostTensor& want, DType held) {
+  const double limit = least_normal(held);
+  std::vector<double> values = want.values<double>();
+  int64_t lost = 0;
+  int64_t non_zero = 0;
+  double largest = 0;
+  for_each_pair(own, want, [&](int64_t position, double b, double a) {
+    non_zero += a != 0;
+    if (a == 0 || !(std::abs(a) < limit) || !(std::abs(b) < limit) ||
+        std::abs(b - a) <= kLeastLoss * std::abs(a)) {
+      return;
+    }
+    values[position] = b;
+    largest = std::max(largest, std::abs(a));
+    ++lost;
+  });
+  if (lost == 0) return std::nullopt;
+  return Loss{
+      {DtypeFault::Underflow, str("underflow in ", held, ": it makes ", lost, " of ", own.size(),
+                                  " values too small to keep, the largest ", brief(largest))},
+      HostTensor::of(want.type(), own.shape(), values),
+      static_cast<double>(lost) / static_cast<double>(non_zero)};
+}
+
+// As positions past 2048 in float16.
+std::optional<Loss> find_merged_numbers(const HostTensor& own, const HostTensor& want, DType held) {
+  const auto last_exact = [](DType type) {
+    return std::ldexp(2.0, float_format(type).mantissa_bits);
+  };
+  const double limit = last_exact(held);
+  // Every larger float is whole, whatever it stands for.
+  const double largest_count = last_exact(want.type()) / 2;
+  bool are_counts = true;
+  int64_t lost = 0;
+  for_each_pair(own, want, [&](int64_t /*position*/, double b, double a) {
+    are_counts &= a == std::trunc(a) && std::abs(a) < largest_count;
+    lost += a != b && std::abs(a) > limit;
+  });
+  if (!are_counts || lost == 0) return std::nullopt;
+  return Loss{{DtypeFault::Index, str(held, " skips whole numbers past ", limit, ", so ", lost,
+                                      " of ", own.size(), " positions or counts become others")},
+              own,
+              static_cast<double>(lost) / static_cast<double>(own.size())};
+}
+
 }  // namespace
 
 std::optional<NamedFault> find_misfit(const Subject& subject, const Layer& layer) {
@@ -104,32 +149,15 @@ std::optional<NamedFault> find_saturation(const Layer& layer) {
                " values lie outside, as far as ", brief(worst))}};
 }
 
-std::optional<Underflow> find_underflow(const Subject& subject, const Layer& layer) {
+std::optional<Loss> find_loss(const Subject& subject, const Layer& layer) {
   if (!layer.sample.value.is_tensor() || !layer.want.is_tensor() || layer.result.own.is_exact())
     return std::nullopt;
   const HostTensor& own = layer.sample.value.tensor();
-  if (!is_float(own.type()) || own.shape() != layer.want.tensor().shape()) return std::nullopt;
+  const HostTensor& want = layer.want.tensor();
+  if (!is_float(own.type()) || own.shape() != want.shape()) return std::nullopt;
   const DType held = subject.b.imitation().held_type(own.type());
-  const double limit = least_normal(held);
-  std::vector<double> values = layer.want.tensor().values<double>();
-  int64_t lost = 0;
-  int64_t non_zero = 0;
-  double largest = 0;
-  for_each_pair(own, layer.want.tensor(), [&](int64_t position, double b, double a) {
-    non_zero += a != 0;
-    if (a == 0 || !(std::abs(a) < limit) || !(std::abs(b) < limit) ||
-        std::abs(b - a) <= kLeastLoss * std::abs(a)) {
-      return;
-    }
-    values[position] = b;
-    largest = std::max(largest, std::abs(a));
-    ++lost;
-  });
-  if (lost == 0) return std::nullopt;
-  return Underflow{HostTensor::of(layer.want.tensor().type(), own.shape(), values),
-                   static_cast<double>(lost) / static_cast<double>(non_zero),
-                   str("underflow in ", held, ": it makes ", lost, " of ", own.size(),
-                       " values too small to keep, the largest ", brief(largest))};
+  const auto underflow = find_underflow(own, want, held);
+  return underflow ? underflow : find_merged_numbers(own, want, held);
 }
 
 }  // namespace parity::conversion

@@ -16,12 +16,13 @@ std::optional<NamedFault> find_misfit(const Subject& subject, const Layer& layer
 // Where clipping makes most of a quantised layer's error.
 std::optional<NamedFault> find_saturation(const Layer& layer);
 
-// Rounding allows a small value to lose its digits, and later nodes may magnify the loss.
-struct Underflow {
+// Rounding allows a small value to lose its digits, and a large whole number to become its
+// neighbour. Later nodes may magnify either loss.
+struct Loss {
+  NamedFault fault;
   HostTensor value;  // A's, but for the elements that are lost.
   double share;      // Of those, among the elements that are not zero.
-  std::string note;
 };
-std::optional<Underflow> find_underflow(const Subject& subject, const Layer& layer);
+std::optional<Loss> find_loss(const Subject& subject, const Layer& layer);
 
 }  // namespace parity::conversion

@@ -34,6 +34,22 @@ int64_t integer_attribute(const Node& node, const char* name, int64_t fallback) 
   return found != node.attributes.end() ? std::get<int64_t>(found->content) : fallback;
 }
 
+// `holder` has the scale at `position`, and then the zero point.
+std::optional<Encoding> encoding_at(const Node& node, const Tensor& codes, const Values& holder,
+                                    size_t position) {
+  if (!is_integer(codes.type()) || integer_attribute(node, "block_size", 0) != 0)
+    return std::nullopt;
+  Encoding encoding{codes.type(), numbers_at(holder, position), numbers_at(holder, position + 1)};
+  if (encoding.scales.empty()) return std::nullopt;
+  encoding.zeros.resize(encoding.scales.size());
+  if (encoding.scales.size() == 1) return encoding;
+  if (!is_converter(node)) return std::nullopt;
+  const int64_t axis = normalize_axis(integer_attribute(node, "axis", 1), codes.rank());
+  for (int64_t later = axis + 1; later < codes.rank(); ++later)
+    encoding.stride *= std::max<int64_t>(codes.dim(later), 1);
+  return encoding;
+}
+
 }  // namespace
 
 HostTensor Encoding::decoded(const HostTensor& codes) const {
@@ -68,21 +84,17 @@ std::optional<Encoding> encoding_made_by(const Node& node, const Values& inputs,
                                          const Values& outputs) {
   if (node.schema == nullptr || outputs.empty() || !outputs[0].is_tensor()) return std::nullopt;
   const Tensor& codes = outputs[0].tensor();
-  if (!is_integer(codes.type()) || bit_width(codes.type()) > 16) return std::nullopt;
+  if (bit_width(codes.type()) > 16) return std::nullopt;
   const auto among_inputs = scale_position(*node.schema, node.schema->inputs());
   const auto position =
       among_inputs ? among_inputs : scale_position(*node.schema, node.schema->outputs());
-  if (!position || integer_attribute(node, "block_size", 0) != 0) return std::nullopt;
-  const Values& holder = among_inputs ? inputs : outputs;
-  Encoding encoding{codes.type(), numbers_at(holder, *position), numbers_at(holder, *position + 1)};
-  if (encoding.scales.empty()) return std::nullopt;
-  encoding.zeros.resize(encoding.scales.size());
-  if (encoding.scales.size() == 1) return encoding;
-  if (!is_converter(node)) return std::nullopt;
-  const int64_t axis = normalize_axis(integer_attribute(node, "axis", 1), codes.rank());
-  for (int64_t later = axis + 1; later < codes.rank(); ++later)
-    encoding.stride *= std::max<int64_t>(codes.dim(later), 1);
-  return encoding;
+  if (!position) return std::nullopt;
+  return encoding_at(node, codes, among_inputs ? inputs : outputs, *position);
+}
+
+std::optional<Encoding> encoding_read_by(const Node& node, const Values& inputs) {
+  if (!node.ref.op.ends_with("DequantizeLinear")) return std::nullopt;
+  return encoding_at(node, inputs[0].tensor(), inputs, 1);
 }
 
 bool is_quantized_op(const Node& node, const Values& outputs) {

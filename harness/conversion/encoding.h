@@ -25,6 +25,9 @@ struct Encoding {
 std::optional<Encoding> encoding_made_by(const Node& node, const Values& inputs,
                                          const Values& outputs);
 
+// That of a dequantiser's input.
+std::optional<Encoding> encoding_read_by(const Node& node, const Values& inputs);
+
 // Whether the node works with zero points, or with floats of under 16 bits.
 bool is_quantized_op(const Node& node, const Values& outputs);
 

@@ -15,7 +15,8 @@ struct Subject {
   const Samples& values_of_a;
   // From B's inputs and outputs to A's.
   std::unordered_map<std::string, std::string> ports;
-  bounds::Arithmetic arithmetic;  // Of the backends that the models are meant for.
+  bounds::Arithmetic arithmetic;    // Of the backends that the models are meant for.
+  bool has_random_outputs = false;  // A has.
 };
 
 // A tensor of B beside one of A, while B runs on A's values.

@@ -25,6 +25,10 @@ class ObservedModel::Watcher final : public Observer {
     if (site.outer != nullptr) return;
     const Node& node = site.node;
     const std::optional<Encoding> encoding = encoding_of(node, inputs, outputs);
+    if (!model_.is_variable(node.outputs[0])) {
+      if (const auto read = encoding_read_by(node, inputs))
+        model_.weight_encodings_.insert_or_assign(node.outputs[0], *read);
+    }
     if (encoding) encodings_.insert_or_assign(node.outputs[0], *encoding);
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!is_used(node, i)) continue;
@@ -129,6 +133,11 @@ const std::vector<std::string>& ObservedModel::variables_of(const Node& node) co
 
 bool ObservedModel::is_output(const std::string& tensor) const {
   return std::ranges::count(graph().outputs, tensor, &Port::name) > 0;
+}
+
+const Encoding* ObservedModel::encoding_behind(const std::string& weight) const {
+  const auto found = weight_encodings_.find(weight);
+  return found != weight_encodings_.end() ? &found->second : nullptr;
 }
 
 Segment ObservedModel::segment(const std::string& tensor,

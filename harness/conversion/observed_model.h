@@ -62,6 +62,8 @@ class ObservedModel {
   bool is_output(const std::string& tensor) const;
   // Known once the model has run.
   bool is_quantized(const Node& node) const { return quantized_.contains(&node); }
+  // How a weight was held before a dequantiser made it, or null. Known once the model has run.
+  const Encoding* encoding_behind(const std::string& weight) const;
 
   Segment segment(const std::string& tensor,
                   const std::function<bool(const std::string&)>& is_given) const;
@@ -88,6 +90,7 @@ class ObservedModel {
   std::unordered_map<std::string, HostTensor> initializers_;
   std::unordered_set<std::string> variables_;
   std::unordered_set<const Node*> quantized_;
+  std::unordered_map<std::string, Encoding> weight_encodings_;
 };
 
 }  // namespace parity::conversion

@@ -1,6 +1,7 @@
 #include "conversion/output_judge.h"
 
 #include "cases/randomness.h"
+#include "cases/right_answers.h"
 #include "cases/traits.h"
 #include "conversion/rounding.h"
 #include "run/non_finite.h"
@@ -33,8 +34,21 @@ std::vector<HostValue> ModelPair::paired(const std::vector<HostValue>& outputs,
   return values;
 }
 
+std::vector<HostValue> ModelPair::nearest_answer(size_t set, const std::vector<HostValue>& got,
+                                                 const std::vector<HostValue>& want) const {
+  const auto in_order_of_a = [&](const std::vector<HostValue>& values) {
+    std::vector<HostValue> all(a.outputs.size());
+    for (size_t i = 0; i < values.size(); ++i) all[ports.outputs[i].position_in_a] = values[i];
+    return all;
+  };
+  return paired(nearest_right_answer(a.model, a.data_sets[set].inputs, in_order_of_a(got),
+                                     in_order_of_a(want)),
+                &PortPair::position_in_a);
+}
+
 Result OutputJudge::judge(size_t set, const std::vector<HostValue>& got,
-                          const std::vector<HostValue>& want) {
+                          const std::vector<HostValue>& of_a) {
+  const std::vector<HostValue> want = pair_.nearest_answer(set, got, of_a);
   Result result{.verdict = Verdict::Pass};
   std::vector<size_t> bounded;
   for (size_t i = 0; i < want.size(); ++i) {

@@ -21,6 +21,9 @@ struct ModelPair {
   // Those of a model's outputs that have a counterpart, in the order of the ports.
   std::vector<HostValue> paired(const std::vector<HostValue>& outputs,
                                 size_t PortPair::* position) const;
+  // Of the answers that ONNX allows A, the one nearest to B's. Both are paired.
+  std::vector<HostValue> nearest_answer(size_t set, const std::vector<HostValue>& got,
+                                        const std::vector<HostValue>& want) const;
 };
 
 // Holds B's outputs against A's: each by its thresholds, or else by computed bounds.
@@ -30,8 +33,8 @@ class OutputJudge {
   OutputJudge(const ModelPair& pair, const bounds::Arithmetic& arithmetic, bool is_lossy)
       : pair_(pair), arithmetic_(arithmetic), is_lossy_(is_lossy) {}
 
-  // `got` and `want` are paired. Gives a pass, a mismatch, or why the outputs show nothing.
-  Result judge(size_t set, const std::vector<HostValue>& got, const std::vector<HostValue>& want);
+  // `got` and `of_a` are paired. Gives a pass, a mismatch, or why the outputs show nothing.
+  Result judge(size_t set, const std::vector<HostValue>& got, const std::vector<HostValue>& of_a);
 
  private:
   // False if no threshold is for this output.

@@ -8,9 +8,10 @@ namespace {
 // Each costs a run of A.
 constexpr size_t kMostWeighedFaults = 32;
 constexpr size_t kMostWeighedLosses = 12;
-constexpr size_t kMostWeighedUnderflows = 12;
+constexpr size_t kMostWeighedRoundings = 12;
 // A dtype fault that moves the outputs by less is lost in the rounding of a 16-bit type.
 constexpr double kLeastHarm = 1.0 / 256;
+constexpr double kLeastMagnification = 64;
 
 class Scales {
  public:
@@ -57,24 +58,37 @@ bool is_harmful(DtypeFault fault, double relative_error) {
 
 double error_of(double sqnr) { return Closeness{sqnr}.relative_error(); }
 
-void weigh_underflows(const Subject& subject, const Scales& scales, std::vector<Layer>& layers) {
+void weigh_losses(const Subject& subject, const Scales& scales, std::vector<Layer>& layers) {
   std::vector<std::pair<double, Layer*>> shares;
   for (Layer& layer : layers) {
     if (layer.result.state != LayerState::Rounding) continue;
-    if (const auto underflow = find_underflow(subject, layer))
-      shares.emplace_back(-underflow->share, &layer);
+    if (const auto loss = find_loss(subject, layer)) shares.emplace_back(-loss->share, &layer);
   }
   std::ranges::sort(shares);
-  shares.resize(std::min(shares.size(), kMostWeighedUnderflows));
+  shares.resize(std::min(shares.size(), kMostWeighedRoundings));
   for (const auto& [share, layer] : shares) {
-    const Underflow underflow = find_underflow(subject, *layer).value();
-    const auto effect = scales.effect(*layer, underflow.value);
-    if (!effect || !is_harmful(DtypeFault::Underflow, error_of(*effect))) continue;
+    const Loss loss = find_loss(subject, *layer).value();
+    const auto effect = scales.effect(*layer, loss.value);
+    // Whole numbers that are mere data, such as samples of sound, are rounded like any other.
+    const double least =
+        loss.fault.kind == DtypeFault::Index ? kLeastMagnification * layer->error() : 0;
+    if (!effect || error_of(*effect) <= std::max(least, kLeastHarm)) continue;
     LayerResult& result = layer->result;
     result.state = LayerState::Fault;
-    result.dtype_fault = DtypeFault::Underflow;
-    result.note = underflow.note;
+    result.dtype_fault = loss.fault.kind;
+    result.note = loss.fault.note;
     result.effect_sqnr = effect;
+  }
+}
+
+// With A's outputs certain, no draw of B's may reach them.
+void weigh_draws(const Scales& scales, std::vector<Layer>& layers) {
+  for (Layer& layer : layers) {
+    LayerResult& result = layer.result;
+    if (result.state != LayerState::Harmless) continue;
+    if (scales.effect(layer, layer.own).value_or(INFINITY) == INFINITY) continue;
+    result.state = LayerState::Fault;
+    result.note = "it draws random numbers, and A's outputs depend on none";
   }
 }
 
@@ -92,6 +106,7 @@ double lowest_sqnr(const std::vector<HostValue>& got, const std::vector<HostValu
 
 void weigh_layers(const Subject& subject, double output_error, std::vector<Layer>& layers) {
   const Scales scales(subject);
+  if (!subject.has_random_outputs && output_error > 0) weigh_draws(scales, layers);
   size_t faults = 0;
   size_t losses = 0;
   for (const Layer* chosen : ranked(layers)) {
@@ -111,7 +126,7 @@ void weigh_layers(const Subject& subject, double output_error, std::vector<Layer
       }
     }
   }
-  if (is_harmful(DtypeFault::Underflow, output_error)) weigh_underflows(subject, scales, layers);
+  if (is_harmful(DtypeFault::Underflow, output_error)) weigh_losses(subject, scales, layers);
 }
 
 std::vector<const Layer*> ranked(const std::vector<Layer>& layers) {

@@ -269,3 +269,60 @@ def test_a_broken_file_is_named(parity, tmp_path):
     run = parity("compare", "a.onnx", "b.onnx")
     assert run.status == 2
     assert "model B" in run.stderr
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "k = Constant<value_ints = [9]>() y, i = TopK<sorted = 0>(x, k)",
+        "y = Dropout<seed = 3>(x, ratio, trains)",
+    ],
+)
+def test_any_right_answer_passes(parity, nodes):
+    model = named(
+        f"g (float[8, 32] x) => (float[8, ?] y) <bool trains = {{1}}> {{ {nodes} }}", ratio=0.25
+    )
+    assert outcome(compare(parity, model, None, "--backend", "onnxruntime")) == PASS
+
+
+def test_a_dropout_left_in_training_is_the_fault(parity):
+    a, b = (
+        named(
+            f"""g (float[8, 32] x) => (float[8, 32] y) <bool trains = {{{trains}}}> {{
+              kept = Dropout(x, ratio, trains)
+              y = Tanh(kept)
+            }}""",
+            ratio=0.25,
+        )
+        for trains in (0, 1)
+    )
+    assert outcome(compare(parity, a, b)) == (1, "mismatch", "value", "KEPT")
+
+
+@pytest.mark.parametrize(
+    ("step", "is_shuffled", "state"),
+    [(0.004, False, "lossy"), (0.2, False, "lossy"), (0.004, True, "fault")],
+)
+def test_a_quantised_weight_is_wrong_only_if_its_scale_does_not_explain_it(
+    parity, step, is_shuffled, state
+):
+    w = WEIGHTS["w1"]
+    ports = "g (float[8, 32] x) => (float[8, 32] y)"
+    b = named(ports + "{ w = DequantizeLinear(codes, step) y = MatMul(x, w) }", step=step)
+    codes = np.round(w / step).clip(-128, 127).astype(np.int8)
+    if is_shuffled:
+        codes[[0, 1]] = codes[[1, 0]]
+    b.graph.initializer.append(onnx.numpy_helper.from_array(codes, "codes"))
+    run = compare(parity, named(ports + "{ y = MatMul(x, w) }", w=w), b, "--min-sqnr", 50)
+    assert layers_of(run)["y"]["state"] == state
+    assert ("proposal" in run.result["comparison"]) == (state == "lossy")
+
+
+def test_a_fault_in_an_else_branch_shows_on_seeded_inputs(parity):
+    a, b = (
+        named(f"""g (float[8] x, bool c) => (float[8] y) {{
+          y = If(c) <then_branch = t () => (float[8] p) {{ p = Neg(x) }},
+                     else_branch = e () => (float[8] q) {{ q = {op}(x) }}> }}""")
+        for op in ("Tanh", "Sin")
+    )
+    assert outcome(compare(parity, a, b, x=None)) == (1, "mismatch", "value", "Y")

@@ -146,3 +146,18 @@ def test_the_imitation_rounds_as_the_device_would(parity, tmp_path, traits, call
     write_case(tmp_path / "case", graph, [x], [y])
     run = parity("run", "case", "--backend", f"imitate:{traits}", "--rtol", 0, "--atol", 0)
     assert run.result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(
+    ("use", "first", "want"),
+    [
+        ("Sin(place)", 3000, (1, "mismatch", "narrowing", "PLACE")),
+        ("Sin(place)", 1000, PASS),
+        ("Sqrt(place)", 3000, PASS),
+    ],
+)
+def test_a_position_that_float16_skips_is_a_fault_where_it_matters(parity, use, first, want):
+    model = named(f"g (int64[64] x) => (float[64] y) {{ place = Cast<to = 1>(x) y = {use} }}")
+    run = compare(parity, model, None, "--backend", "imitate:f16", x=first + np.arange(64))
+    assert outcome(run) == want
+    assert fault_of(run) == (None if want == PASS else "index")
