@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 #include <map>
 
@@ -31,8 +32,15 @@ int export_command(const RunArguments& arguments) {
       std::cerr << printable(str(ref.id, " is left out: ", error.what())) << '\n';
     };
     try {
-      export_case(ref, load_case(ref, plan.inputs), arguments.out);
+      const Case test = load_case(ref, plan.inputs);
+      export_case(ref, test, arguments.out);
       ++written;
+      if (std::ranges::any_of(test.data_sets,
+                              [](const DataSet& data) { return !data.given_outputs.empty(); })) {
+        std::cerr << printable(ref.id)
+                  << " has no expected outputs in the export, since --input gives only some. "
+                     "To judge by those, run the original model with the same --input\n";
+      }
     } catch (const Unsupported& error) {
       leave_out(error);
     } catch (const Invalid& error) {

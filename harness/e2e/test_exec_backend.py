@@ -189,6 +189,8 @@ def check(parity, tmp_path, old="", new=""):
         ("engine.run(None, feeds)", "engine.run(None, feeds)[::-1]", "the order of inputs"),
         ("np.asarray(y)", "np.atleast_1d(y)", "a scalar"),
         ("(np.asarray(y))", "(y.astype('i4') if y.dtype == 'i8' else y)", "int64 tensors"),
+        ("(np.asarray(y))", "(np.asarray(y).astype('f8').astype(y.dtype))", "int64 tensors"),
+        ('{"error": str', '{"unsupported": str', "a run that cannot succeed"),
         ('{"unsupported": str', '{"error": str', "an op that no runtime has"),
         ('reply = {"error": str(error)}', "raise", "a run that cannot succeed"),
         (

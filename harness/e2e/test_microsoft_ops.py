@@ -148,3 +148,11 @@ def test_a_bad_node_is_refused_with_its_cause(parity, tmp_path):
     for number, (_, verdict, words) in enumerate(REFUSED):
         result = results[f"suite/{number}"]
         assert result["verdict"] == verdict and words in result["message"], result["message"]
+
+
+def test_fused_gemm_takes_no_parameter_for_another(parity, tmp_path):
+    parameters = {"activation_alpha": 0.25, "activation_beta": 0.5, "activation_gamma": 0.75}
+    node = Node(layers.FusedGemm, normal(3, 4), normal(4, 5), activation="Selu", **parameters)
+    write(tmp_path / "case", node, [normal(3, 5)])
+    result = parity("run", "case", "--backend", "cpu").result
+    assert (result["verdict"], "activation_beta" in result["message"]) == ("unsupported", True)

@@ -137,3 +137,21 @@ def test_export_overwrites_nothing_of_the_users(parity, suite, tmp_path, name, t
     (tmp_path / "exported/s/neg" / name).write_text(text)
     assert parity("export", "s", "--out", "exported").status == 2
     assert (tmp_path / "exported/s/neg" / name).read_text() == text
+
+
+@pytest.mark.parametrize(("result", "verdict"), [(f32(-1, -2), "pass"), (f32(-1, 2), "mismatch")])
+def test_a_bare_model_with_given_outputs_judges_saved_ones(parity, tmp_path, result, verdict):
+    onnx.save(model_from(NEG), tmp_path / "m.onnx")
+    np.savez(tmp_path / "data.npz", x=f32(1, 2), y=f32(-1, -2))
+    assert parity("export", "m.onnx", "--input", "data.npz", "--out", "exported").status == 0
+    (model,) = (tmp_path / "exported").rglob("model.onnx")
+    save(tmp_path / "results" / model.parent.relative_to(tmp_path / "exported"), result)
+    assert parity("run", "m.onnx", "--input", "data.npz", *SAVED).result["verdict"] == verdict
+
+
+def test_export_says_when_it_leaves_given_outputs_behind(parity, tmp_path):
+    two = "g (float[2] x) => (float[2] y, float[2] z) { y = Neg(x) z = Abs(x) }"
+    onnx.save(model_from(two), tmp_path / "m.onnx")
+    np.savez(tmp_path / "data.npz", x=f32(1, 2), y=f32(-1, -2))
+    run = parity("export", "m.onnx", "--input", "data.npz", "--out", "exported")
+    assert "no expected outputs in the export" in run.stderr

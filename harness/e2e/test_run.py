@@ -244,3 +244,8 @@ def test_progress_is_a_bar_only_on_a_terminal(parity, tmp_path):
     command = [PROGRAM, "run", "onnx/node/test_abs", "--out", tmp_path]
     subprocess.run(command, stderr=theirs, stdout=subprocess.DEVNULL, check=True)
     assert b"\r[====" in os.read(ours, 4096)
+
+
+def test_cpu_without_fusing_passes_the_bundled_models(parity):
+    run = parity("run", "models", "--backend", "cpu", "--backend-option", "cpu.fuse=0")
+    assert {result["verdict"] for result in run.results} == {"pass"}

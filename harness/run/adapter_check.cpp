@@ -89,7 +89,7 @@ std::vector<Probe> float_probes() {
   };
 }
 
-std::vector<Probe> type_probes() {
+std::vector<Probe> type_probes(const StorageTypes& storage) {
   const auto identity = [](const char* name, const HostTensor& x) {
     return Probe{
         str(x.type(), " tensors, through Identity"),
@@ -100,12 +100,15 @@ std::vector<Probe> type_probes() {
   const auto pair = [](DType type, double first, double second) {
     return HostTensor::of(type, {2}, std::vector{first, second}).stored_as(type);
   };
-  return {identity("int64", pair(DType::Int64, -3, 70000)),
+  // A double cannot carry the first, nor a float the second.
+  const int64_t whole = storage.narrows(DType::Int64) ? 70000 : (int64_t{1} << 53) + 1;
+  const double real = storage.narrows(DType::Float64) ? 1024 : 0.1;
+  return {identity("int64", HostTensor::of(DType::Int64, {2}, Ints{-3, whole})),
           identity("int32", pair(DType::Int32, -3, 70000)),
           identity("uint8", pair(DType::UInt8, 3, 200)),
           identity("bool", pair(DType::Bool, 1, 0)),
           identity("float16", pair(DType::Float16, -1.5, 1024)),
-          identity("double", pair(DType::Float64, -1.5, 1024)),
+          identity("double", pair(DType::Float64, -1.5, real)),
           identity("string", HostTensor::of_strings({2}, {"é\n\"", ""}))};
 }
 
@@ -195,6 +198,11 @@ CheckFinding expect_failure_to_be_told(Backend& backend) {
   if (result.verdict == Verdict::Crash || result.verdict == Verdict::Timeout)
     return {CheckKind::Fault, probe.topic,
             outcome_of(result) + R"( (catch it, and answer "error"))"};
+  Probe sound = probe;
+  sound.runs = {{{x, x}, {floats({1, 3}, {2, 4, 6})}}};
+  if (result.verdict == Verdict::Unsupported && try_probe(backend, sound).verdict == Verdict::Pass)
+    return {CheckKind::Fault, probe.topic,
+            outcome_of(result) + R"( (the model runs on other inputs, so answer "error"))"};
   // Whether the runtime notices is not the adapter's affair.
   if (result.verdict == Verdict::Pass || result.verdict == Verdict::Mismatch)
     return {CheckKind::Skipped, probe.topic, "it gave outputs for shapes that do not broadcast"};
@@ -237,7 +245,7 @@ void check_adapter(const BackendSpec& spec, Seconds timeout,
   on_finding(first);
   if (first.kind == CheckKind::Fault)
     return on_finding({CheckKind::Skipped, "the other checks", "they would fail in the same way"});
-  for (const auto& probes : {float_probes(), type_probes()}) {
+  for (const auto& probes : {float_probes(), type_probes(backend->info().storage)}) {
     for (const Probe& probe : probes) on_finding(expect_pass(*backend, probe));
   }
   on_finding(expect_pass(*backend, external_data_probe(TemporaryFolder().path())));

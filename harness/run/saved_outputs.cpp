@@ -97,7 +97,7 @@ class SavedCase final : public Session {
 
   bool is_expected_output(const fs::path& file) const {
     // Those of an exported case are known by their mark.
-    if (test_.is_bare() || read_export_note(ref_.path)) return false;
+    if (!fs::is_directory(ref_.path) || read_export_note(ref_.path)) return false;
     return std::ranges::any_of(data_sets_in(ref_.path), [&](const fs::path& data_set) {
       std::error_code absent;
       return fs::equivalent(data_set / file.filename(), file, absent);

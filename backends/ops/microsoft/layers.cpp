@@ -27,12 +27,14 @@ Tensor activated(const Tensor& x, const std::string& name, const std::vector<dou
 }
 
 Tensor fused_gemm_op(Call& call) {
+  const auto activation = call.get<std::string>("activation", "");
   std::vector<double> parameters;
-  for (const char* name : {"activation_alpha", "activation_beta", "activation_gamma"}) {
-    if (call.has(name)) parameters.push_back(call.get<double>(name));
+  for (const char* name :
+       {"activation_alpha", activation == "Selu" ? "activation_gamma" : "activation_beta"}) {
+    if (!call.has(name)) break;
+    parameters.push_back(call.get<double>(name));
   }
-  return activated(standard_op(call, "Gemm", all_inputs(call)),
-                   call.get<std::string>("activation", ""), parameters);
+  return activated(standard_op(call, "Gemm", all_inputs(call)), activation, parameters);
 }
 
 Tensor fused_mat_mul_op(Call& call) {
