@@ -117,3 +117,16 @@ def test_a_run_that_cannot_start_is_an_error(project, arguments, status, words):
     assert set(project.pytest().values()) == {"error"}
     assert (project.last.returncode, project.runs <= 1) == (status, True)
     assert words in project.last.stdout
+
+
+def test_suites_that_share_a_folder_keep_their_own_results(project):
+    # The slow test holds one worker back until both suites have run.
+    (project.folder / "test_it.py").write_text("""
+import time, onnx_parity
+def test_slow(): time.sleep(3)
+test_cases = onnx_parity.suite("cases", backend="cpu", out="same")
+class TestLoosely:
+    test_cases = onnx_parity.suite("cases", backend="cpu", out="same", atol=100)
+""")
+    project.pytest("-n2")
+    assert "2 failed, 9 passed" in project.last.stdout

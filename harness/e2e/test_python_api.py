@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -183,3 +184,61 @@ def test_a_notebook_shows_a_table_in_which_names_stay_text():
 def test_importing_it_loads_no_native_library():
     code = "import sys, onnx_parity; sys.exit(bool({'numpy', 'onnx'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-B", "-c", code], cwd=ROOT / "python").returncode == 0
+
+
+def identity(kind):
+    return model_from(f"g ({kind} x) => ({kind} y) {{ y = Identity(x) }}", 21)
+
+
+@pytest.mark.parametrize(
+    "kind, x, expected",
+    [
+        ("uint8[1]", [144], [np.int64(400)]),
+        ("uint8[1, 1]", [[144]], [i64(400)]),
+        ("float16[1]", [np.inf], [90000.0]),
+        ("int4[1]", [1], [17]),
+        ("int4[1]", [1], [1.9]),
+        ("bool", True, 7),
+        ("float[1]", [np.nan], [None]),
+    ],
+)
+def test_a_python_number_never_becomes_another(kind, x, expected):
+    with pytest.raises(ValueError, match=r"'y': .* is not a value of"):
+        assert_parity(identity(kind), {"x": x}, {"y": expected}, backends="cpu")
+
+
+@pytest.mark.parametrize(
+    "kind, given, same",
+    [
+        ("uint64[2]", [2**63 + 1, 1], np.uint64([2**63 + 1, 1])),
+        ("float[2]", A.astype(">f4"), A),
+        ("string[1]", np.array([b"a"]), ["a"]),
+        ("bfloat16[1]", [0.1], np.float32([0.1]).astype(ml_dtypes.bfloat16)),
+    ],
+)
+def test_an_ordinary_value_in_another_form_is_the_same(kind, given, same):
+    assert_parity(identity(kind), {"x": given}, {"y": same}, backends="cpu")
+
+
+def test_files_of_inputs_and_outputs_are_paired_by_position():
+    for n in (1, 2):
+        np.savez(f"in{n}.npz", a=n * A, b=n * B), np.savez(f"out{n}.npz", y=n * Y)
+    model, inputs = model_from(SUB), ["in1.npz", "in2.npz"]
+    assert_parity(model, inputs, ["out1.npz", "out2.npz"])
+    with pytest.raises(ParityError, match="FAIL"):
+        assert_parity(model, inputs, ["out1.npz", "out1.npz"])
+    with pytest.raises(ValueError, match="one file for each"):
+        assert_parity(model, inputs, "out1.npz")
+    with pytest.raises(ValueError, match="none of the model's outputs"):
+        assert_parity(model, expected="in1.npz")
+
+
+def test_calls_that_share_a_folder_each_get_their_own_verdict():
+    def passes(is_right):
+        expected = Y if is_right else -Y
+        options = {"backends": "cpu", "out": "shared"}
+        return onnx_parity.run(model_from(SUB), inputs=(A, B), expected=expected, **options).ok
+
+    asked = [True, False] * 6
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(passes, asked)) == asked

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ._commands import Data, Job, Model
+from ._commands import Data, Job, Model, job_for
 from ._options import JudgingOptions, Texts, values_of
 from ._program import CannotRun
 from ._report import ParityError, Report, Result
@@ -54,12 +54,12 @@ def assert_parity(
     The tolerance is computed from the model. A run that compares nothing fails too.
     """
     __tracebackhide__ = True
-    job = Job([model], inputs, expected, options.get("out"))
-    report = job.start("run", {"backends": backends, **options})
-    if report.failures:
-        raise ParityError(
-            "\n\n".join(explained(it, job, report, options) for it in report.failures)
-        )
+    with job_for([model], inputs, expected, options.get("out")) as job:
+        report = job.start("run", {"backends": backends, **options})
+        if report.failures:
+            raise ParityError(
+                "\n\n".join(explained(it, job, report, options) for it in report.failures)
+            )
     report.check()
     if all(result.data.get("doubt") == "is-reference" for result in report.results):
         raise ParityError(

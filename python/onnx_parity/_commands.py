@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
@@ -18,7 +19,7 @@ from ._options import (
     flags,
     path_word,
 )
-from ._program import call
+from ._program import call, turn_at
 from ._report import Report, read_report
 
 if TYPE_CHECKING:
@@ -44,13 +45,11 @@ Data: TypeAlias = "Mapping[str, Any] | Sequence[Any] | Array | PathLike | None"
 class Job:
     """A command's models and data, as files. They stay beside its reports, for its `again` line."""
 
-    def __init__(
-        self, models: Sequence[Model], inputs: Data, expected: Data, out: PathLike | None
-    ) -> None:
-        self.folder = Path(out or tempfile.mkdtemp(prefix="onnx-parity-")).absolute()
+    def __init__(self, models: Sequence[Model], inputs: Data, expected: Data, folder: Path) -> None:
+        self.folder = folder
         names = ["model"] if len(models) == 1 else [f"model_{n}" for n in range(len(models))]
         self.paths = list(map(self.path_of, models, names))
-        self.sources = self.sources_of(inputs, "input") + self.sources_of(expected, "output")
+        self.sources = self.sources_of(inputs, expected)
 
     def path_of(self, model: Model, name: str) -> str:
         if isinstance(model, str | os.PathLike):
@@ -60,21 +59,30 @@ class Job:
 
         return save_model(model, self.folder / "memory" / f"{name}.onnx")
 
-    def sources_of(self, data: Data, role: str) -> list[str]:
-        if data is None:
+    def sources_of(self, inputs: Data, expected: Data) -> list[str]:
+        if inputs is None and expected is None:
             return []
-        if role == "output" and isinstance(data, str | os.PathLike) and os.path.isdir(data):
+        if isinstance(expected, str | os.PathLike) and os.path.isdir(expected):
             raise ValueError("expected is for outputs. Give a folder as known_failures")
         if not self.paths:
-            raise ValueError(f"{role}s are given, and no model")
-        from ._memory import input_sources
+            raise ValueError(f"{'outputs' if inputs is None else 'inputs'} are given, and no model")
+        from ._memory import sources
 
-        return input_sources(self.paths[0], data, role, self.folder / "memory")
+        return sources(self.paths[0], inputs, expected, self.folder / "memory")
 
     def start(self, command: str, options: Mapping[str, object], part: str = "") -> Report:
         out = self.folder / part
         words = flags({**options, "input": self.sources or None, "out": out})
         return read_report(out, call([command, *self.paths, *words]))
+
+
+@contextmanager
+def job_for(
+    models: Sequence[Model], inputs: Data, expected: Data, out: PathLike | None
+) -> Iterator[Job]:
+    folder = Path(out or tempfile.mkdtemp(prefix="onnx-parity-")).absolute()
+    with turn_at(folder) if out else nullcontext():
+        yield Job(models, inputs, expected, folder)
 
 
 def run(
@@ -85,8 +93,8 @@ def run(
     **options: Unpack[RunOptions],
 ) -> Report:
     """Runs models, cases, folders of cases or bundled ids, or else the bundled suites."""
-    job = Job(models, inputs, expected, options.get("out"))
-    return job.start("run", {"backends": backends, **options})
+    with job_for(models, inputs, expected, options.get("out")) as job:
+        return job.start("run", {"backends": backends, **options})
 
 
 def triage(
@@ -98,8 +106,8 @@ def triage(
     **options: Unpack[JudgingOptions],
 ) -> Report:
     """Finds the first node that a backend gets wrong, and writes a minimal case."""
-    job = Job([model], inputs, expected, options.get("out"))
-    return job.start("triage", {"backend": backend, **options})
+    with job_for([model], inputs, expected, options.get("out")) as job:
+        return job.start("triage", {"backend": backend, **options})
 
 
 def compare(
@@ -111,10 +119,11 @@ def compare(
     **options: Unpack[CompareOptions],
 ) -> Report:
     """Says whether the conversion `b` equals the original `a`, and where they part."""
-    job = Job([a] if b is None else [a, b], inputs, None, options.get("out"))
-    return job.start("compare", {"backends": backends, **options})
+    with job_for([a] if b is None else [a, b], inputs, None, options.get("out")) as job:
+        return job.start("compare", {"backends": backends, **options})
 
 
 def hunt(backend: str, **options: Unpack[HuntOptions]) -> Report:
     """Looks for a backend's bugs in drawn graphs. It needs `count` or `time`."""
-    return Job([], None, None, options.get("out")).start("hunt", {"backend": backend, **options})
+    with job_for([], None, None, options.get("out")) as job:
+        return job.start("hunt", {"backend": backend, **options})

@@ -1,5 +1,7 @@
 """Writes models and tensors from memory as the files that the program reads."""
 
+import cmath
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -35,13 +37,29 @@ def array_of(value: Any, declared: onnx.TypeProto) -> NDArray[Any]:
         if narrow is not None:
             return np.asarray(value.float().numpy(force=True)).astype(narrow)
         return np.asarray(value.numpy(force=True))
-    array = np.asarray(value)
     if hasattr(value, "dtype") or not declared.tensor_type.elem_type:
-        return array
-    # Python's own numbers have no width, so they take the model's.
-    wanted = onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type)
-    cuts_fractions = array.dtype.kind == "f" and wanted.kind in "iub" and array.size > 0
-    return array if cuts_fractions else np.asarray(value, wanted)
+        array = np.asarray(value)
+        return array.astype(object if array.dtype.kind == "S" else array.dtype.newbyteorder("="))
+    return in_type(value, onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type))
+
+
+def in_type(value: Any, wanted: np.dtype[Any]) -> NDArray[Any]:
+    """Python's own numbers have no width, so they take the model's. None may become another."""
+    given = np.asarray(value, object)
+    if wanted.kind == "O":
+        return given
+    is_float = "float" in wanted.name or wanted.kind == "c"
+    for item in given.flat:
+        number = item.item() if isinstance(item, np.generic) else item
+        try:
+            with np.errstate(all="ignore"):
+                held = np.asarray(number, wanted).item()
+            fits = cmath.isfinite(held) == cmath.isfinite(number) if is_float else held == number
+        except (OverflowError, TypeError, ValueError):
+            fits = False
+        if not fits:
+            raise ValueError(f"{number!r} is not a value of {wanted}")
+    return given.astype(wanted)
 
 
 def plain(value: Any, declared: onnx.TypeProto) -> Any:
@@ -65,7 +83,10 @@ def serialized(value: object, port: onnx.ValueInfoProto) -> bytes:
         "optional_type": numpy_helper.from_optional,
     }
     write = writers.get(port.type.WhichOneof("value"), numpy_helper.from_array)
-    return bytes(write(plain(value, port.type), port.name).SerializeToString())
+    try:
+        return bytes(write(plain(value, port.type), port.name).SerializeToString())
+    except ValueError as error:
+        raise ValueError(f"{port.name!r}: {error}") from None
 
 
 def is_data_file(value: object) -> bool:
@@ -105,8 +126,39 @@ def graph_of(model: str) -> onnx.GraphProto:
     return onnx.load(model, load_external_data=False).graph
 
 
-def input_sources(model: str, data: object, role: str, folder: Path) -> list[str]:
-    """The values of `--input` that give a model's inputs, or its expected outputs."""
+def names_in(file: str) -> list[str]:
+    with open(file, "rb") as stream:
+        if file.endswith(".npz"):
+            return list(np.load(stream))
+        length = int.from_bytes(stream.read(8), "little")
+        return [name for name in json.loads(stream.read(length)) if name != "__metadata__"]
+
+
+def sources(model: str, inputs: object, expected: object, folder: Path) -> list[str]:
+    """The values of `--input`. A file of outputs must come straight after that of its inputs."""
+    fed = sources_for(model, inputs, "input", folder)
+    wanted = sources_for(model, expected, "output", folder)
+    if not data_files(expected):
+        return fed + wanted
+    ports = graph_of(model).output
+    outputs = {name for n, port in enumerate(ports) for name in (port.name, f"output_{n}")}
+    for file in wanted:
+        if outputs.isdisjoint(names_in(file)):
+            raise ValueError(f"expected names {file}, which holds none of the model's outputs")
+    if data_files(inputs) and len(fed) == len(wanted):
+        return [file for pair in zip(fed, wanted, strict=True) for file in pair]
+    names = [name for file in fed for name in names_in(file)] if data_files(inputs) else []
+    if len(names) > len(set(names)):
+        raise ValueError(
+            "inputs has several data sets, so expected needs one file for each of its files"
+        )
+    return fed + wanted
+
+
+def sources_for(model: str, data: object, role: str, folder: Path) -> list[str]:
+    """Those that give a model's inputs, or its expected outputs."""
+    if data is None:
+        return []
     if files := data_files(data):
         return [os.fsdecode(file) for file in files]
     graph = graph_of(model)
@@ -114,7 +166,7 @@ def input_sources(model: str, data: object, role: str, folder: Path) -> list[str
     ports = list(graph.input if role == "input" else graph.output)
     positional = [port for port in ports if role == "output" or port.name not in weights]
     inputs = {port.name for port in graph.input}
-    sources = []
+    words = []
     folder.mkdir(parents=True, exist_ok=True)
     for port, value in by_port(data, role, ports, positional):
         number = (positional if port in positional else ports).index(port)
@@ -123,11 +175,11 @@ def input_sources(model: str, data: object, role: str, folder: Path) -> list[str
         name = f"{role}_{number}" if is_misread else port.name
         holds_text = port.type.tensor_type.elem_type == onnx.TensorProto.STRING
         if isinstance(value, os.PathLike) or (isinstance(value, str) and not holds_text):
-            sources.append(f"{name}={os.fsdecode(value)}")
+            words.append(f"{name}={os.fsdecode(value)}")
             continue
-        file = folder / f"{role}_{len(sources)}.pb"
+        file = folder / f"{role}_{len(words)}.pb"
         file.write_bytes(serialized(value, port))
-        sources.append(f"{name}={file}")
-    if role == "output" and not sources:
+        words.append(f"{name}={file}")
+    if role == "output" and not words:
         raise ValueError("expected is empty. Leave it out to compare with the reference backend")
-    return sources
+    return words

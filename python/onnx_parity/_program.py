@@ -1,11 +1,13 @@
 """Finds the program, and runs it."""
 
+import fcntl
 import os
 import subprocess
 import sys
 import tempfile
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,6 +48,22 @@ def own_import_folders() -> list[str]:
         for folder in folders
         if not any(map(folder.is_relative_to, homes)) and not folder.name.endswith("-packages")
     ]
+
+
+@contextmanager
+def turn_at(folder: Path) -> Iterator[None]:
+    """Keeps other callers out of the folder, from before a command's files until after its report.
+
+    The program's own lock covers only the writing of reports.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / ".python.lock").open("ab")
+    except OSError as error:
+        raise CannotRun(f"cannot write to {folder}: {error.strerror}") from None
+    with lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def call(words: Sequence[str], folder: Path | None = None) -> Ending:

@@ -46,7 +46,8 @@ def glob_for(case_id: str) -> str:
 def suite(*paths: PathLike, backend: str, **options: Unpack[RunOptions]) -> Callable[..., None]:
     """One pytest test for each case. Assign it to a name that starts with `test_`."""
 
-    def test(onnx_parity_check: Callable[[], None]) -> None:
+    # In a test class, it is called as a method.
+    def test(_self: object = None, /, *, onnx_parity_check: Callable[[], None]) -> None:
         __tracebackhide__ = True
         onnx_parity_check()
 

@@ -2,15 +2,15 @@
 
 import fcntl
 import hashlib
-import json
 import os
+import pickle
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
-from ._program import CannotRun, Ending, call
+from ._program import CannotRun, call, turn_at
 from ._report import ParityError, Report, Result, printable, read_report
 from ._suite import Suite
 
@@ -69,14 +69,17 @@ class Runs:
         given = suite.options.get("out")
         out = suite.folder / given if isinstance(given, str | os.PathLike) else self.shared / name
         self.shared.mkdir(exist_ok=True)
-        with (self.shared / f"{name}.ending").open("a+", encoding="utf-8") as record:
+        # Another suite may have the same `out`, so the other workers get a copy of the report.
+        with (self.shared / f"{name}.pickle").open("a+b") as record:
             fcntl.flock(record, fcntl.LOCK_EX)
             record.seek(0)
-            if text := record.read():
-                return read_report(out, Ending(*json.loads(text)))
-            ending = call(suite.words(None if is_whole else chosen, out), suite.folder)
-            report = read_report(out, ending)
-            json.dump(ending, record)
+            if copy := record.read():
+                return cast(Report, pickle.loads(copy))
+            with turn_at(out):
+                report = read_report(
+                    out, call(suite.words(None if is_whole else chosen, out), suite.folder)
+                )
+            pickle.dump(report, record)
         self.stale += [
             f"{entry['file']} lists {printable(entry['case'])}, and there is no such case"
             for entry in report.data.get("stale_entries", [])
