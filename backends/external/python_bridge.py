@@ -214,6 +214,7 @@ def runtime_of(backend: Any) -> tuple[str, str]:
 
 class Server:
     def __init__(self, spec: str, options: dict[str, str]) -> None:
+        self.spec = spec
         self.backend = import_backend(spec)
         texts = dict(options)
         self.device = texts.pop("device", "CPU")
@@ -234,12 +235,15 @@ class Server:
             raise ValueError(f'it does not support device "{self.device}"')
 
     def repro(self) -> str:
-        if hasattr(self.backend, "repro") or not inspect.ismodule(self.backend):
-            return str(getattr(self.backend, "repro", ""))
+        if hasattr(self.backend, "repro"):
+            return str(self.backend.repro)
+        module, _, attribute = self.spec.partition(":")
+        folder, file = os.path.split(module.removesuffix(".py"))
+        found = f"importlib.import_module({file!r})"
         return (
-            "import importlib\n\n\n"
+            f"import importlib\nimport sys\n\nsys.path.insert(0, {folder!r})\n\n\n"
             "def run(path, feeds):\n"
-            f"    backend = importlib.import_module({self.backend.__name__!r})\n"
+            f"    backend = {f'getattr({found}, {attribute!r})' if attribute else found}\n"
             f"    model = backend.prepare(onnx.load(path), {self.device!r}, **{self.options!r})\n"
             "    return model.run(list(feeds.values()))\n"
         )

@@ -234,3 +234,39 @@ def test_what_rounding_decides_is_no_finding_and_ends_no_hunt(parity, name):
     assert run.status in (0, 1)
     assert [r["case"] for r in run.results if "Cast" in r["case"] or "reshape" in r["case"]] == []
     assert sum(run.report["hunt"]["outcomes"].values()) == 300
+
+
+THROUGH_DOUBLE = """
+import os
+from optimizing_backend import Prepared
+
+class Lossy(Prepared):
+    def run(self, inputs, **_):
+        through = float if os.environ["FAULT"] else "int64"
+        return [y.astype(through).astype(y.dtype) if y.dtype == "int64" else y
+                for y in super().run(inputs)]
+
+class Runtime:
+    def prepare(model, device):
+        return Lossy(model)
+"""
+
+
+def test_a_script_finds_a_class_in_the_current_folder_and_compares_whole_integers(parity):
+    (parity.folder / "lossy.py").write_text(THROUGH_DOUBLE)
+    (parity.folder / "big.onnxtxt").write_text(f"""<ir_version: 10, opset_import: ["": 18]>
+        past_doubles (int64[4] x) => (int64[4] y) <int64 k = {{{2**60 + 1}}}> {{
+          y = BitwiseOr (x, k)
+        }}""")
+    words = ["--patterns", "big.onnxtxt", "--filter", "past_doubles", "--count", 8, "--seed", 1]
+    run = parity("hunt", "--backend", "b=python:lossy:Runtime", *words, env=faults("lossy"))
+    script = next(run.out.glob("findings/mismatch-*/repro.py"))
+    for fault, words in (("lossy", "Arrays are not equal"), ("", "The outputs are right")):
+        ran = subprocess.run(
+            [sys.executable, script],
+            cwd=parity.folder,
+            env=environment(**faults(fault)),
+            capture_output=True,
+            text=True,
+        )
+        assert words in ran.stdout + ran.stderr

@@ -53,6 +53,16 @@ def test_one_run_says_which_cases_need_which_storage(parity, cases):
     assert "| needs/i64 | int64 as i64 | " in (run.out / "matrix.md").read_text()
 
 
+def test_a_packed_group_of_over_32_bits_names_its_cure(parity, tmp_path):
+    pack = "g (uint8[21] x) => (uint8[5] y) { y = Pack<radix = 3, group_size = 21>(x) }"
+    words = np.frombuffer((3**21 - 1).to_bytes(5, "little"), np.uint8)
+    write_case(tmp_path / "pack", model_from(pack, 29), [np.full(21, 2, np.uint8)], [words])
+    result = parity("run", "pack", "--backend", "vulkan").result
+    cure = result["message"].split("; cure: ")[1].split()
+    assert result["verdict"] == "unsupported"
+    assert parity("run", "pack", "--backend", "vulkan", *cure).result["verdict"] == "pass"
+
+
 @pytest.mark.parametrize("name", ["i64", "f64", "both"])
 def test_the_cure_that_a_message_names_works(parity, cases, name):
     words = ["run", f"{cases}/{name}", "--backend", "gpu=autodiff-vulkan"]

@@ -35,8 +35,9 @@ for got, (name, want) in zip(outputs, tensors("output").items(), strict=True):
     print(f"{name}: got {got.dtype} {got.shape}\n{got}\nwant {want.dtype} {want.shape}\n{want}")
     assert got.shape == want.shape, "the shape is wrong"
     assert got.dtype == want.dtype or not CHECKS_TYPES, "the type is wrong"
-    if want.dtype == object:
-        np.testing.assert_array_equal(got, want)
+    # A float cannot hold every integer of 64 bits.
+    if want.dtype.name in ("object", "int64", "uint64"):
+        np.testing.assert_array_equal(got.astype(object), want.astype(object))
     else:
         np.testing.assert_allclose(got.astype(float), want.astype(float), rtol=0, atol=TOLERANCE)
 print("The outputs are right.")
