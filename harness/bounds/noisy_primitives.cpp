@@ -139,7 +139,7 @@ Array NoisyPrimitives::as_levels(const Array& y) {
 }
 
 Array NoisyPrimitives::cast(const Array& x, DType storage) {
-  const Array y = plain_->cast(x, storage);
+  Array y = plain_->cast(x, storage);
   if (is_float(x.storage) && !is_float(storage)) return as_levels(y);
   if (!is_float(storage) || is_unpacking_) return y;
   visit_float(storage, [&]<class T>(T) {
@@ -183,7 +183,7 @@ Array NoisyPrimitives::round_to(const Array& x, DType type, Rounding rounding) {
 }
 
 Array NoisyPrimitives::unary(UnaryOp op, const Array& x) {
-  const Array y = plain_->unary(op, x);
+  Array y = plain_->unary(op, x);
   if (!is_float(x.storage)) return y;
   if (op >= UnaryOp::Sign && op <= UnaryOp::Round) return as_levels(y);
   const std::optional<FunctionError> error = function_error(op);

@@ -128,9 +128,9 @@ void Analysis::hold_layers_to_thresholds(Result& result) {
       const HostValue got = of_b.at(layer->result.tensor).real();
       const HostValue want = shaped_like(of_a.at(layer->result.counterpart).real(), got);
       const Closeness total = closeness(got, want, pair_.top_k);
-      const std::string miss =
-          threshold->suits(want, total) ? threshold->miss(total, pair_.top_k) : "";
-      if (!miss.empty())
+      if (!threshold->suits(want, total)) continue;
+      result.error_ratio = std::max(result.error_ratio.value_or(0), threshold->error_ratio(total));
+      if (const std::string miss = threshold->miss(total, pair_.top_k); !miss.empty())
         set_mismatch(Cause::Precision,
                      str(pair_.a.data_sets[set].name, ": ", layer->result.tensor, ": ", miss),
                      result);

@@ -63,6 +63,8 @@ class Blamer {
     const Node& node = *subject_.b.maker(layer_.result.tensor);
     const Node& twin = *subject_.a.maker(layer_.result.counterpart);
     double worst = 0;
+    double quantizing = 0;
+    bool has_other_weight = false;
     for (size_t i = 0; i < std::min(node.inputs.size(), twin.inputs.size()); ++i) {
       const auto theirs = subject_.values_of_a.find(twin.inputs[i]);
       if (!inputs[i].is_tensor() || subject_.b.is_variable(node.inputs[i]) ||
@@ -77,15 +79,20 @@ class Blamer {
       const auto gain = gain_error(own.tensor(), theirs->second.value.tensor());
       double limit = bit_width(own.tensor().type()) == 16 ? kMostRoundingOfWeight : 0;
       if (is_quantized) limit = gain ? 2 * kMostRoundingOfWeight : kMostQuantizingOfWeight;
+      const bool is_other =
+          error > kMostQuantizingOfWeight &&
+          is_other_weight(node.inputs[i], own.tensor(), theirs->second.value.tensor());
+      has_other_weight |= is_other;
+      if (is_quantized && !is_other) quantizing = std::max(quantizing, error);
       if (!(error > std::max(limit, worst))) continue;
       worst = error;
-      if (error > kMostQuantizingOfWeight &&
-          is_other_weight(node.inputs[i], own.tensor(), theirs->second.value.tensor()))
-        layer_.result.state = LayerState::Fault;
       layer_.result.node = (is_quantized ? *maker : node).ref;
       layer_.result.note = str("\"", node.inputs[i], "\" ",
                                difference(own.tensor(), theirs->second.value.tensor(), gain));
     }
+    // A bias may have been changed on purpose, to offset what quantising the weights loses.
+    if (has_other_weight && layer_.error() > 2 * quantizing)
+      layer_.result.state = LayerState::Fault;
     return worst > 0;
   }
 

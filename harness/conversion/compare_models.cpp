@@ -82,7 +82,9 @@ class BackendComparison {
           judge.judge(set, *analysis_->outputs(), wants_[set]).ran_well();
       analysis_->hold_layers_to_thresholds(result_);
       if (is_backend_at_fault) {
-        result_.message += "; on cpu the two models agree, so `triage` B on this backend";
+        result_.message += "; on cpu the two models agree";
+        if (result_.verdict != Verdict::Unsupported)
+          result_.message += ", so `triage` B on this backend";
       } else {
         explain();
         if (!result_.ran_well()) result_.comparison->proposal = analysis_->propose(judge, wants_);
@@ -172,6 +174,7 @@ class BackendComparison {
       result_.message += "; " + finding;
     }
     result_.node = worst->node;
+    if (is_fault && result_.cause == Cause::Precision) result_.cause = Cause::Value;
     if (is_fault && worst->dtype_fault) result_.cause = Cause::Narrowing;
     if (is_fault || result_.cause != Cause::Value) return;
     result_.cause = Cause::Precision;

@@ -76,6 +76,7 @@ bool OutputJudge::hold_to_thresholds(const PortPair& port, const HostValue& got,
     const bool is_meant = threshold.name.empty() || threshold.is_named({port.in_a, port.in_b});
     if (!is_meant || !threshold.suits(want, own)) continue;
     has_threshold = true;
+    result.error_ratio = std::max(result.error_ratio.value_or(0), threshold.error_ratio(own));
     if (const std::string miss = threshold.miss(own, pair_.top_k); !miss.empty())
       set_mismatch(Cause::Precision, str(port.in_b, ": ", miss), result);
   }
@@ -102,7 +103,7 @@ void OutputJudge::hold_to_bounds(size_t set, const std::vector<size_t>& outputs,
   }
   rules.accuracy.share_of_size = kShareOfTypicalSize;
   const Comparison comparison = compare_numbers(gots, wants, rules);
-  result.error_ratio = comparison.worst_ratio;
+  result.error_ratio = std::max(result.error_ratio.value_or(0), comparison.worst_ratio);
   result.bits = comparison.bits;
   result.warnings = comparison.partly_checked;
   if (!lack_of_bounds_.empty()) {

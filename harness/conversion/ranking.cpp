@@ -12,6 +12,7 @@ constexpr size_t kMostWeighedRoundings = 12;
 // A dtype fault that moves the outputs by less is lost in the rounding of a 16-bit type.
 constexpr double kLeastHarm = 1.0 / 256;
 constexpr double kLeastMagnification = 64;
+constexpr double kLeastMakingUp = 4;
 
 class Scales {
  public:
@@ -57,6 +58,13 @@ bool is_harmful(DtypeFault fault, double relative_error) {
 }
 
 double error_of(double sqnr) { return Closeness{sqnr}.relative_error(); }
+
+// As where a quantiser has first moved a scale from one layer's weights to the next one's.
+bool is_made_up_for(const LayerResult& result, double output_error) {
+  const std::optional<double> effect = result.effect_sqnr;
+  return effect && std::isfinite(*effect) && output_error > 0 &&
+         error_of(*effect) > kLeastMakingUp * output_error;
+}
 
 void weigh_losses(const Subject& subject, const Scales& scales, std::vector<Layer>& layers) {
   std::vector<std::pair<double, Layer*>> shares;
@@ -107,6 +115,8 @@ double lowest_sqnr(const std::vector<HostValue>& got, const std::vector<HostValu
 void weigh_layers(const Subject& subject, double output_error, std::vector<Layer>& layers) {
   const Scales scales(subject);
   if (!subject.has_random_outputs && output_error > 0) weigh_draws(scales, layers);
+  const bool is_quantized = std::ranges::any_of(
+      subject.b.graph().nodes, [&](const Node& node) { return subject.b.is_quantized(node); });
   size_t faults = 0;
   size_t losses = 0;
   for (const Layer* chosen : ranked(layers)) {
@@ -123,6 +133,11 @@ void weigh_layers(const Subject& subject, double output_error, std::vector<Layer
           !is_harmful(*result.dtype_fault, error_of(*result.effect_sqnr))) {
         result.state = LayerState::Harmless;
         --faults;
+      }
+      if (layer.is_fault() && !is_misfit && is_quantized && is_made_up_for(result, output_error)) {
+        result.state = LayerState::Lossy;
+        result.note +=
+            result.note.empty() ? "later nodes make up for it" : ", and later nodes make up for it";
       }
     }
   }

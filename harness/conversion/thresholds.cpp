@@ -51,4 +51,13 @@ std::string Threshold::miss(const Closeness& closeness, int top_k) const {
   return str(closeness_text(closeness, top_k), ", which misses ", flag());
 }
 
+double Threshold::error_ratio(const Closeness& closeness) const {
+  if (measure == Measure::Sqnr)
+    return closeness.relative_error() / Closeness{least}.relative_error();
+  // A threshold of 1 allows nothing, and the ratio must still tell one miss from another.
+  const double allowed = std::max(1 - least, std::numeric_limits<double>::epsilon());
+  return measure == Measure::Cosine ? std::sqrt((1 - closeness.cosine) / allowed)
+                                    : (1 - closeness.top_k.value_or(0)) / allowed;
+}
+
 }  // namespace parity::conversion

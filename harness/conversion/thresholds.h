@@ -25,6 +25,8 @@ struct Threshold {
   bool suits(const HostValue& value, const Closeness& closeness) const;
   // Says how `closeness` misses it. Empty where it does not.
   std::string miss(const Closeness& closeness, int top_k) const;
+  // Of the error to what the threshold allows.
+  double error_ratio(const Closeness& closeness) const;
 };
 
 }  // namespace parity::conversion

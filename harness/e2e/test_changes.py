@@ -42,6 +42,12 @@ def test_a_regression_exits_1_and_its_reverse_is_a_fix(changes, good, bad):
     assert "Fixes (1)" in better.stdout
 
 
+@pytest.mark.parametrize(("message", "status"), [("bad shape 4", 0), ("out of memory", 1)])
+def test_a_known_error_that_turns_into_another_is_a_regression(changes, message, status):
+    known = {"verdict": "error", "standing": "known-failure", "message": "bad shape 3"}
+    assert changes(known, {**known, "standing": "unexpected", "message": message}).status == status
+
+
 def test_no_change_exits_0(changes):
     assert changes({"verdict": "crash"}, {"verdict": "crash"}).status == 0
 

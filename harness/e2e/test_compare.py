@@ -326,3 +326,36 @@ def test_a_fault_in_an_else_branch_shows_on_seeded_inputs(parity):
         for op in ("Tanh", "Sin")
     )
     assert outcome(compare(parity, a, b, x=None)) == (1, "mismatch", "value", "Y")
+
+
+def two_layers(levels=None, scales=1.0, w2=WEIGHTS["wv"]):
+    """`scales` move from the second layer's weights to the first one's."""
+    weights = {"w1": WEIGHTS["w1"] * scales, "w2": (w2.T / scales).T}
+    nodes = "h = MatMul(x, w1) r = Relu(h) y = MatMul(r, w2)"
+    if levels is None:
+        return named(f"g (float[8, 32] x) => (float[8, 32] y) {{ {nodes} }}", **weights)
+    steps = {f"{name}_step": abs(w).max() / levels for name, w in weights.items()}
+    unpack = " ".join(f"{name} = DequantizeLinear({name}_codes, {name}_step)" for name in weights)
+    model = named(f"g (float[8, 32] x) => (float[8, 32] y) {{ {unpack} {nodes} }}", **steps)
+    for name, w in weights.items():
+        codes = np.round(w / steps[f"{name}_step"]).astype(np.int8)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(codes, f"{name}_codes"))
+    return model
+
+
+def test_scales_that_move_between_quantised_layers_are_no_fault(parity):
+    run = compare(parity, two_layers(), two_layers(127, np.linspace(0.5, 1, 32)), "--min-sqnr", 60)
+    assert {layer["state"] for layer in layers_of(run).values()} <= {"lossy", "exact"}
+    assert (run.result["cause"], "proposal" in run.result["comparison"]) == ("precision", True)
+
+
+def test_a_missed_threshold_has_a_size(parity):
+    fine, coarse, wrong = (
+        compare(parity, two_layers(), b, "--min-sqnr", 60)
+        for b in (two_layers(127), two_layers(5), two_layers(127, w2=-WEIGHTS["wv"]))
+    )
+    (output,) = fine.result["comparison"]["outputs"]
+    assert fine.result["error_ratio"] == pytest.approx(10 ** ((60 - output["sqnr"]) / 20), 0.01)
+    assert [run.result["cause"] for run in (coarse, wrong)] == ["precision", "value"]
+    assert parity("changes", fine.out, fine.out).status == 0
+    assert parity("changes", fine.out, coarse.out).status == 1

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 from support import f32, i64, write_case
 
@@ -192,3 +193,30 @@ def test_a_wrong_integer_does_not_hide_how_wrong_a_float_is(run, tmp_path):
         write_case(tmp_path / "s/wrong", model, [f32(1), i64(1)], [f32(want), i64(50)])
         listed = {"known_failures": [WRONG]} if options else {}
         assert run("s/wrong", *options, **listed).status == status
+
+
+TWO = "g (float[4] x) => (float[4] y, float[?] z) { y = Neg(x) z = Abs(x) }"
+X4 = f32(1, 2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("known", "worse"),
+    [
+        ([-X4, X4[:3]], [X4, X4[:3]]),
+        ([-X4, X4[:3]], [-X4 * np.float32(1.005), X4[:3]]),
+        ([f32(np.nan, -2, -3, -4), X4], [f32(np.nan, 2, 3, 4), X4]),
+    ],
+)
+def test_a_known_shape_or_nan_hides_no_wrong_value(run, parity, tmp_path, known, worse):
+    def run_against(want, *options):
+        shutil.rmtree(tmp_path / "s/wrong")
+        write_case(tmp_path / "s/wrong", TWO, [X4], want)
+        return run("s/wrong", *options)
+
+    run("s/wrong", known_failures=[])
+    assert run_against(known, "--update-expected", "--reason", "It is known.").status == 0
+    before = run_against(known)
+    assert before.status == 0
+    after = run_against(worse)
+    assert (after.status, "far worse" in after.result["reason"]) == (1, True)
+    assert parity("changes", before.out, after.out).status == 1

@@ -1,5 +1,7 @@
 """Models as caches and converters leave them, and files that break ONNX's rules."""
 
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -94,3 +96,10 @@ def test_a_stored_value_must_fit_its_type(parity, tmp_path, kind, field, value, 
     result = parity("run", "case", "--backend", "cpu").result
     assert result["verdict"] == verdict
     assert (f"value 0 is {value}, which" in result["message"]) == (verdict == "invalid")
+
+
+def test_a_name_that_is_not_utf8_reaches_a_python_backend(parity, tmp_path):
+    name = os.fsdecode(b"l\xe9.onnx")
+    model = model_from("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    (tmp_path / name).write_bytes(model.SerializeToString())
+    assert parity("run", name, *EVALUATOR).result["verdict"] == "pass"

@@ -8,6 +8,7 @@
 #include "report/digest.h"
 #include "report/error_size.h"
 #include "report/escape.h"
+#include "report/message_pattern.h"
 
 namespace parity {
 namespace {
@@ -62,6 +63,9 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
   }
   if (before.is_as_expected() && !now.is_as_expected() && now.lacks_comparison())
     return add(changes.regressions, state_of(before), name_of(now.doubt.value()), now.message);
+  if (before.is_as_expected() && !now.is_as_expected() && is_told_by_message(now) &&
+      message_pattern(now) != message_pattern(before))
+    return add(changes.regressions, state_of(before), "another", now.message);
   if (before.gradient && before.gradient->verdict == Verdict::Pass && !now.gradient &&
       now.ran_well())
     changes.missing.push_back({now.case_id, now.backend, "its gradient was checked"});

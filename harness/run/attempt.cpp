@@ -159,7 +159,7 @@ void Attempt::turn_to(size_t set) {
 bool Attempt::is_far_worse(const Comparison& comparison) const {
   const auto size = error_size_of(comparison.differences, result.is_computed);
   const auto earlier = error_size_of(result);
-  return !comparison.values_match() && earlier && (!size || size->dwarfs(*earlier));
+  return size && earlier && size->wrong_outputs >= earlier->wrong_outputs && size->dwarfs(*earlier);
 }
 
 // The result tells of the first data set with a wrong value, unless a later one is far worse.

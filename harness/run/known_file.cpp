@@ -42,12 +42,16 @@ Entry read_entry(const Json& json, bool has_case) {
 }
 
 ErrorSize read_size(const Json& json, bool is_computed) {
-  check_keys(json, {"ratio", "elements", "largest"});
-  const ErrorSize size{json.value("ratio", 0.0), is_computed,
-                       json.contains("elements") ? integer_from(json["elements"], 0, INT64_MAX) : 0,
-                       json.value("largest", double{INFINITY})};
-  require(size.ratio >= 0 && size.largest_error >= 0 && (size.ratio > 0 || size.wrong_elements > 0),
-          R"("error" needs a "ratio" or "elements" above zero, and nothing negative)");
+  check_keys(json, {"ratio", "elements", "outputs", "largest"});
+  const auto count = [&](const char* key) {
+    return json.contains(key) ? integer_from(json[key], 0, INT64_MAX) : 0;
+  };
+  const bool has_wrong_values = json.contains("ratio") || json.contains("elements");
+  const ErrorSize size{json.value("ratio", 0.0), is_computed, count("elements"),
+                       json.value("largest", has_wrong_values ? double{INFINITY} : 0),
+                       count("outputs")};
+  require(size.ratio >= 0 && size.largest_error >= 0 && !size.is_empty(),
+          R"("error" needs a "ratio", "elements" or "outputs" above zero, and nothing negative)");
   return size;
 }
 
@@ -109,7 +113,9 @@ Json size_json(const ErrorSize& size) {
   Json json = Json::object();
   if (size.ratio > 0) json["ratio"] = brief(size.ratio);
   if (size.wrong_elements > 0) json["elements"] = size.wrong_elements;
+  if (size.wrong_outputs > 0) json["outputs"] = size.wrong_outputs;
   if (std::isnormal(size.largest_error)) json["largest"] = brief(size.largest_error);
+  if (size.wrong_elements > 0 && size.largest_error == 0) json["largest"] = 0;
   return json;
 }
 

@@ -34,6 +34,7 @@ std::string nearer_side(const RunToDiagnose& run) {
         run.cpu.interpret(run.model, Precision::Float64)->run(run.feeds).values[output];
     const double got_error = largest_gap(run.got->at(output), truth);
     const double want_error = largest_gap(run.want->at(output), truth);
+    if (got_error == want_error) return "";
     return str(std::setprecision(3), "the ", got_error < want_error ? "backend" : "expected output",
                " is nearer an f64 run: got is off by ", got_error, " and want by ", want_error);
   } catch (const Error&) {
