@@ -355,7 +355,9 @@ def test_a_missed_threshold_has_a_size(parity):
         for b in (two_layers(127), two_layers(5), two_layers(127, w2=-WEIGHTS["wv"]))
     )
     (output,) = fine.result["comparison"]["outputs"]
-    assert fine.result["error_ratio"] == pytest.approx(10 ** ((60 - output["sqnr"]) / 20), 0.01)
+    assert fine.result["error_ratio"] == pytest.approx(
+        10 ** ((60 - output["closeness"]["sqnr"]) / 20), 0.01
+    )
     assert [run.result["cause"] for run in (coarse, wrong)] == ["precision", "value"]
     assert parity("changes", fine.out, fine.out).status == 0
     assert parity("changes", fine.out, coarse.out).status == 1
