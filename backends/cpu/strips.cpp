@@ -24,6 +24,8 @@ constexpr int64_t kMostThinRows = 24;
 constexpr int64_t kThinDepth = 16;
 // The results that those few rows add to stay in the first cache.
 constexpr int64_t kMostThinResults = 6144;
+// Both edges of a block are moved to whole vectors.
+constexpr int64_t kThinRoom = kMostThinResults + 2 * kWidestVector * kMostThinRows;
 
 struct Block {
   int64_t top;
@@ -172,12 +174,18 @@ void MultiplyBlock(const Product& product, const Block& block) {
 void MultiplyThinBlock(const Product& product, const Block& block) {
   const ScatteredMatrix& b = product.b;
   const int64_t k = std::ssize(b.rows);
+  // Summed in place, a row's ends would be fetched away by the neighbouring thread at every step.
+  thread_local const auto sums = hwy::AllocateAligned<float>(kThinRoom);
+  const Product own{product.a.from(block.top, 0), b, {sums.get(), block.width}};
   for (int64_t first = 0; first < k; first += kThinDepth) {
     const int64_t depth = std::min(kThinDepth, k - first);
     const int64_t ahead = std::min(kThinDepth, k - first - depth) * b.leading;
-    multiply_part(product, block, first,
+    multiply_part(own, {0, block.height, 0, block.width}, first,
                   {b.first + b.rows[first] + block.left, depth, b.leading, kStrip, ahead});
   }
+  for (int64_t i = 0; i < block.height; ++i)
+    std::copy_n(sums.get() + i * block.width, block.width,
+                product.out.from(block.top + i, block.left).first);
 }
 
 }  // namespace parity::cpu::HWY_NAMESPACE
