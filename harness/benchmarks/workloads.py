@@ -30,7 +30,9 @@ def chain(folder: Path, nodes: int, elements: int) -> Path:
 def copies_of_a_case(folder: Path, count: int) -> Path:
     suite = folder / f"suite_{count}"
     for number in range(count):
-        shutil.copytree(OFFICIAL_SUITE / "node" / "test_add", suite / str(number))
+        shutil.copytree(
+            OFFICIAL_SUITE / "node" / "test_add", suite / str(number), dirs_exist_ok=True
+        )
     return suite
 
 
