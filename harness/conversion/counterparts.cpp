@@ -1,5 +1,6 @@
 #include "conversion/counterparts.h"
 
+#include "bounds/flips.h"
 #include "conversion/rounding.h"
 
 namespace parity::conversion {
@@ -14,9 +15,7 @@ constexpr size_t kMostFollowers = 96;
 size_t digest_of(const HostValue& value) {
   size_t digest = 0;
   value.for_each_tensor([&](const HostTensor& x) {
-    if (x.type() == DType::String) return;
-    digest ^= std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(x.bytes().data()), x.bytes().size()});
+    if (x.type() != DType::String) digest ^= bounds::hash_of_bytes(x);
   });
   return digest;
 }

@@ -25,9 +25,10 @@ class ObservedModel::Watcher final : public Observer {
     if (site.outer != nullptr) return;
     const Node& node = site.node;
     const std::optional<Encoding> encoding = encoding_of(node, inputs, outputs);
-    if (!model_.is_variable(node.outputs[0])) {
+    if (!model_.is_variable(node.outputs[0]) &&
+        model_.encoding_behind(node.outputs[0]) == nullptr) {
       if (const auto read = encoding_read_by(node, inputs))
-        model_.weight_encodings_.insert_or_assign(node.outputs[0], *read);
+        model_.weight_encodings_.emplace(node.outputs[0], *read);
     }
     if (encoding) encodings_.insert_or_assign(node.outputs[0], *encoding);
     for (size_t i = 0; i < outputs.size(); ++i) {

@@ -39,7 +39,8 @@ def array_of(value: Any, declared: onnx.TypeProto) -> NDArray[Any]:
         return np.asarray(value.numpy(force=True))
     if hasattr(value, "dtype") or not declared.tensor_type.elem_type:
         array = np.asarray(value)
-        return array.astype(object if array.dtype.kind == "S" else array.dtype.newbyteorder("="))
+        native = object if array.dtype.kind == "S" else array.dtype.newbyteorder("=")
+        return array.astype(native, copy=False)
     return in_type(value, onnx.helper.tensor_dtype_to_np_dtype(declared.tensor_type.elem_type))
 
 
