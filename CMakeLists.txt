@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(OnnxParity VERSION 0.1.0 LANGUAGES CXX)
+project(OnnxParity VERSION 0.2.0 LANGUAGES CXX)
 
 option(ONNX_PARITY_BUILD_TESTS "Build onnx-parity's own tests" ${PROJECT_IS_TOP_LEVEL})
 

@@ -23,7 +23,6 @@ class Tensor {
   Tensor(Workspace& workspace, HostTensor host, Fit fit = Fit::Exact);
 
   Workspace& workspace() const { return *state_->workspace; }
-  Workspace& device() const { return workspace(); }  // Its name in release 0.1.
   DType type() const { return state_->type; }
   const Shape& shape() const { return state_->shape; }
   int64_t rank() const { return std::ssize(shape()); }

@@ -64,6 +64,4 @@ class Workspace {
   bool widens_ = false;
 };
 
-using Device = Workspace;  // Its name in release 0.1.
-
 }  // namespace parity

@@ -8,7 +8,7 @@ if(DEFINED ONNX_PARITY_GIT_URL)
   FetchContent_Declare(OnnxParity GIT_REPOSITORY "${ONNX_PARITY_GIT_URL}" GIT_TAG main)
   FetchContent_MakeAvailable(OnnxParity)
 else()
-  find_package(OnnxParity 0.1 REQUIRED)
+  find_package(OnnxParity 0.2 REQUIRED)
 endif()
 
 add_library(tiny_plugin MODULE tiny_plugin.c)

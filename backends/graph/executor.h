@@ -20,7 +20,6 @@ class Executor {
         known_(known) {}
 
   Workspaces& workspaces() const { return *workspaces_; }
-  Workspaces& devices() const { return workspaces(); }  // Its name in release 0.1.
 
   // `frame` holds the graph's inputs and initializers.
   Values run_nodes(const Graph& graph, Frame& frame, const Site* outer);

@@ -24,7 +24,6 @@ class Interpreter final : public Session {
 
   const Graph& graph() const { return *graph_; }
   Workspace& workspace() { return workspaces_.backend(); }
-  Workspace& device() { return workspace(); }  // Its name in release 0.1.
 
  private:
   std::shared_ptr<const Graph> graph_;

@@ -49,6 +49,4 @@ class Workspaces {
   Workspace literals_;  // Small integer constants, until a node needs them elsewhere.
 };
 
-using Devices = Workspaces;  // Its name in release 0.1.
-
 }  // namespace parity

@@ -22,7 +22,6 @@ class Call {
        std::span<const std::string> output_names, std::span<const Attribute> attributes);
 
   Workspace& workspace() const { return *workspace_; }
-  Workspace& device() const { return workspace(); }  // Its name in release 0.1.
   int version() const { return version_; }
 
   int64_t input_count() const { return std::ssize(*inputs_); }

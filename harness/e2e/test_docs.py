@@ -41,7 +41,7 @@ NOT_RUN = {
     "onnx-parity scoreboard": "it runs every installed runtime for minutes",
     "ci/benchmark minilm.onnx": "the model is a download",
     "VK_DRIVER_FILES=/usr/lib/chromium/vk_swiftshader_icd.json ": "e2e.published does the same",
-    "onnx-parity-0.1.0-Linux-x86_64/bin/onnx-parity run --require-gpu": "it needs a GPU",
+    "onnx-parity-0.2.0-Linux-x86_64/bin/onnx-parity run --require-gpu": "it needs a GPU",
     "array=$(sbatch ": "it needs a Slurm cluster with GPUs",
     "sbatch ": "it needs a Slurm cluster with GPUs",
 }

@@ -4,6 +4,8 @@ import signal
 
 import pytest
 from external_support import (
+    cached,
+    call,
     compile_plugin,
     every_kind_of_value,
     int64_case,
@@ -144,6 +146,26 @@ def test_a_library_that_is_not_such_a_plugin_exits_2(parity, tmp_path, flags, sp
     run = parity("run", "models/relu", "--backend", spec)
     assert run.status == 2
     assert cause in run.stderr
+
+
+# What PARITY_PRIMITIVES_PLUGIN and the library of release 0.1.0 make together.
+OLD_PRIMITIVES = """
+namespace parity { const char* library_version() { return "0.1.0"; } }
+struct Entry { const char* version; void (*make)(); };
+extern "C" const Entry* onnx_parity_primitives() {
+  static const Entry entry{parity::library_version(), [] { __builtin_trap(); }};
+  return &entry;
+}
+"""
+
+
+def test_the_primitives_of_an_earlier_release_are_refused(parity, tmp_path):
+    (tmp_path / "old.cpp").write_text(OLD_PRIMITIVES)
+    call(cached("CMAKE_CXX_COMPILER"), "-shared", "-fPIC", "old.cpp", "-o", "old.so", cwd=tmp_path)
+    run = parity("run", "models/relu", "--backend", "autodiff-plugin:old.so")
+    assert run.status == 2
+    version = parity("--version").stdout.strip()
+    assert f"was built against onnx-parity 0.1.0, and this is {version}" in run.stderr
 
 
 def test_a_plugin_declares_its_precision(echo, tmp_path):
