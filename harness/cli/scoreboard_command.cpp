@@ -70,6 +70,8 @@ int scoreboard_command(const RunArguments& arguments) {
   const bool are_named = !chosen.backends.backends.empty();
   if (!are_named) chosen.backends.backends = installed_runtimes();
   const Plan all = make_plan(chosen);
+  const std::vector<WrongCases> wrong =
+      read_wrong_cases(bundle_folder() / "expected/scoreboard/wrong_cases.json");
 
   std::vector<RuntimeRun> runs;
   for (size_t i = 0; i < all.reported; ++i) {
@@ -89,7 +91,7 @@ int scoreboard_command(const RunArguments& arguments) {
   }
   require<UsageError>(!runs.empty(), "no runtime could start");
   std::vector<std::string> paths(chosen.paths.begin(), chosen.paths.end());
-  write_scoreboard(runs, joined(paths, ", "), chosen.out);
+  write_scoreboard(runs, joined(paths, ", "), wrong, chosen.out);
   std::cout << "The scoreboard of " << counted(runs.size(), "backend") << " is in "
             << printable(chosen.out.string()) << '\n';
   return kAsExpected;

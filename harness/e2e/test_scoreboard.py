@@ -45,3 +45,26 @@ def test_a_runtime_that_nobody_named_may_be_left_out(parity, tmp_path):
     assert run.status == 0
     assert "Left out: backend broken cannot start" in run.stdout
     assert "| onnxruntime | 1 | 0 |" in (tmp_path / "board/README.md").read_text()
+
+
+def wrong_cases():
+    groups = json.loads((ROOT / "expected/scoreboard/wrong_cases.json").read_text())["wrong_cases"]
+    return {case: group["reason"] for group in groups for case in group["cases"]}
+
+
+def test_a_case_with_wrong_outputs_counts_for_and_against_nobody(parity, tmp_path):
+    """The evaluator made the wrong values of AveragePool, so it passes that case."""
+    backends = ["--backend", "cpu", "--backend", "reference"]
+    run = parity("scoreboard", *wrong_cases(), "onnx/node/test_neg", *backends, "--out", "board")
+    assert run.status == 0
+    overview = (tmp_path / "board/README.md").read_text()
+    assert "| cpu | 1 | 0 |" in overview
+    assert "| reference | 1 | 0 |" in overview
+    assert "| 18 | onnx/node/test" in overview.split("## Left out")[1]
+    for page in ("ops.md", "causes.md"):
+        assert "pool" not in (tmp_path / "board" / page).read_text().lower()
+
+
+def test_the_cases_left_out_are_those_that_cpu_is_known_to_miss():
+    known = json.loads((ROOT / "expected/cpu.json").read_text())["known_failures"]
+    assert wrong_cases() == {e["case"]: e["reason"] for e in known if e["verdict"] == "mismatch"}

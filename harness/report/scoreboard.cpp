@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "files/json.h"
 #include "report/digest.h"
 #include "report/markdown_table.h"
 
@@ -83,7 +84,26 @@ std::vector<Row> totals_by_runtime(const std::vector<RuntimeRun>& runtimes) {
   return rows;
 }
 
-std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::string& cases) {
+// Returns what it took out, as a table.
+std::vector<Row> leave_out(const std::vector<WrongCases>& wrong,
+                           std::vector<RuntimeRun>& runtimes) {
+  std::vector<Row> rows{{"cases", "first case", "what is wrong"}};
+  for (const WrongCases& group : wrong) {
+    std::set<std::string> met;
+    for (RuntimeRun& run : runtimes) {
+      for (const Result& result : run.report.results) {
+        if (group.ids.contains(result.case_id)) met.insert(result.case_id);
+      }
+      std::erase_if(run.report.results,
+                    [&](const Result& result) { return met.contains(result.case_id); });
+    }
+    if (!met.empty()) rows.push_back({str(met.size()), *met.begin(), group.reason});
+  }
+  return rows;
+}
+
+std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::string& cases,
+                          const std::vector<Row>& left_out) {
   std::ostringstream out;
   out << "# Scoreboard\n\n"
       << counted(runtimes.front().report.results.size(), "case") << " from " << markdown(cases)
@@ -91,6 +111,11 @@ std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::st
       << ". No runtime has a known failure or a\ntolerance override here. See also "
          "[each op](ops.md), and [the causes of failures](causes.md).\n\n";
   print_table(out, totals_by_runtime(runtimes));
+  if (left_out.size() > 1) {
+    out << "\n## Left out\n\nThese further cases have wrong expected outputs, and count for and "
+           "against nobody.\n\n";
+    print_table(out, left_out);
+  }
   out << "\n## Runtimes\n\n";
   std::vector<Row> rows{{"runtime", "version", "device", "adapter", "storage"}};
   for (const RuntimeRun& run : runtimes) {
@@ -127,7 +152,10 @@ std::string causes_page(const std::vector<RuntimeRun>& runtimes) {
   for (const RuntimeRun& run : runtimes) {
     out << "\n## " << markdown(backend_of(run).spec.name) << "\n\n";
     std::vector<FailureGroup> groups = failure_groups(run.report);
-    std::erase_if(groups, [](const FailureGroup& group) { return group.kind == "differ"; });
+    std::erase_if(groups, [](const FailureGroup& group) {
+      const Result& result = *group.results.front();
+      return result.ran_well() && !result.lacks_comparison();
+    });
     std::vector<Row> rows{{"cases", "kind", "op or message", "smallest case", "its message"}};
     size_t rest = 0;
     for (const FailureGroup& group : groups) {
@@ -150,9 +178,24 @@ std::string causes_page(const std::vector<RuntimeRun>& runtimes) {
 
 }  // namespace
 
-void write_scoreboard(const std::vector<RuntimeRun>& runtimes, const std::string& cases,
-                      const fs::path& folder) {
-  write_files({{folder / "README.md", overview_page(runtimes, cases)},
+std::vector<WrongCases> read_wrong_cases(const fs::path& path) {
+  return read_json_file<UsageError>(path, [](const Json& json) {
+    check_keys(json, {"schema", "wrong_cases"});
+    check_schema(json, 1);
+    std::vector<WrongCases> groups;
+    for (const Json& group : json.at("wrong_cases")) {
+      check_keys(group, {"reason", "cases"});
+      groups.push_back(
+          {group.at("reason").get<std::string>(), group.at("cases").get<std::set<std::string>>()});
+    }
+    return groups;
+  });
+}
+
+void write_scoreboard(std::vector<RuntimeRun> runtimes, const std::string& cases,
+                      const std::vector<WrongCases>& wrong, const fs::path& folder) {
+  const std::vector<Row> left_out = leave_out(wrong, runtimes);
+  write_files({{folder / "README.md", overview_page(runtimes, cases, left_out)},
                {folder / "ops.md", ops_page(runtimes)},
                {folder / "causes.md", causes_page(runtimes)}});
 }

@@ -11,8 +11,18 @@ struct RuntimeRun {
   std::string adapter;  // How it is attached: "Rust, exec".
 };
 
-// Writes README.md, ops.md and causes.md. `cases` says in words what was run.
-void write_scoreboard(const std::vector<RuntimeRun>& runtimes, const std::string& cases,
-                      const fs::path& folder);
+// Cases whose stored outputs are wrong for one reason, so that a runtime that is right fails them.
+struct WrongCases {
+  std::string reason;
+  std::set<std::string> ids;
+};
+
+// Throws UsageError.
+std::vector<WrongCases> read_wrong_cases(const fs::path& path);
+
+// Writes README.md, ops.md and causes.md. `cases` says in words what was run. The wrong ones count
+// for and against nobody.
+void write_scoreboard(std::vector<RuntimeRun> runtimes, const std::string& cases,
+                      const std::vector<WrongCases>& wrong, const fs::path& folder);
 
 }  // namespace parity
