@@ -49,6 +49,33 @@ def test_the_slice_is_valid_and_covers_150_ops_and_chains(cases):
     assert max(len(model.graph.node) for model in models) >= 5
 
 
+def opsets_in(folder):
+    return {onnx.load(path).opset_import[0].version for path in folder.glob("*/model.onnx")}
+
+
+NEWEST_OPS = ["Expm1", "GeGLU", "GroupedMatMul", "Log1p", "LogCumSumExp", "SwiGLU"]
+REVISED_OPS = ["BitShift", "Cast", "Celu", "GatherND", "Gemm", "HammingWindow", "Mod", "Scatter*"]
+
+
+def test_cases_reach_the_newest_opset(parity, tmp_path):
+    filters = [f"--filter={op}" for op in NEWEST_OPS + REVISED_OPS]
+    assert generate(parity, "out", 160, "--reference", EVALUATOR, *filters).status == 0
+    index = index_of(tmp_path / "out")
+    assert set(NEWEST_OPS) <= {name.rsplit("_", 1)[0] for name in index["cases"]}
+    assert not [name for name in index["disputed"] if name.split("_")[0] in NEWEST_OPS]
+    assert {28, onnx.defs.onnx_opset_version()} <= opsets_in(tmp_path / "out")
+    for path in tmp_path.glob("out/*/model.onnx"):
+        model = onnx.load(path)
+        onnx.checker.check_model(model, full_check=True)
+        assert model.ir_version >= onnx.helper.find_min_ir_version_for(model.opset_import)
+    assert parity("run", "out", "--backend", "cpu").status == 0
+
+
+def test_a_reference_that_lacks_the_newest_opset_gets_earlier_ones(parity, tmp_path):
+    assert generate(parity, "out", 30, "--filter=Gemm", "--filter=Log1p").status == 0
+    assert len(index_of(tmp_path / "out")["cases"]) == 30
+
+
 def test_values_and_shapes_reach_the_edges(parity, tmp_path):
     generate(parity, "out", 600, "--filter", "Max")
     paths = tmp_path.glob("out/*/*/input_*.pb")
@@ -78,6 +105,12 @@ def fits_32_bits(x):
     return narrow is None or np.array_equal(x.astype(narrow), x, equal_nan=True)
 
 
+def overflows_32_bits(x):
+    if getattr(x, "dtype", None) != np.float64:
+        return not fits_32_bits(x)
+    return bool((np.abs(x[np.isfinite(x)]) > np.finfo(np.float32).max).any())
+
+
 def with_room(x):
     """Integers become so small that their products and shifts fit too."""
     if x.dtype.name not in NARROWED:
@@ -92,7 +125,8 @@ def test_the_slice_passes_but_for_what_vulkan_cannot_store(parity, cases, tmp_pa
     assert {(r["backend"], r["cause"]) for r in failures} == {("vulkan", "narrowing")}
 
     # The cause is the program's own claim. NumPy must find the value that does not fit, and the
-    # same model must pass once there is none.
+    # same model must pass once there is none. No input gives room to BitwiseNot of a uint64.
+    wanted = {}
     for case in (Path(result["path"]) for result in failures):
         model, inputs = onnx.load(case / "model.onnx"), read_inputs(case)
         values = evaluate(model, inputs, intermediate=True)
@@ -101,9 +135,12 @@ def test_the_slice_passes_but_for_what_vulkan_cannot_store(parity, cases, tmp_pa
             smaller = with_room(numpy_helper.to_array(weight))
             weight.CopyFrom(numpy_helper.from_array(smaller, weight.name))
         inputs = [with_room(x) for x in inputs]
-        write_case(tmp_path / "fitted" / case.name, model, inputs, evaluate(model, inputs))
+        outputs = evaluate(model, inputs)
+        write_case(tmp_path / "fitted" / case.name, model, inputs, outputs)
+        wanted[case.name] = "mismatch" if any(map(overflows_32_bits, outputs)) else "pass"
     again = parity("run", "fitted", "--backend", "vulkan").results
-    assert [result["verdict"] for result in again] == ["pass"] * len(failures)
+    assert {Path(result["path"]).name: result["verdict"] for result in again} == wanted
+    assert "pass" in wanted.values()
 
 
 def test_a_seed_gives_the_same_bytes_however_the_work_is_shared(parity, tmp_path):

@@ -8,7 +8,7 @@
 namespace parity {
 
 int64_t ir_version_for(int opset) {
-  constexpr std::array kLastOpsets{9, 10, 11, 14, 18, 20, 22, 23, 24};
+  constexpr std::array kLastOpsets{9, 10, 11, 14, 18, 20, 22, 23, 24, 27};
   return 4 + (std::ranges::lower_bound(kLastOpsets, opset) - kLastOpsets.begin());
 }
 

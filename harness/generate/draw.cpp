@@ -7,9 +7,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// A seed's cases depend on the order and length of these lists, so they do not follow the ops'
-// traits: a new op would change the cases of every seed.
-//
 // A chain keeps its values exact up to its last node, so that no rounding decides a comparison or
 // is left over from a cancellation. Two products and a few sums fit float32's 24 bits.
 const Names kExactOps{"Abs",     "Add",     "Ceil",  "Clip",      "Concat",    "CumSum",

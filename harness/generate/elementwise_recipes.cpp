@@ -37,12 +37,18 @@ void arithmetic(NodeBuilder& node) {
        {-7, 7, ValueRule::kNonZero});
 }
 
-void gelu(NodeBuilder& node) {
+Shape gelu(NodeBuilder& node) {
   // Below -3, 1 + erf(x) cancels.
-  node.subject(kAnyShape, {-3, 6, ValueRule::kNan});
+  const Shape shape = node.subject(kAnyShape, {-3, 6, ValueRule::kNan});
   // For "tanh" the spec's function body has float32 constants, and is 1e-8 away from its formula.
   if (node.type() == DType::Float64) node.set("approximate", "none");
+  return shape;
 }
+
+// The gate and the value do not broadcast.
+void swiglu(NodeBuilder& node) { node.add(node.subject(kAnyShape, {-6, 6, ValueRule::kNan})); }
+
+void geglu(NodeBuilder& node) { node.add(gelu(node)); }
 
 // No bias takes an unsigned value below zero.
 void shrink(NodeBuilder& node) {
@@ -54,7 +60,8 @@ void mod(NodeBuilder& node) {
     node.flag("fmod");
     return arithmetic(node);
   }
-  node.set("fmod", 1);
+  constexpr int kFirstVersionThatFloorsFloats = 28;
+  node.set("fmod", node.version() >= kFirstVersionThatFloorsFloats ? node.random.between(0, 1) : 1);
   pair(node, {-30, 30}, kSmall.with(ValueRule::kNonZero));
 }
 
@@ -77,7 +84,7 @@ auto variadic(ValueRule values) {
 void bit_shift(NodeBuilder& node) {
   node.set("direction", node.random.pick({"LEFT", "RIGHT"}));
   const double widest = node.random.chance(0.7) ? 7 : bit_width(node.type()) - 1;
-  pair(node, {0, 200, ValueRule::kEdges}, {0, widest});
+  pair(node, {is_signed_integer(node.type()) ? -200.0 : 0.0, 200, ValueRule::kEdges}, {0, widest});
 }
 
 void clip(NodeBuilder& node) {
@@ -180,7 +187,11 @@ Recipes elementwise_recipes() {
        unary({-6, 6, kNonFinite | ValueRule::kFar})},
       {{"Softsign", "HardSwish", "Mish", "Swish"},
        unary({-6, 6, ValueRule::kNan | ValueRule::kFar})},
+      {{"Expm1"}, unary({-6, 6, kReal})},
+      {{"Log1p"}, unary({-1.125, 6, kReal})},
       {{"Gelu"}, gelu},
+      {{"GeGLU"}, geglu},
+      {{"SwiGLU"}, swiglu},
       {{"Shrink"}, shrink},
       {{"Sqrt", "Log", "Acosh"}, unary({-1, 30, kReal})},
       {{"Asin", "Acos", "Atanh"}, unary({-1.125, 1.125, kNonFinite})},

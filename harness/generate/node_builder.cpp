@@ -75,9 +75,8 @@ std::vector<DType> allowed_types(const onnx::OpSchema& schema, const std::string
 
 std::vector<int> opsets_of_op(const std::string& op) {
   std::vector<int> opsets;
-  // A later one would change the cases that a released seed gives.
-  constexpr int kNewestOpset = 27;
-  for (int opset = kOldestOpset; opset <= kNewestOpset; ++opset) {
+  const int newest = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
+  for (int opset = kOldestOpset; opset <= newest; ++opset) {
     const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(op, opset);
     if (schema == nullptr || schema->deprecated()) continue;
     if (opset == kOldestOpset || schema->since_version() == opset) opsets.push_back(opset);

@@ -137,6 +137,19 @@ void det(NodeBuilder& node) {
   node.parameter(join({batch, {n, n}}), values);
 }
 
+void log_cum_sum_exp(NodeBuilder& node) { node.axis(node.subject(kWithAxis, {1, 6})); }
+
+void grouped_matmul(NodeBuilder& node) {
+  const Shape tokens = node.subject({2, 2, false, false}, kSmall);
+  const int64_t groups = node.random.between(1, 4);
+  const int64_t columns = node.random.between(1, 5);
+  node.add(node.flag("transB") ? Shape{groups, columns, tokens[1]}
+                               : Shape{groups, tokens[1], columns});
+  const Shape choices{tokens[0], node.random.between(1, 3)};
+  node.parameter(choices, node.random.list(element_count(choices), 0, groups - 1));
+  node.maybe_add({groups, columns});
+}
+
 }  // namespace
 
 Recipes reduction_recipes() {
@@ -155,10 +168,12 @@ Recipes reduction_recipes() {
       {{"Softmax", "LogSoftmax"}, softmax},
       {{"CumSum"}, running(kWithAxis, kSmall)},
       {{"CumProd"}, running(kFewFactors, {-2, 2})},
+      {{"LogCumSumExp"}, log_cum_sum_exp},
       {{"TopK"}, top_k},
       {{"Unique"}, unique},
       {{"MatMul"}, matmul},
       {{"Gemm"}, gemm},
+      {{"GroupedMatMul"}, grouped_matmul},
       {{"MatMulInteger"}, matmul_integer},
       {{"QLinearMatMul"}, qlinear_matmul},
       {{"Einsum"}, einsum},

@@ -18,6 +18,9 @@ const Names kCommonOps{"Add",     "Add",     "Cast",      "Clip",      "Concat",
                        "Relu",    "Reshape", "Sigmoid",   "Slice",     "Softmax",    "Split",
                        "Squeeze", "Sub",     "Transpose", "Transpose", "Unsqueeze"};
 
+// Few are of the newest opsets, which most runtimes lack, so that a hunt wastes few graphs.
+const std::vector<int> kPlainOpsets{11, 13, 14, 17, 18, 19, 21, 22, 23, 25, 28, 29};
+
 const Mutations& plain_mutations() {
   static const Mutations all = [] {
     Mutations both = source_mutations();
@@ -52,8 +55,7 @@ class GraphDrawer {
     // A small graph shows a near miss most plainly. A large one shows how passes meet.
     const int64_t wanted = random_.between(1, random_.pick({1, 6, 6, 12, 24, kMostGraphNodes}));
     const bool starts_plain = library_.allows_plain_graphs && random_.chance(0.25);
-    draft_ = starts_plain ? single_op(random_.pick({11, 13, 14, 17, 18, 19, 21, 22, 23}), "")
-                          : near_miss(any_pattern());
+    draft_ = starts_plain ? single_op(random_.pick(kPlainOpsets), "") : near_miss(any_pattern());
     for (int64_t tries = 2 * wanted; tries > 0 && draft_.size() < wanted; --tries) grow();
     if (random_.chance(0.3)) grow();
     settle(draft_);
