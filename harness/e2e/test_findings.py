@@ -32,14 +32,36 @@ def test_each_finding_is_listed_and_passes_on_cpu(parity, runtime):
         onnx.checker.check_model(path, full_check=True)
 
 
+def shows(result, symptom):
+    causes = {
+        "wrong value": ("value", "non-finite", "precision"),
+        "wrong shape": ("shape",),
+        "wrong type": ("dtype",),
+        "missing output": ("dtype",),
+    }
+    if symptom in causes:
+        return result["verdict"] == "mismatch" and result["cause"] in causes[symptom]
+    return result["verdict"] == symptom
+
+
 @pytest.mark.parametrize("runtime", ["onnxruntime", "reference"])
 def test_the_pinned_runtime_still_has_each_bug(parity, runtime):
     rows = rows_of(runtime)
-    for result in parity("run", FINDINGS / runtime, "--backend", runtime).results:
-        optimizer = rows[name_of(result)][1].strip("`")
+    results = parity("run", FINDINGS / runtime, "--backend", runtime).results
+    assert {name_of(result) for result in results} == set(rows)
+    for result in results:
+        symptom, optimizer = (cell.strip("`") for cell in rows[name_of(result)][:2])
         # That pass runs only on processors with wide vectors.
-        if optimizer != "NchwcTransformer":
-            assert result["verdict"] not in ("pass", "unverified", "invalid"), result["case"]
+        if optimizer == "NchwcTransformer" and result["verdict"] == "pass":
+            continue
+        if result["verdict"] != "unsupported":
+            assert shows(result, symptom), result["case"]
+            continue
+        # A refusal is a bug only if a pass made a model that runs into one that does not.
+        assert symptom == "error" and optimizer, result["case"]
+        without = ["--backend-option", f"{runtime}.disabled_optimizers={optimizer}"]
+        cured = parity("run", result["path"], "--backend", runtime, *without)
+        assert cured.result["verdict"] == "pass", result["case"]
 
 
 def test_a_crash_in_a_second_worker_is_told_in_the_runtimes_own_words(parity):
