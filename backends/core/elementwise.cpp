@@ -34,10 +34,11 @@ bool accepts(BinaryOp op, DType type) {
 }
 
 void require_bits(const Workspace& workspace, DType real, DType integer) {
+  std::vector<DType> narrowed;
   for (const DType type : {real, integer}) {
-    require<Unsupported>(!workspace.primitives().storage_types().narrows(type), "the bits of ",
-                         type, kBitsAreLost);
+    if (workspace.primitives().storage_types().narrows(type)) narrowed.push_back(type);
   }
+  if (!narrowed.empty()) fail_for_lost(str("the bits of ", narrowed.front()), narrowed);
 }
 
 }  // namespace

@@ -2,13 +2,25 @@
 
 #include <array>
 #include <optional>
+#include <vector>
 
 #include "core/dtype.h"
+#include "core/error.h"
 
 namespace parity {
 
-// Ends the message of an op that cannot work in narrowed storage.
-inline constexpr const char* kBitsAreLost = " are lost in this backend's storage";
+// An op that needs every bit of a type that the backend narrows.
+struct LostBits : Unsupported {
+  using Unsupported::Unsupported;
+
+  std::vector<DType> narrowed;
+};
+
+[[noreturn]] inline void fail_for_lost(const std::string& bits, std::vector<DType> narrowed) {
+  LostBits error(bits + " are lost in this backend's storage");
+  error.narrowed = std::move(narrowed);
+  throw error;
+}
 
 // How a backend holds each logical type. A type is held as itself unless it is set otherwise.
 class StorageTypes {

@@ -42,8 +42,8 @@ CodeGroup code_group(Call& call) {
     group.limit *= group.radix;
   }
   group.width = std::bit_width(static_cast<uint64_t>(group.limit - 1));
-  require<Unsupported>(!call.workspace().primitives().storage_types().narrows(group.type()), "the ",
-                       group.width, " bits of a group", kBitsAreLost);
+  if (call.workspace().primitives().storage_types().narrows(group.type()))
+    fail_for_lost(str("the ", group.width, " bits of a group"), {group.type()});
   return group;
 }
 

@@ -8,7 +8,10 @@ import pytest
 from support import f32, i64, write_case
 
 NEG = "g (float[1] x) => (float[1] y) { y = Neg(x) }"
-WRONG = {"case": "s/wrong", "verdict": "mismatch", "cause": "value", "reason": "A real limit."}
+UNSIZED = {"case": "s/wrong", "verdict": "mismatch", "cause": "value", "reason": "A real limit."}
+WRONG = UNSIZED | {"error": {"ratio": 9.9, "largest": 0.01}}
+RECORD = ["--update-expected", "--reason", "It is known."]
+FIXED, COMPUTED = ["--tolerance", "onnx"], ["--tolerance", "computed"]
 
 
 @pytest.fixture
@@ -64,9 +67,9 @@ def test_unsupported_needs_an_entry_and_update_writes_its_reason(run, tmp_path):
 
 
 def test_update_leaves_other_reasons_to_a_person(run, tmp_path):
-    assert run("s/wrong", "--update-expected").status == 1
+    assert run("s/wrong", "--update-expected", "--tolerance", "onnx").status == 1
     assert entries(tmp_path)["s/wrong"] == WRONG | {
-        "error": {"ratio": 9.9, "largest": 0.01},
+        "error": {"ratio": 9.9, "over": 1, "largest": 0.01},
         "reason": "",
     }
 
@@ -118,7 +121,7 @@ def test_a_file_saved_on_windows_reads_the_same(run):
 def test_an_entry_under_a_lengthened_id_holds_when_its_case_runs_alone(run, tmp_path):
     write_case(tmp_path / "v1" / "s" / "neg", NEG, [f32(1)], [f32(5)])
     write_case(tmp_path / "v2" / "s" / "neg", NEG, [f32(1)], [f32(5)])
-    listed = [{**WRONG, "case": "v1/s/neg"}]
+    listed = [WRONG | {"case": "v1/s/neg", "error": {"ratio": 1200, "largest": 6}}]
     assert run("v1", known_failures=listed).status == 0
     assert run("v2", known_failures=listed).status == 1
 
@@ -145,14 +148,14 @@ def test_a_numbered_vulkan_device_has_the_known_failures_of_vulkan(parity):
 @pytest.mark.parametrize(
     ("model", "x", "slightly", "more", "far"),
     [
-        (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-2.5)),
-        (NEG, f32(1), f32(-1.002), f32(-1.004), f32(-1.03)),
+        (NEG, f32(1), f32(-1.002), f32(-1.003), f32(-2.5)),
+        (NEG, f32(1), f32(-1.002), f32(-1.003), f32(-1.005)),
         # The error at zero has the larger ratio throughout.
-        (NEG.replace("[1]", "[2]"), f32(0.01, 900), f32(0, -900), f32(0, -901), f32(0, 900)),
-        (NEG.replace("float", "int64"), i64(1), i64(-2), i64(-3), i64(500)),
+        (NEG.replace("[1]", "[2]"), f32(0.01, 900), f32(0, -900), f32(0.005, -900), f32(0, -902)),
+        (NEG.replace("float", "int64"), i64(1), i64(-2), i64(-3), i64(-4)),
     ],
 )
-def test_a_known_failure_does_not_absorb_a_far_larger_error(
+def test_a_known_failure_may_not_grow_past_twice_its_size(
     run, parity, tmp_path, model, x, slightly, more, far
 ):
     def run_against(want, *options):
@@ -160,12 +163,12 @@ def test_a_known_failure_does_not_absorb_a_far_larger_error(
         write_case(tmp_path / "s/wrong", model, [x], [want])
         return run("s/wrong", *options)
 
-    run("s/wrong", known_failures=[WRONG])
+    run("s/wrong", known_failures=[UNSIZED])
     before = run_against(slightly, "--update-expected")
     assert (before.status, entries(tmp_path)["s/wrong"]["reason"]) == (0, WRONG["reason"])
     assert run_against(more).status == 0
     after = run_against(far)
-    assert (after.status, "far worse" in after.result["reason"]) == (1, True)
+    assert (after.status, "has grown" in after.result["reason"]) == (1, True)
     assert parity("changes", before.out, after.out).status == 1
     assert run_against(far, "--update-expected").status == 1
     assert entries(tmp_path)["s/wrong"]["reason"] == ""
@@ -173,9 +176,10 @@ def test_a_known_failure_does_not_absorb_a_far_larger_error(
 
 def test_an_entry_from_one_rule_says_nothing_about_a_pass_under_the_other(run, tmp_path):
     write_case(tmp_path / "s" / "close", NEG, [f32(1)], [f32(-1.0001)])
-    listed = [WRONG | {"case": "s/close", "tolerance": "computed"}]
-    assert run("s/close", "--tolerance", "computed", known_failures=listed).status == 0
-    assert run("s/close").status == 0
+    listed = [UNSIZED | {"case": "s/close"}]
+    assert run("s/close", *COMPUTED, "--update-expected", known_failures=listed).status == 0
+    passed = run("s/close", *FIXED)
+    assert (passed.status, passed.result["verdict"]) == (0, "pass")
 
 
 def test_a_known_failure_hides_no_fault_in_a_later_data_set_or_under_another_rule(run, tmp_path):
@@ -191,7 +195,7 @@ def test_a_wrong_integer_does_not_hide_how_wrong_a_float_is(run, tmp_path):
     for want, options, status in ((-1.002, ["--update-expected"], 0), (-2, [], 1)):
         shutil.rmtree(tmp_path / "s/wrong")
         write_case(tmp_path / "s/wrong", model, [f32(1), i64(1)], [f32(want), i64(50)])
-        listed = {"known_failures": [WRONG]} if options else {}
+        listed = {"known_failures": [UNSIZED]} if options else {}
         assert run("s/wrong", *options, **listed).status == status
 
 
@@ -218,5 +222,80 @@ def test_a_known_shape_or_nan_hides_no_wrong_value(run, parity, tmp_path, known,
     before = run_against(known)
     assert before.status == 0
     after = run_against(worse)
-    assert (after.status, "far worse" in after.result["reason"]) == (1, True)
+    assert (after.status, "has grown" in after.result["reason"]) == (1, True)
     assert parity("changes", before.out, after.out).status == 1
+
+
+@pytest.fixture
+def run_against(run, tmp_path):
+    def run_with(x, want, *options, **content):
+        shutil.rmtree(tmp_path / "s/wrong")
+        write_case(tmp_path / "s/wrong", NEG.replace("[1]", f"[{x.size}]"), [x], [want])
+        return run("s/wrong", *options, **content)
+
+    return run_with
+
+
+@pytest.mark.parametrize("entry", [UNSIZED, UNSIZED | {"error": {"ratio": 9.9}}])
+def test_an_entry_with_nothing_to_compare_excuses_no_wrong_value(run, tmp_path, entry):
+    unsized = run("s/wrong", *COMPUTED, known_failures=[entry])
+    assert (unsized.status, "--update-expected" in unsized.result["reason"]) == (1, True)
+    assert run("s/wrong", *COMPUTED, "--update-expected").status == 0
+    assert entries(tmp_path)["s/wrong"]["reason"] == UNSIZED["reason"]
+    assert run("s/wrong", *COMPUTED).status == 0
+
+
+def test_a_wrong_shape_needs_no_size_until_a_value_is_wrong_too(run, tmp_path):
+    for y, status in ((-X4, 0), (X4, 1)):
+        shutil.rmtree(tmp_path / "s/wrong")
+        write_case(tmp_path / "s/wrong", TWO, [X4], [y, X4[:3]])
+        assert run("s/wrong", known_failures=[UNSIZED | {"cause": "shape"}]).status == status
+
+
+@pytest.mark.parametrize(("first", "second"), [(FIXED, COMPUTED), (COMPUTED, FIXED)])
+def test_growth_shows_across_rules_and_update_records_the_new_rule(
+    run_against, tmp_path, first, second
+):
+    assert run_against(f32(1), f32(-1.1), *first, *RECORD).status == 0
+    assert run_against(f32(1), f32(-1.3), *second).status == 1
+    assert run_against(f32(1), f32(-1.1), *second).status == 0
+    assert run_against(f32(1), f32(-1.1), *second, "--update-expected").status == 0
+    entry = entries(tmp_path)["s/wrong"]
+    assert ("tolerance" in entry, entry["reason"]) == (second is COMPUTED, "It is known.")
+
+
+@pytest.mark.parametrize("rule", [FIXED, COMPUTED])
+def test_one_wrong_element_excuses_no_tensor_that_is_as_wrong_throughout(run_against, rule):
+    x = f32(0, -1, -1, -1, -1, -1)
+    ones = np.ones(6, np.float32)
+    assert run_against(x, ones, *rule, *RECORD).status == 0
+    assert run_against(0 * x, ones, *rule).status == 1
+
+
+def test_elements_that_slip_barely_over_their_bound_are_no_growth(run_against):
+    x = f32(1, 900, 900, 900)
+    assert run_against(x, f32(-1.0011, -900, -900, -900), *FIXED, *RECORD).status == 0
+    assert run_against(x, f32(-1.0011, -901, -901, -901), *FIXED).status == 0
+
+
+def test_update_records_a_failure_that_has_shrunk(run_against):
+    assert run_against(f32(1), f32(-1.3), *RECORD).status == 0
+    assert run_against(f32(1), f32(-1.1), "--update-expected").status == 0
+    assert run_against(f32(1), f32(-1.3)).status == 1
+
+
+def test_wider_storage_cures_a_refusal_whatever_its_reason_says(parity, tmp_path):
+    options = ["onnx/node/test_bitcast_float64_to_int64", "--backend=vulkan", "--expected=known"]
+    assert parity("run", *options, *RECORD).status == 0
+    wide = ["--backend-option=vulkan.int64=i64", "--backend-option=vulkan.float64=f64"]
+    cured = parity("run", *options, *wide)
+    assert (cured.status, cured.result["verdict"]) == (0, "pass")
+    assert parity("triage", *options).result["needs"] == ["int64", "float64"]
+
+
+def test_an_override_is_shown_whatever_its_reason_says(run):
+    override = {"case": "s/wrong", "rtol": 0.02, "reason": "The command line sets it."}
+    listed = run("s/wrong", tolerances=[override])
+    assert override["reason"] in (listed.out / "summary.md").read_text()
+    given = run("s/wrong", "--rtol", 0.02, tolerances=[])
+    assert override["reason"] not in (given.out / "summary.md").read_text()

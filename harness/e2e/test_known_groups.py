@@ -42,11 +42,12 @@ def standings(run):
 def test_each_case_of_a_group_must_fail_as_it_says(case, run, tmp_path, selector):
     case("a", y=-1.1)
     case("b", y=-1.2)
-    assert run(entries=[selector | WRONG]).status == 0
-    assert run(entries=[selector | WRONG | {"cause": "shape"}]).status == 1
-    assert run(entries=[selector | WRONG | {"reason": ""}]).status == 1
+    assert run("--update-expected", entries=[selector | WRONG]).status == 0
+    (group,) = listed(tmp_path)
+    assert run(entries=[group | {"cause": "shape"}]).status == 1
+    assert run(entries=[group | {"reason": ""}]).status == 1
     case("b")
-    assert standings(run(entries=[selector | WRONG])) == ["known-failure", "unexpected-pass"]
+    assert standings(run(entries=[group])) == ["known-failure", "unexpected-pass"]
 
     assert run("--update-expected").status == 0
     assert listed(tmp_path)[0]["except"] == ["s/b"]
@@ -54,13 +55,42 @@ def test_each_case_of_a_group_must_fail_as_it_says(case, run, tmp_path, selector
     assert standings(run()) == ["known-failure", "unexpected"]
     case("b")
     case("a", y=1e-3)
-    assert "far worse" in run().results[0]["reason"]
+    assert "has grown" in run().results[0]["reason"]
 
 
 def test_a_group_covers_no_other_op(case, run):
     case("a", y=-2)
     case("b", "Abs", y=2)
-    assert standings(run(entries=[{"op": "Neg"} | WRONG])) == ["known-failure", "unexpected"]
+    group = {"op": "Neg", "errors": {name: {"ratio": 500, "largest": 1} for name in ("s/a", "s/b")}}
+    assert standings(run(entries=[group | WRONG])) == ["known-failure", "unexpected"]
+
+
+@pytest.mark.parametrize("selector", [{"op": "Neg"}, {"type": "float32"}, {"cases": "s/*"}])
+@pytest.mark.parametrize("rule", ["onnx", "computed"])
+@pytest.mark.parametrize("claim", [{}, {"tolerance": "computed"}])
+def test_a_group_excuses_no_case_until_it_has_its_size(case, run, tmp_path, selector, rule, claim):
+    case("a", y=-1.1)
+    unsized = run("--tolerance", rule, entries=[selector | claim | WRONG])
+    assert (unsized.status, "--update-expected" in unsized.result["reason"]) == (1, True)
+    assert run("--tolerance", rule, "--update-expected").status == 0
+    (group,) = listed(tmp_path)
+    assert (group["errors"]["s/a"]["largest"], group["reason"]) == (0.1, WRONG["reason"])
+    assert run("--tolerance", rule).status == 0
+    case("a", y=-1.3)
+    assert "has grown" in run("--tolerance", rule).result["reason"]
+    case("a", y=-1.1)
+    case("b", y=-1.1)
+    assert standings(run("--tolerance", rule)) == ["known-failure", "unexpected"]
+
+
+def test_the_cases_of_a_group_keep_their_own_rules(case, run, tmp_path):
+    case("a", y=-1.1)
+    case("b", y=-1.1)
+    run("--tolerance=onnx", "--update-expected", entries=[{"op": "Neg"} | WRONG])
+    assert run("--tolerance=computed", "--update-expected", "--filter=s/b").status == 0
+    sizes = listed(tmp_path)[0]["errors"].values()
+    assert [size.get("tolerance") for size in sizes] == [None, "computed"]
+    assert [run("--tolerance", rule).status for rule in ("onnx", "computed")] == [0, 0]
 
 
 def test_a_message_hides_no_case_that_newly_fails_with_it(case, run, tmp_path):

@@ -10,7 +10,8 @@ import pytest
 from support import PROGRAM, ROOT, SUB, environment, f32, write_case
 
 ODD = "a[1] *é\x1b"
-KNOWN = {"verdict": "mismatch", "cause": "value", "reason": "It is known."}
+SIZE = {"ratio": 778, "largest": 7}
+KNOWN = {"verdict": "mismatch", "cause": "value", "error": SIZE, "reason": "It is known."}
 
 
 class Project:

@@ -3,20 +3,36 @@
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
+#include <numeric>
 
 #include "report/digest.h"
 
 namespace parity {
 namespace {
 
-// Another processor or thread count changes one fault's error by less than this.
-constexpr double kMuchLarger = 10;
+// A fault's error is the same on every processor, and another order of rounding moves the largest
+// of many rounding errors by about one bit.
+constexpr double kAllowedGrowth = 2;
+
+bool has_grown(auto now, auto earlier) {
+  return static_cast<double>(now) > kAllowedGrowth * static_cast<double>(earlier);
+}
+
+// Those in the histogram's buckets that no right element reaches by the allowed growth.
+int64_t count_far_over(const ElementErrors& errors) {
+  const auto edge = std::ranges::lower_bound(kHistogramEdges, kAllowedGrowth);
+  return std::accumulate(errors.histogram.begin() + (edge - kHistogramEdges.begin()) + 1,
+                         errors.histogram.end(), int64_t{0});
+}
 
 }  // namespace
 
 std::string ErrorSize::text() const {
   std::vector<std::string> parts;
-  if (ratio > 0) parts.push_back(str(std::setprecision(3), ratio, " times the tolerance"));
+  if (ratio > 0) {
+    parts.push_back(str(std::setprecision(3), ratio, " times the tolerance",
+                        elements_over > 1 ? " in " + counted(elements_over, "element") : ""));
+  }
   if (wrong_elements > 0) parts.push_back(counted(wrong_elements, "element") + " wrong");
   if (wrong_outputs > 0)
     parts.push_back(counted(wrong_outputs, "output") + " of another shape or type");
@@ -26,18 +42,18 @@ std::string ErrorSize::text() const {
 }
 
 bool ErrorSize::dwarfs(const ErrorSize& earlier, bool has_same_terms) const {
-  if (wrong_outputs > earlier.wrong_outputs) return true;
-  if (static_cast<double>(wrong_elements) >
-      kMuchLarger * static_cast<double>(earlier.wrong_elements))
+  if (wrong_outputs > earlier.wrong_outputs || has_grown(wrong_elements, earlier.wrong_elements))
     return true;
-  // Which elements are wrong depends on the rule and the processor, and so does the largest error.
-  const bool is_far_larger = largest_error > kMuchLarger * kMuchLarger * earlier.largest_error;
-  if (is_computed != earlier.is_computed || !has_same_terms) return is_far_larger;
   if (ratio > 0 && earlier.ratio == 0 && earlier.largest_error == 0) return true;
-  // An element with next to no allowance, such as a zero, sets a ratio that no other can pass.
-  return ratio > kMuchLarger * std::max(earlier.ratio, 1.0) ||
-         (is_far_larger && ratio > kMuchLarger) ||
-         (wrong_elements > 0 && largest_error > kMuchLarger * earlier.largest_error);
+  // Which elements are barely over their allowance depends on the processor, and a large one that
+  // slips over brings a large absolute error with it.
+  const bool is_barely_over = wrong_elements == 0 && !has_grown(ratio, 1);
+  if (is_barely_over) return false;
+  if (has_grown(largest_error, earlier.largest_error)) return true;
+  if (is_computed != earlier.is_computed || !has_same_terms) return false;
+  // The count tells where one element already has the largest error that zeros would give.
+  return has_grown(ratio, std::max(earlier.ratio, 1.0)) ||
+         (earlier.elements_over > 0 && has_grown(elements_far_over, earlier.elements_over));
 }
 
 std::optional<ErrorSize> error_size_of(const std::vector<Difference>& differences,
@@ -54,6 +70,8 @@ std::optional<ErrorSize> error_size_of(const std::vector<Difference>& difference
     }
     if (std::isfinite(difference.elements->worst_ratio)) {
       size.ratio = std::max(size.ratio, difference.elements->worst_ratio);
+      size.elements_over += difference.elements->wrong;
+      size.elements_far_over += count_far_over(*difference.elements);
     } else {
       size.wrong_elements += difference.elements->wrong;
     }

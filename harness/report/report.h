@@ -49,11 +49,10 @@ std::string_view name_of(Doubt doubt);
 template <class Enum>
 Enum enum_named(std::string_view name);
 
-inline constexpr const char* kFromCommandLine = "The command line sets it.";
-
 struct ToleranceOverride {
   Tolerance tolerance;
   std::string reason;
+  bool is_from_command_line = false;  // It then holds for the whole run.
 };
 
 // One input of an op, by its name in the op's schema.
@@ -130,7 +129,7 @@ struct Result {
 
   bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
   bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }
-  bool has_override() const { return tolerance && tolerance->reason != kFromCommandLine; }
+  bool has_override() const { return tolerance && !tolerance->is_from_command_line; }
   bool differs() const { return parity == Parity::Differ && !is_reference_at_fault; }
   bool lacks_comparison() const { return doubt > Doubt::IsReference; }
   // Whether it needs no entry among the known failures.

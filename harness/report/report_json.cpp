@@ -98,6 +98,7 @@ void fields(auto& io, Is<ToleranceOverride> auto& custom) {
   io.required("rtol", custom.tolerance.relative);
   io.required("atol", custom.tolerance.absolute);
   io.always("reason", custom.reason);
+  io.if_any("command_line", custom.is_from_command_line);
 }
 
 // The verdict stands apart, as the result's "gradient".

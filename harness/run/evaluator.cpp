@@ -94,7 +94,7 @@ Rules Evaluator::rules_for(size_t backend, const Case& test, Result& blank) cons
   if (backend < plan_.backends.size())
     blank.tolerance = plan_.backends[backend].expectations.tolerance(blank, own.info.device.name);
   if (!blank.tolerance && plan_.fixed_tolerance)
-    blank.tolerance = {*plan_.fixed_tolerance, kFromCommandLine};
+    blank.tolerance = {*plan_.fixed_tolerance, "The command line sets it.", true};
   if (blank.tolerance) {
     accuracy = {.is_exact = accuracy.is_exact, .custom = blank.tolerance->tolerance};
   } else if (accuracy.is_computed) {

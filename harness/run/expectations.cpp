@@ -46,11 +46,16 @@ bool is_there(const fs::path& path) {
   return exists;
 }
 
-// For the same failure: its size is noted if that is missing, or has shrunk by much.
+// For the same failure: its size is noted if that is missing in whole or in part, is from the other
+// rule, or has shrunk.
 bool needs_new_size(const KnownFailure& entry, const Result& result) {
   const std::optional<ErrorSize> size = error_size_of(result);
-  return size &&
-         (!entry.size || (entry.is_computed == result.is_computed && entry.size->dwarfs(*size)));
+  if (!size) return false;
+  if (!entry.size || entry.lacks_size_for(result) || entry.is_computed != result.is_computed)
+    return true;
+  ErrorSize listed = *entry.size;
+  listed.elements_far_over = listed.elements_over;
+  return (listed.elements_over == 0 && size->elements_over > 0) || listed.dwarfs(*size);
 }
 
 std::string first_reason(const Result& result, const std::string& given) {
@@ -157,7 +162,10 @@ void Expectations::judge(Result& result, const std::string& device) const {
     result.reason = str(file, " lists it with another message: ", group->message);
   } else if (entry.is_dwarfed_by(result)) {
     result.reason = str(file, " lists it at ", entry.size->text(),
-                        ", and it is far worse: ", error_size_of(result)->text());
+                        ", and it has grown: ", error_size_of(result)->text());
+  } else if (entry.lacks_size_for(result)) {
+    result.reason = str(file, " lists it with no size, and it is ", error_size_of(result)->text(),
+                        ": if that is the known failure, record it with --update-expected");
   } else if (!entry.has_reason()) {
     result.reason = str("its entry in ", file, " needs a reason");
   } else {
@@ -182,8 +190,7 @@ bool Expectations::update_groups(const Result& result, const std::string& device
     const KnownFailure entry = group.entry_for(result);
     if (!group.selects(result) || is_silent(entry, result)) continue;
     if (group.covers(result) && !entry.is_dwarfed_by(result)) {
-      if (needs_new_size(entry, result) && entry.is_computed == result.is_computed)
-        group.sizes[result.case_id] = *error_size_of(result);
+      if (needs_new_size(entry, result)) group.record_size(result, *error_size_of(result));
       if (!entry.has_reason()) group.failure.reason = reason;
     } else if (result.is_clean() || group.covers(result) || group.cases) {
       group.release(result);
@@ -213,6 +220,7 @@ void Expectations::update(const Result& result, const std::string& device,
       entry->size = error_size_of(result);
       entry->is_computed = result.is_computed;
     }
+    entry->cause = listed_cause_of(result);
     if (!entry->has_reason()) entry->reason = first_reason(result, reason);
     return;
   }

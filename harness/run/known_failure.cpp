@@ -1,6 +1,7 @@
 #include "run/known_failure.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "cases/discover.h"
 #include "report/message_pattern.h"
@@ -28,6 +29,11 @@ bool names(const std::string& listed, const Result& result) {
          (listed.starts_with('/') ? result.path == listed : result.path.ends_with("/" + listed));
 }
 
+std::optional<Cause> listed_cause_of(const Result& result) {
+  const bool lacks_storage = result.verdict == Verdict::Unsupported && !result.needs.empty();
+  return lacks_storage ? Cause::Narrowing : result.cause;
+}
+
 bool is_glob(const std::string& id) { return id.find_first_of("*?[") != std::string::npos; }
 
 bool Entry::has_reason() const {
@@ -38,13 +44,14 @@ void KnownFailure::describe(const Result& result) {
   size = error_size_of(result);
   is_computed = result.is_computed;
   verdict = result.verdict;
-  cause = result.cause;
+  cause = listed_cause_of(result);
   doubt = result.doubt;
   is_about_gradient = result.has_gradient_mismatch();
 }
 
 bool KnownFailure::covers(const Result& result) const {
-  return !result.is_clean() && verdict == result.verdict && cause == result.cause &&
+  return !result.is_clean() && verdict == result.verdict &&
+         (cause == result.cause || cause == listed_cause_of(result)) &&
          (!doubt || doubt == result.doubt) && is_about_gradient == result.has_gradient_mismatch();
 }
 
@@ -54,9 +61,12 @@ bool KnownFailure::is_silent_on(const Result& result) const {
   return result.is_clean() && ((is_about_gradient && !result.gradient) || is_of_other_rule);
 }
 
-bool KnownFailure::is_for_want_of_storage() const {
-  return cause == Cause::Narrowing ||
-         (verdict == Verdict::Unsupported && reason.find(kBitsAreLost) != std::string::npos);
+bool KnownFailure::lacks_size_for(const Result& result) const {
+  const std::optional<ErrorSize> now = error_size_of(result);
+  if (!now || !now->has_wrong_values()) return false;
+  if (!size) return true;
+  const bool needs_largest = is_computed != result.is_computed || now->wrong_elements > 0;
+  return needs_largest && std::isinf(size->largest_error) && std::isnormal(now->largest_error);
 }
 
 bool KnownFailure::is_dwarfed_by(const Result& result) const {
@@ -80,9 +90,21 @@ bool KnownGroup::attracts(const Result& result) const {
 KnownFailure KnownGroup::entry_for(const Result& result) const {
   KnownFailure entry = failure;
   for (const auto& [id, size] : sizes) {
-    if (names(id, result)) entry.size = size;
+    if (!names(id, result)) continue;
+    entry.size = size;
+    entry.is_computed = size.is_computed;
   }
   return entry;
+}
+
+void KnownGroup::record_size(const Result& result, const ErrorSize& size) {
+  bool is_listed = false;
+  for (auto& [id, earlier] : sizes) {
+    if (!names(id, result)) continue;
+    earlier = size;
+    is_listed = true;
+  }
+  if (!is_listed) sizes[result.case_id] = size;
 }
 
 void KnownGroup::release(const Result& result) {

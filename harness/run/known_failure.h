@@ -26,7 +26,7 @@ struct KnownFailure : Entry {
   std::optional<Doubt> doubt;  // Empty for any.
   // It stands for a gradient mismatch, and so says nothing about a run without --grad.
   bool is_about_gradient = false;
-  // Empty in a file that release 0.1 wrote.
+  // Empty where a person wrote the entry, until --update-expected has seen the failure.
   std::optional<ErrorSize> size;
   // Computed bounds found it. A mismatch under one rule says nothing about a pass under the other.
   bool is_computed = false;
@@ -34,9 +34,11 @@ struct KnownFailure : Entry {
   // Takes on all of the result's failure but a reason.
   void describe(const Result& result);
   bool covers(const Result& result) const;
+  // Whether the result has wrong values, and the entry nothing to hold them against.
+  bool lacks_size_for(const Result& result) const;
   bool is_dwarfed_by(const Result& result) const;
   bool is_silent_on(const Result& result) const;
-  bool is_for_want_of_storage() const;
+  bool is_for_want_of_storage() const { return cause == Cause::Narrowing; }
 };
 
 // One entry for many cases. It selects those that fit all of `cases`, `op` and `type`, and each of
@@ -48,7 +50,7 @@ struct KnownGroup {
   std::string type;
   std::string message;  // A pattern. By itself it selects no case.
   std::vector<std::string> except;
-  std::map<std::string, ErrorSize> sizes;
+  std::map<std::string, ErrorSize> sizes;  // Each under the rule that judged its case.
 
   bool selects(const Result& result) const;
   bool covers(const Result& result) const;
@@ -56,6 +58,7 @@ struct KnownGroup {
   bool attracts(const Result& result) const;
   // What it says of one case.
   KnownFailure entry_for(const Result& result) const;
+  void record_size(const Result& result, const ErrorSize& size);
   // Makes it select the case no more.
   void release(const Result& result);
 };
@@ -63,6 +66,9 @@ struct KnownGroup {
 // An id takes more of its path where another case of the run would share it. An entry written in
 // such a run must still hold when the case runs alone.
 bool names(const std::string& listed, const Result& result);
+
+// The cause that an entry gives. An op that is refused for want of storage has `narrowing`.
+std::optional<Cause> listed_cause_of(const Result& result);
 
 bool is_glob(const std::string& id);
 

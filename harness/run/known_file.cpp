@@ -42,17 +42,28 @@ Entry read_entry(const Json& json, bool has_case) {
 }
 
 ErrorSize read_size(const Json& json, bool is_computed) {
-  check_keys(json, {"ratio", "elements", "outputs", "largest"});
+  check_keys(json, {"ratio", "over", "elements", "outputs", "largest"});
   const auto count = [&](const char* key) {
     return json.contains(key) ? integer_from(json[key], 0, INT64_MAX) : 0;
   };
   const bool has_wrong_values = json.contains("ratio") || json.contains("elements");
-  const ErrorSize size{json.value("ratio", 0.0), is_computed, count("elements"),
-                       json.value("largest", has_wrong_values ? double{INFINITY} : 0),
-                       count("outputs")};
+  const ErrorSize size{
+      json.value("ratio", 0.0), is_computed,
+      count("elements"),        json.value("largest", has_wrong_values ? double{INFINITY} : 0),
+      count("outputs"),         count("over")};
   require(size.ratio >= 0 && size.largest_error >= 0 && !size.is_empty(),
           R"("error" needs a "ratio", "elements" or "outputs" above zero, and nothing negative)");
   return size;
+}
+
+// A group's cases need not share a rule, so a size says which is its own where that differs.
+ErrorSize read_size_in_group(Json json, bool is_group_computed) {
+  require(json.is_object(), R"(each of "errors" must be an object)");
+  const std::string rule = json.value("tolerance", is_group_computed ? "computed" : "fixed");
+  require(rule == "computed" || rule == "fixed",
+          R"(the "tolerance" of a size can only be "computed" or "fixed")");
+  json.erase("tolerance");
+  return read_size(json, rule == "computed");
 }
 
 KnownFailure read_failure(const Json& json, bool has_case) {
@@ -93,7 +104,7 @@ KnownGroup read_group(const Json& json) {
   if (json.contains("type")) check_type_name(group.type);
   const Json sizes = json.value("errors", Json::object());
   for (const auto& [id, size] : sizes.items())
-    group.sizes[id] = read_size(size, group.failure.is_computed);
+    group.sizes[id] = read_size_in_group(size, group.failure.is_computed);
   return group;
 }
 
@@ -112,6 +123,7 @@ Json size_json(const ErrorSize& size) {
   const auto brief = [](double value) { return std::stod(str(std::setprecision(3), value)); };
   Json json = Json::object();
   if (size.ratio > 0) json["ratio"] = brief(size.ratio);
+  if (size.elements_over > 0) json["over"] = size.elements_over;
   if (size.wrong_elements > 0) json["elements"] = size.wrong_elements;
   if (size.wrong_outputs > 0) json["outputs"] = size.wrong_outputs;
   if (std::isnormal(size.largest_error)) json["largest"] = brief(size.largest_error);
@@ -142,7 +154,11 @@ Json group_json(KnownGroup group) {
     json["cases"] = *group.cases;
   }
   if (!group.except.empty()) json["except"] = group.except;
-  for (const auto& [id, size] : group.sizes) json["errors"][id] = size_json(size);
+  for (const auto& [id, size] : group.sizes) {
+    Json& own = json["errors"][id] = size_json(size);
+    if (size.is_computed != group.failure.is_computed)
+      own["tolerance"] = size.is_computed ? "computed" : "fixed";
+  }
   return json;
 }
 

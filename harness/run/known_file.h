@@ -15,7 +15,7 @@ struct KnownFile {
 // Throws UsageError.
 KnownFile read_known_file(const fs::path& path);
 
-// In schema 1, which release 0.1 reads too, unless it has a group.
+// In schema 1, unless it has a group.
 std::string known_file_text(KnownFile file);
 
 }  // namespace parity

@@ -55,11 +55,6 @@ class Diagnosis {
   void look_for_narrowing() {
     const bool has_failed =
         result_.verdict == Verdict::Mismatch || result_.verdict == Verdict::Error;
-    if (result_.verdict == Verdict::Unsupported && result_.message.ends_with(kBitsAreLost)) {
-      std::ranges::copy_if(std::array{DType::Int64, DType::Float64},
-                           std::back_inserter(result_.needs),
-                           [&](DType type) { return run_.rules.storage.narrows(type); });
-    }
     if (!has_failed && !result_.ran_well()) return;
     std::unique_ptr<Interpreter> wide;
     try {

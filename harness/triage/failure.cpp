@@ -10,6 +10,14 @@ std::string one_line(std::string text) {
   return text;
 }
 
+// An op holds bits in a uint64, whose storage a user chooses along with that of int64.
+std::vector<DType> needs_of(const LostBits& lost) {
+  std::vector<DType> types = lost.narrowed;
+  std::ranges::replace(types, DType::UInt64, DType::Int64);
+  std::ranges::sort(types);
+  return types;
+}
+
 }  // namespace
 
 void record_failure(const std::exception& error, Result& result) {
@@ -17,6 +25,7 @@ void record_failure(const std::exception& error, Result& result) {
   result.message = one_line(error.what());
   if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) result.message = "out of memory";
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) result.verdict = Verdict::Unsupported;
+  if (const auto* lost = dynamic_cast<const LostBits*>(&error)) result.needs = needs_of(*lost);
   if (dynamic_cast<const Invalid*>(&error) != nullptr) result.verdict = Verdict::Invalid;
   if (const auto* late = dynamic_cast<const Timeout*>(&error)) {
     result.verdict = Verdict::Timeout;
