@@ -84,7 +84,7 @@ install(DIRECTORY docs DESTINATION share/doc/onnx-parity)
 install(DIRECTORY backends/examples DESTINATION share/doc/onnx-parity PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY reports DESTINATION share/doc/onnx-parity MESSAGE_NEVER
   REGEX "/(latest|runs)$" EXCLUDE)
-file(GLOB notices README.md CONTRIBUTING.md LICENSE*)
+file(GLOB notices README.md CHANGELOG.md CONTRIBUTING.md LICENSE*)
 install(FILES ${notices} DESTINATION share/doc/onnx-parity)
 
 # The packages whose code or data the install holds. Each has a folder in PREFIX/share/licenses.

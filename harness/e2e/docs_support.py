@@ -1,6 +1,6 @@
 """Reading the manual's pages, and following them in a stand-in for a checkout.
 
-docs/testing.md says how a page marks its commands, their output and the files that they need.
+docs/contributing/testing.md says how a page marks its commands, their output and their files.
 """
 
 import re
@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from external_support import cached
 from support import BUILD, PROGRAM, ROOT, environment
 
-PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
+MANUAL = sorted(str(path.relative_to(ROOT)) for path in ROOT.glob("docs/**/*.md"))
+PAGES = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", *MANUAL]
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.M | re.S)
 SHELL = ("sh", "console")
 

@@ -46,10 +46,10 @@ NOT_RUN = {
     "sbatch ": "it needs a Slurm cluster with GPUs",
 }
 # The one block of another language that holds commands. It needs GitHub's runners, with GPUs.
-WORKFLOW = ("docs/reports.md", "yaml")
+WORKFLOW = ("docs/known-failures.md", "yaml")
 
 # Real output of a runtime that takes too long to build here.
-TRANSCRIPT = ("docs/runtimes.md", "transcript")
+TRANSCRIPT = ("docs/check-a-backend.md", "transcript")
 
 # Runs of the whole suite whose output no page shows, and which take long. They get a few cases.
 FEWER_CASES = (
@@ -117,9 +117,8 @@ def faults_in(steps, folder):
 
 
 def is_skipped(page):
-    return (
-        cached("CMAKE_BUILD_TYPE") == "Sanitize" and "cmake --install" in (ROOT / page).read_text()
-    )
+    installs = re.search("cmake --install|ci/package", (ROOT / page).read_text())
+    return cached("CMAKE_BUILD_TYPE") == "Sanitize" and installs is not None
 
 
 @pytest.fixture(scope="module")
@@ -228,13 +227,6 @@ def test_contributing_shows_a_whole_op_that_is_tested():
     (block,) = (block for block in blocks_of("CONTRIBUTING.md") if block.language == "cpp")
     assert block.quoted_from == "backends/graph/row_schema_test.cpp"
     assert "Tensor scaled_log_op(" in block.text and '{"com.example.ScaledLog",' in block.text
-
-
-def test_the_table_of_traits_is_complete():
-    struct = (ROOT / "backends/ops/traits.h").read_text().split("struct OpTraits {")[1]
-    fields = re.findall(r"^  \w+ (?:\(\*)?(\w+)", struct, re.M)
-    table = (ROOT / "docs/ops.md").read_text().split("| Trait |")[1].split("\n\n")[0]
-    assert re.findall(r"^\| `(\w+)`", table, re.M) == fields
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -72,7 +72,7 @@ def test_every_op_has_a_node_and_is_in_the_manual():
     code = "".join(path.read_text() for path in (ROOT / "backends/ops/microsoft").glob("*.cpp"))
     ops = {"SimplifiedLayerNormalization", *re.findall(r'"com\.microsoft\.(\w+)"', code)}
     assert ops == {node.op for node in NODES.values()}
-    assert ops <= set(re.findall(r"`(\w+)`", (ROOT / "docs/onnxruntime-ops.md").read_text()))
+    assert ops <= set(re.findall(r"`(\w+)`", (ROOT / "docs/ops.md").read_text()))
 
 
 def test_gradients(parity, tmp_path):

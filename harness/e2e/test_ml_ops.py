@@ -28,7 +28,7 @@ class Case:
     # The second source, where ONNX's evaluator lacks the op or departs from its text.
     formula: list[Any] | None = None
     version: int = 3
-    # Where ONNX Runtime cannot be a source, and why. docs/ml-ops.md lists these.
+    # Where ONNX Runtime cannot be a source, and why. docs/ops.md lists these.
     excuse: str = ""
 
     def model(self):

@@ -94,7 +94,7 @@ def test_the_published_matrix_is_current(parity, run, on_swiftshader):
 
 def test_only_the_documented_ops_work_on_the_host(run, random_results):
     measured = {op for result in run.results + random_results for op in result.get("host_ops", [])}
-    assert measured == first_column("ops.md", "Host ops")
+    assert measured == first_column("contributing/op-choices.md", "Host ops")
 
 
 def test_every_op_of_the_default_domain_has_a_case(run, random_results):
@@ -117,4 +117,5 @@ def test_every_differentiable_input_has_a_passing_case_or_a_reason(run, backend)
         if result["backend"] == backend and result["gradient"] == "pass"
         for use in result["gradient_check"].get("checked", [])
     }
-    assert marked - checked == first_column("gradients.md", "Inputs with no passing case")
+    excused = first_column("contributing/testing.md", "Inputs with no passing case")
+    assert marked - checked == excused
