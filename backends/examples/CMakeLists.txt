@@ -1,4 +1,4 @@
-# A project of its own, as a backend's would be. docs/adding-a-backend.md walks through it.
+# A project of its own, as a backend's would be. docs/add-a-backend.md walks through it.
 cmake_minimum_required(VERSION 3.25)
 project(OnnxParityExamples LANGUAGES C CXX)
 enable_testing()

@@ -7,7 +7,7 @@
 
 namespace parity {
 
-// Checks one case's gradients. docs/gradients.md has the method and the thresholds.
+// Checks one case's gradients. docs/contributing/method.md has the method and the thresholds.
 class GradientCheck {
  public:
   // Does the part that all backends share, on `autodiff_cpu`: its gradients against finite

@@ -44,8 +44,8 @@ int device_number(std::string_view text) {
   const std::string nearest =
       spec == "ort" ? "onnxruntime" : nearest_name(spec.substr(0, colon), specs);
   fail("there is no such backend. ",
-       nearest.empty() ? "`onnx-parity backends` lists them, and docs/runtimes.md says how to add "
-                         "outside runtimes"
+       nearest.empty() ? "`onnx-parity backends` lists them, and docs/check-a-backend.md says how "
+                         "to add outside runtimes"
                        : str("Did you mean \"", nearest, rest, "\"?"));
 }
 

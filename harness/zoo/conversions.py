@@ -1,4 +1,4 @@
-"""Measures `onnx-parity compare` on converted models with known answers. See docs/zoo.md."""
+"""Measures `onnx-parity compare` on conversions with known answers: docs/contributing/zoo.md."""
 
 import argparse
 import logging

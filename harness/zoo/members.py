@@ -39,7 +39,7 @@ class Member:
     # One of those in harness/benchmarks/planted_fault.py.
     fault: str = "scale"
     dims: dict[str, int] = field(default_factory=dict)
-    # An op in which ONNX Runtime has been shown to be inaccurate, as docs/zoo.md tells.
+    # An op in which ONNX Runtime has been shown to be inaccurate. See docs/contributing/zoo.md.
     differs_at: str = ""
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False

@@ -149,7 +149,7 @@ def smollm2_q4(path: Path) -> None:
         "-e",
         "cpu",
     ]
-    # Its default lets a runtime hold activations in 8 bits. docs/zoo.md tells what that gives.
+    # Its default lets a runtime hold activations in 8 bits. See docs/contributing/zoo.md.
     extras = ["hf_token=false", "int4_accuracy_level=1"]
     command = [sys.executable, builder, *options, "--extra_options", *extras]
     subprocess.run([str(word) for word in command], check=True)

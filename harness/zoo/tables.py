@@ -63,13 +63,13 @@ def machine() -> str:
 def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
     return f"""# Model zoo
 
-`ci/zoo --publish` wrote this page, and [Zoo](../docs/zoo.md) describes the checks. The reference is
-ONNX Runtime {version("onnxruntime")}, and the machine has {machine()}.
+`ci/zoo --publish` wrote this page, and [Zoo](../docs/contributing/zoo.md) describes the checks.
+The reference is ONNX Runtime {version("onnxruntime")}, and the machine has {machine()}.
 
 Seconds are the wall time of one command, run once. A comparison includes the reference, the
 computed bounds and both backends on two sets of inputs. MiB is the peak resident memory of the
-command's largest process. Bits are the [correct bits](../docs/bounds.md#correct-bits) of the least
-accurate output. {note}
+command's largest process. Bits are the [correct bits](../docs/verdicts.md#correct-bits) of the
+least accurate output. {note}
 
 {table(["Model", "Is"], ([member.name, member.about] for member in MEMBERS))}
 

@@ -1,4 +1,4 @@
-"""Runs models that people ship against ONNX Runtime. See docs/zoo.md."""
+"""Runs models that people ship against ONNX Runtime. See docs/contributing/zoo.md."""
 
 import argparse
 import json
