@@ -57,6 +57,7 @@ struct Trace {
 struct Outputs {
   std::vector<HostValue> values;  // In the graph's order, and in the backend's storage types.
   std::optional<Trace> trace;     // External backends have none.
+  Feeds inner;                    // Inner tensors that were saved along with the outputs.
 };
 
 // A prepared model. It must not outlive its backend.

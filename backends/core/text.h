@@ -53,4 +53,13 @@ std::string str(const Parts&... parts) {
   return detail::join_text({detail::TextPart(static_cast<detail::Decayed<Parts>>(parts))...});
 }
 
+inline std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
 }  // namespace parity

@@ -21,6 +21,10 @@ enum class Precision : uint8_t {
   Float64,  // Every float is held in f64 and never rounded to its own type.
 };
 
+// How ops divide by a ratio on the host, as for a coordinate. The judge tries the usual float32
+// formulas too, since each settles ties in its own way.
+enum class Division : uint8_t { Exact, ByRoundedRatio, TimesRoundedInverse, TimesInverseOfRounded };
+
 // Where a tensor lives: a set of primitives, with counts of the work that one model has given them.
 // It must outlive its tensors.
 class Workspace {
@@ -50,6 +54,8 @@ class Workspace {
   HostTensor download(const Array& x, DType type);
 
   Activity& activity() { return activity_; }
+
+  Division division = Division::Exact;
 
  private:
   int64_t intern(const std::string& text);

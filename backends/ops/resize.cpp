@@ -17,9 +17,24 @@ struct Scale {
   double numerator = 1;
   double denominator = 1;
   bool rounds = false;
+  Division division = Division::Exact;
 
   double times(double x) const { return x * numerator / denominator; }
-  double undo(double x) const { return rounded_if(rounds, x * denominator / numerator); }
+
+  double undo(double x) const {
+    const auto held = [](double value) { return rounded_if(true, value); };
+    switch (division) {
+      case Division::ByRoundedRatio:
+        return held(x / held(numerator / denominator));
+      case Division::TimesRoundedInverse:
+        return held(x * held(denominator / numerator));
+      case Division::TimesInverseOfRounded:
+        return held(x * held(1 / held(numerator / denominator)));
+      case Division::Exact:
+        break;
+    }
+    return rounded_if(rounds, x * denominator / numerator);
+  }
 };
 
 struct AxisResize {
@@ -45,7 +60,8 @@ double half_pixel_symmetric(double x, const AxisResize& r) {
 }
 
 double align_corners(double x, const AxisResize& r) {
-  return r.to > 1 ? x * (r.from - 1) / (r.to - 1) : 0;
+  return r.to > 1 && r.from > 1 ? Scale{r.to - 1.0, r.from - 1.0, false, r.scale.division}.undo(x)
+                                : 0;
 }
 
 double crop_and_resize(double x, const AxisResize& r) {
@@ -155,7 +171,8 @@ std::vector<double> source_coordinates(const AxisResize& resize, const Method& m
   return sources;
 }
 
-Tensor resize_axis(const Tensor& x, const AxisResize& resize, const Method& method) {
+Tensor resize_axis(const Tensor& x, AxisResize resize, const Method& method) {
+  resize.scale.division = x.workspace().division;
   const std::vector<double> sources = source_coordinates(resize, method);
   if (std::ranges::equal(sources, axis_range(0, resize.from))) return x;
   return (method.filter == Filter::Nearest ? nearest_along : filtered_along)(x, sources, resize,

@@ -114,7 +114,9 @@ const OpFamily kSelection{
     {"NonZero", non_zero_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
     {"Compress", compress_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
     {"TopK", top_k_op, {.data = DataFlow::Moved, .shaping_inputs = {1}}},
-    {"Unique", unique_op, {.data = DataFlow::Moved, .shaping_inputs = {0}}},
+    {"Unique",
+     unique_op,
+     {.data = DataFlow::Moved, .shaping_inputs = {0}, .groups_equal_values = true}},
 };
 
 }  // namespace

@@ -102,6 +102,8 @@ struct OpTraits {
   InputSet type_inputs;
   // The result is undefined when an index repeats.
   bool needs_distinct_indices = false;
+  // It reads its first input on the host, to see which elements are equal.
+  bool groups_equal_values = false;
   ErrorScale error_scale = ErrorScale::Result;
   // Null for an op that never allows one.
   std::optional<CoarseFactor> (*coarse_factor)(Call&) = nullptr;

@@ -21,12 +21,15 @@ endif()
 # of other projects' libraries there cannot shadow the system's.
 set(PARITY_LIBRARY_FOLDER lib/onnx-parity)
 
-# parity_library(NAME): builds parity_NAME from this folder. Headers are included as "folder/file.h".
+# parity_library(NAME): builds parity_NAME from this folder. Headers are included by their
+# path under backends/ or harness/.
 function(parity_library name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
   add_library(parity_${name} STATIC ${sources})
-  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH parent)
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  string(REGEX REPLACE "/.*" "" top "${folder}")
+  set(parent "${PROJECT_SOURCE_DIR}/${top}")
   target_include_directories(parity_${name} PUBLIC "$<BUILD_INTERFACE:${parent}>")
   target_compile_features(parity_${name} PUBLIC cxx_std_20)
   target_compile_options(parity_${name} PRIVATE ${PARITY_COMPILE_OPTIONS})

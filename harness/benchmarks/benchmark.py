@@ -15,7 +15,7 @@ from workloads import LIGHT
 
 
 def time_comparator() -> None:
-    program = BUILD / "harness" / "compare" / "compare_benchmark"
+    program = BUILD / "harness" / "judge" / "elements" / "compare_benchmark"
     seconds, kibibytes = map(float, subprocess.check_output(program).split())
     want = np.arange(1, (64 << 20) + 1).astype(np.float32)
     got = want * np.float32(1.00002)

@@ -4,6 +4,6 @@ find_package(utf8proc CONFIG REQUIRED)
 
 parity_library(cases)
 target_link_libraries(parity_cases
-  PUBLIC parity_compare parity_files parity_graph
+  PUBLIC parity_elements parity_model
   PRIVATE parity_cpu parity_onnx miniz::miniz re2::re2 utf8proc::utf8proc)
 parity_tests(cases parity_cases parity_onnx)

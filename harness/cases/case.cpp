@@ -10,11 +10,10 @@
 #include "cases/model_file.h"
 #include "cases/npz_data.h"
 #include "cases/proto_data.h"
-#include "cases/randomness.h"
 #include "cases/seeded_inputs.h"
 #include "cases/signature.h"
 #include "cases/tolerance_file.h"
-#include "cases/traits.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
@@ -62,12 +61,17 @@ void load_data(const fs::path& folder, Case& loaded) {
   read_json_data(json, loaded);
 }
 
-}  // namespace
-
-bool Case::has_random_outputs() const {
-  return std::ranges::any_of(
-      outputs, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
+// Their expected outputs are made for ONNX's fixed rule, wherever a copy of them lies.
+bool is_of_onnx_suite(const CaseRef& ref, const Model& model) {
+  std::error_code absent;
+  const fs::path bundled = fs::canonical(bundle_folder() / "onnx", absent);
+  const std::string path = ref.path.string();
+  return model.proto->producer_name() == "backend-test" ||
+         (!absent && path.starts_with(bundled.string() + "/")) ||
+         path.find("/onnx/backend/test/data/") != std::string::npos;
 }
+
+}  // namespace
 
 Model load_model(const CaseRef& ref, std::vector<std::string>* warnings) {
   return read_model(fs::is_directory(ref.path) ? choose_model(ref.path) : ref.path, warnings);
@@ -95,12 +99,12 @@ Case load_case(const CaseRef& ref, const InputChoices& choices) {
     if (const auto relative = read_float64_tolerance(ref.path))
       loaded.accuracy.float64_relative = relative;
     loaded.accuracy.is_stored = true;
-    const bool is_from_numpy = std::ranges::any_of(loaded.data_sets, &DataSet::has_numpy_outputs);
-    loaded.accuracy.is_computed =
-        asks_for_computed_tolerance(ref.path).value_or(is_from_numpy && !loaded.accuracy.custom);
+    const bool sets_terms = loaded.accuracy.custom || loaded.accuracy.float64_relative ||
+                            sets_fixed_tolerance(ref.path);
+    loaded.accuracy.is_computed = asks_for_computed_tolerance(ref.path).value_or(
+        !sets_terms && !is_of_onnx_suite(ref, loaded.model));
   }
   for (const DataSet& data : loaded.data_sets) check_inputs(data, loaded.model.proto->graph());
-  loaded.outputs = output_rules(loaded.model, loaded.data_sets);
   return loaded;
 }
 

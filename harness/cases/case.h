@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cases/discover.h"
-#include "compare/compare.h"
 #include "core/backend.h"
+#include "judge/elements/compare.h"
 
 namespace parity {
 
@@ -16,8 +16,6 @@ struct DataSet {
   Feeds inputs;
   // A bare model has none.
   std::optional<std::vector<HostValue>> expected;
-  // They were saved from NumPy, and so most likely come from another framework.
-  bool has_numpy_outputs = false;
   // Of a bare model: the expected outputs that the user gave, by position, and the inputs drawn.
   std::map<size_t, HostValue> given_outputs;
   std::vector<std::string> seeded_inputs;
@@ -33,12 +31,10 @@ struct InputChoices {
 struct Case {
   Model model;
   std::vector<DataSet> data_sets;
-  std::vector<OutputRule> outputs;
   Accuracy accuracy;
   std::vector<std::string> warnings;
 
   bool is_bare() const { return !data_sets.front().expected; }
-  bool has_random_outputs() const;
 };
 
 // Throws Invalid, naming the file and the cause. Throws Unsupported for data of a type that the

@@ -1,7 +1,5 @@
 #include "cases/discover.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -225,10 +223,6 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   name_outside_cases(cases, bundle);
   std::ranges::sort(cases, {}, &CaseRef::id);
   return cases;
-}
-
-bool matches_glob(const std::string& text, const std::string& glob) {
-  return text == glob || fnmatch(glob.c_str(), text.c_str(), 0) == 0;
 }
 
 std::vector<fs::path> model_files_in(const fs::path& folder) {

@@ -25,9 +25,6 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
 // The id that was most likely meant. Empty if none is near.
 std::string nearest_id(const std::string& typed, const std::vector<CaseRef>& cases);
 
-// `*` crosses '/'.
-bool matches_glob(const std::string& text, const std::string& glob);
-
 // What a case's folder holds, each in natural order. A data set is a folder or a .npz file.
 std::vector<fs::path> model_files_in(const fs::path& folder);
 std::vector<fs::path> data_sets_in(const fs::path& folder);

@@ -29,7 +29,7 @@ void clear_earlier_export(const fs::path& folder, const CaseRef& ref) {
     require<UsageError>(!fs::exists(folder / note), (folder / note).string(),
                         " is a result: move it away, or choose another --out");
   }
-  std::vector<fs::path> own{folder / "data.json"};
+  std::vector<fs::path> own{folder / "data.json", folder / kTracedModel};
   for (const fs::path& data_set : data_sets) {
     for (const auto& entry : fs::directory_iterator(data_set)) {
       require<UsageError>(

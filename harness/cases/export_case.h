@@ -8,6 +8,9 @@
 // Cases written out for a runtime that runs elsewhere.
 namespace parity {
 
+// Beside an exported model: the same one, with its inner tensors among its outputs.
+inline constexpr const char* kTracedModel = "traced.onnx";
+
 // What export.json, in an exported case's folder, says.
 struct ExportNote {
   fs::path name;  // The case's folder, from the root of the export.

@@ -79,7 +79,7 @@ class Archive {
 DataSet read_npz_data(const fs::path& path, const onnx::GraphProto& graph) {
   return naming_file(path.filename(), [&] {
     Archive archive(path);
-    DataSet data{.name = path.filename().string(), .has_numpy_outputs = true};
+    DataSet data{.name = path.filename().string()};
     const Ports inputs = required_inputs(graph);
     for (HostValue& value : archive.values(inputs, "input")) {
       data.inputs.push_back({inputs[data.inputs.size()]->name(), std::move(value)});

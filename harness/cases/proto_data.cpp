@@ -265,7 +265,6 @@ DataSet read_data_set(const fs::path& folder, const onnx::GraphProto& graph) {
   const Ports ports = all_of(graph.output());
   const Feeds outputs = read_values(folder, names, "output", ports, ports);
   data.expected.emplace();
-  data.has_numpy_outputs = is_npy(find_file(folder, "output", 0, names));
   for (size_t i = 0; i < ports.size(); ++i) {
     // A graph may return one value twice, and then each file counts.
     const auto& name = ports[i]->name();

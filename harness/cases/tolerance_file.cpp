@@ -49,9 +49,7 @@ Tolerance from_config(const std::string& text, Tolerance tolerance) {
   return checked(tolerance);
 }
 
-}  // namespace
-
-std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance& usual) {
+Tolerance terms_in(const fs::path& folder, const Tolerance& usual) {
   // A broken link is there, and cannot be read.
   const auto is_there = [](const fs::path& path) { return fs::exists(fs::symlink_status(path)); };
   Tolerance tolerance = usual;
@@ -60,7 +58,21 @@ std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance&
         naming_file(config.filename(), [&] { return from_config(read_text(config), usual); });
   }
   if (is_there(folder / "data.json")) tolerance = from_data_json(folder / "data.json", tolerance);
+  return tolerance;
+}
+
+}  // namespace
+
+std::optional<Tolerance> read_tolerance(const fs::path& folder, const Tolerance& usual) {
+  const Tolerance tolerance = terms_in(folder, usual);
   return tolerance == usual || tolerance == Tolerance() ? std::nullopt : std::optional(tolerance);
+}
+
+bool sets_fixed_tolerance(const fs::path& folder) {
+  // No file can hold this, so it shows whether one sets either term.
+  constexpr Tolerance kUnset{std::numeric_limits<double>::max(),
+                             std::numeric_limits<double>::max()};
+  return terms_in(folder, kUnset) != kUnset;
 }
 
 std::optional<bool> asks_for_computed_tolerance(const fs::path& folder) {
@@ -77,9 +89,10 @@ void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tol
                      bool is_computed, std::optional<double> float64_relative) {
   Json json = Json::object();
   if (tolerance) json = {{"rtol", tolerance->relative}, {"atol", tolerance->absolute}};
-  if (is_computed) json["tolerance"] = "computed";
+  if (is_computed || (!tolerance && !float64_relative))
+    json["tolerance"] = is_computed ? "computed" : "onnx";
   if (float64_relative) json["float64_rtol"] = *float64_relative;
-  if (!json.empty()) write_file(folder / "data.json", to_text(json) + "\n");
+  write_file(folder / "data.json", to_text(json) + "\n");
 }
 
 std::optional<double> read_float64_tolerance(const fs::path& folder) {

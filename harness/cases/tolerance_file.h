@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "compare/tolerance.h"
 #include "files/files.h"
+#include "judge/elements/tolerance.h"
 
 // A tolerance that a case's folder brings with it.
 namespace parity {
@@ -18,5 +18,8 @@ void write_tolerance(const fs::path& folder, const std::optional<Tolerance>& tol
 
 // Accuracy::float64_relative, which is "float64_rtol" in data.json. Reading throws Invalid.
 std::optional<double> read_float64_tolerance(const fs::path& folder);
+
+// Whether the folder sets a relative or an absolute term, even to ONNX's own.
+bool sets_fixed_tolerance(const fs::path& folder);
 
 }  // namespace parity

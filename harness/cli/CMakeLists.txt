@@ -7,7 +7,7 @@ set_target_properties(onnx-parity PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT
 target_compile_options(onnx-parity PRIVATE ${PARITY_COMPILE_OPTIONS})
 target_compile_definitions(onnx-parity PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(onnx-parity
-  PRIVATE parity_conversion parity_cpu parity_hunt parity_run CLI11::CLI11 indicators::indicators)
+  PRIVATE parity_compare parity_cpu parity_generate parity_hunt parity_triage CLI11::CLI11 indicators::indicators)
 add_executable(OnnxParity::onnx-parity ALIAS onnx-parity)
 if(TARGET parity_onnxruntime)
   add_dependencies(onnx-parity parity_onnxruntime)

@@ -4,8 +4,8 @@
 #include "cli/planning.h"
 #include "report/digest.h"
 #include "report/escape.h"
-#include "run/adapter_check.h"
-#include "run/adapters.h"
+#include "execution/adapter_check.h"
+#include "execution/adapters.h"
 
 namespace parity {
 namespace {

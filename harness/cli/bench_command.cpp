@@ -2,10 +2,10 @@
 #include <iomanip>
 #include <iostream>
 
-#include "bounds/bounds.h"
 #include "cases/model_file.h"
 #include "cli/planning.h"
 #include "cpu/cpu.h"
+#include "judge/bounds/bounds.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -106,7 +106,7 @@ std::string time_backend(const Plan& plan, BackendSpec spec, const Case& test,
 std::string time_bounds(const Plan& plan, const Case& test, const std::function<void()>& on_step) {
   set_cpu_threads(plan.threads_per_job);
   const double time = milliseconds_of(
-      [&] { compute_bounds(test.model, test.data_sets.front().inputs, {}, on_step); });
+      [&] { BoundsSearch(test.model, test.data_sets.front().inputs, {}, on_step).finish(); });
   return str("Computing the bounds on one set of inputs takes ", std::fixed, std::setprecision(2),
              time, " ms.");
 }

@@ -122,7 +122,7 @@ int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
 int backends_command(const RunArguments& arguments);
 int list_command(const RunArguments& arguments);
-int export_command(const RunArguments& arguments);
+int export_command(const RunArguments& arguments, bool writes_traced_model);
 int scoreboard_command(const RunArguments& arguments);
 
 // A run's folder stands for its report.json.

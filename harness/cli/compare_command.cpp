@@ -3,7 +3,7 @@
 #include "cli/planning.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
-#include "conversion/compare_models.h"
+#include "commands/compare/compare_models.h"
 #include "core/progress.h"
 #include "report/escape.h"
 #include "report/forms.h"
@@ -18,14 +18,12 @@ CaseRef one_model(const fs::path& path) {
   return found.front();
 }
 
-std::vector<conversion::Threshold> thresholds_in(const CompareArguments& arguments) {
-  using conversion::Measure;
-  std::vector<conversion::Threshold> thresholds;
+std::vector<Threshold> thresholds_in(const CompareArguments& arguments) {
+  std::vector<Threshold> thresholds;
   for (const auto& [measure, texts] : {std::pair(Measure::Sqnr, arguments.least_sqnrs),
                                        std::pair(Measure::Cosine, arguments.least_cosines),
                                        std::pair(Measure::TopK, arguments.least_top_ks)}) {
-    for (const std::string& text : texts)
-      thresholds.push_back(conversion::Threshold::parse(measure, text));
+    for (const std::string& text : texts) thresholds.push_back(Threshold::parse(measure, text));
   }
   return thresholds;
 }
@@ -54,8 +52,7 @@ int compare_command(const CompareArguments& arguments) {
     listen_to_progress({});
   }
   report.flags = result_flags(run);
-  for (const conversion::Threshold& threshold : request.thresholds)
-    report.flags.push_back(threshold.flag());
+  for (const Threshold& threshold : request.thresholds) report.flags.push_back(threshold.flag());
   if (arguments.top_k != CompareArguments{}.top_k)
     report.flags.push_back(str("--top-k=", arguments.top_k));
   report.version = ONNX_PARITY_VERSION;

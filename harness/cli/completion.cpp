@@ -10,12 +10,12 @@
 #include <sstream>
 
 #include "cases/discover.h"
-#include "cases/facts.h"
+#include "model/facts.h"
 #include "cli/commands.h"
 #include "core/suggestion.h"
 #include "report/escape.h"
-#include "run/registry.h"
-#include "run/run.h"
+#include "execution/registry.h"
+#include "commands/run/run.h"
 
 namespace parity {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "cases/export_case.h"
 #include "cli/planning.h"
+#include "diagnosis/exposure.h"
 #include "report/digest.h"
 #include "report/escape.h"
 
@@ -20,9 +21,32 @@ void check_distinct_folders(const std::vector<CaseRef>& cases) {
   }
 }
 
+void write_traced_model(const Case& test, const fs::path& path) {
+  std::vector<Feeds> runs;
+  runs.reserve(test.data_sets.size());
+  for (const DataSet& data : test.data_sets) runs.push_back(data.inputs);
+  Panel panel({onnxruntime_seat()}, start_backend);
+  try {
+    Walker walker({test.model, runs.front()},
+                  {[&]() -> Backend& { return *panel.outsider().backend; }});
+    const Survey survey(walker, runs, {}, false);
+    const Exposer exposer(walker, survey, false);
+    std::vector<onnx::ValueInfoProto> ports;
+    for (const std::string& name : exposer.every_tensor()) ports.push_back(survey.port(name));
+    write_file(path, exposing(test.model, ports).proto->SerializeAsString());
+  } catch (const UsageError&) {
+    throw;
+  } catch (const Error& error) {
+    std::cerr << printable(
+                     str(path.string(),
+                         " is not written, since cpu cannot follow the model: ", error.what()))
+              << '\n';
+  }
+}
+
 }  // namespace
 
-int export_command(const RunArguments& arguments) {
+int export_command(const RunArguments& arguments, bool writes_traced_model) {
   const Plan plan = make_plan(arguments);
   check_distinct_folders(plan.cases);
   size_t written = 0;
@@ -34,6 +58,8 @@ int export_command(const RunArguments& arguments) {
     try {
       const Case test = load_case(ref, plan.inputs);
       export_case(ref, test, arguments.out);
+      if (writes_traced_model)
+        write_traced_model(test, arguments.out / export_name(ref) / kTracedModel);
       ++written;
       if (std::ranges::any_of(test.data_sets,
                               [](const DataSet& data) { return !data.given_outputs.empty(); })) {

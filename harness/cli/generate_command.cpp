@@ -3,7 +3,7 @@
 
 #include "cli/pattern_choice.h"
 #include "cli/planning.h"
-#include "generate/generate.h"
+#include "commands/generate/generate.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -11,7 +11,7 @@ namespace {
 
 void aim_at_optimizers(Generation& generation, const PatternArguments& patterns) {
   generation.draw_graph = [library = chosen_patterns(patterns, generation.filters, generation.out)](
-                              Random& random) { return draw_graph(library, random).drawn(); };
+                              Random& random) { return draw_graph(library, random); };
   // Otherwise the graphs that its optimiser gets wrong would be the very ones set aside. The user's
   // own option comes later, and wins.
   for (BackendSpec& oracle : generation.oracles) {

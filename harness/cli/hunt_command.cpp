@@ -4,27 +4,26 @@
 #include "cli/planning.h"
 #include "cli/progress.h"
 #include "cli/stop_signal.h"
-#include "generate/oracles.h"
-#include "hunt/hunt.h"
-#include "hunt/known_findings.h"
+#include "commands/hunt/hunt.h"
+#include "commands/hunt/known_findings.h"
+#include "commands/hunt/ruling.h"
+#include "execution/adapters.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/report_json.h"
-#include "run/adapters.h"
 
 namespace parity {
 namespace {
 
-std::vector<WitnessChoice> default_witnesses(const BackendSpec& backend) {
-  std::vector<WitnessChoice> witnesses{
-      {{"onnxruntime-unoptimized", "onnxruntime", {{"optimization", "none"}}}}};
+std::vector<Seat> default_witnesses(const BackendSpec& backend) {
+  std::vector<Seat> witnesses{{onnxruntime_seat("onnxruntime-unoptimized").spec}};
   const bool is_rewriter = std::ranges::any_of(known_adapters(), [&](const Adapter& adapter) {
     return adapter.is_rewriter && adapter.backend.name == backend.spec;
   });
   // ONNX Runtime runs what a rewriter makes. Unless it gets the given model right, the fault may be
   // its own.
-  if (!is_rewriter) witnesses.push_back({evaluator_spec(), true});
+  if (!is_rewriter) witnesses.push_back(evaluator_seat());
   return witnesses;
 }
 
@@ -58,6 +57,7 @@ Hunt make_hunt(const HuntArguments& arguments) {
   apply_precisions(run.precisions, hunt.plan);
   for (size_t i = 1; i <= arguments.witnesses.size(); ++i) hunt.witnesses.push_back({specs[i]});
   if (hunt.witnesses.empty()) hunt.witnesses = default_witnesses(specs[0]);
+  hunt.witnesses.insert(hunt.witnesses.begin(), cpu_seat());
   hunt.library = chosen_patterns(arguments.patterns, run.choices.filters, run.out);
   return hunt;
 }
@@ -104,8 +104,8 @@ int hunt_command(const HuntArguments& arguments) {
 
   if (!report.is_as_expected()) return kUnexpected;
   const auto& outcomes = report.hunt->outcomes;
-  for (const auto& [outcome, count] : outcomes) require(!outcome.starts_with(fate::kLost), outcome);
-  require(outcomes.contains(fate::kPassed) || outcomes.contains(fate::kFailed),
+  for (const std::string& loss : report.hunt->losses) fail(name_of(Fate::Lost), ": ", loss);
+  require(outcomes.contains(name_of(Fate::Passed)) || outcomes.contains(name_of(Fate::Failed)),
           "no graph passed or failed, so the hunt shows nothing");
   return kAsExpected;
 }

@@ -3,7 +3,7 @@
 #include "cli/planning.h"
 #include "cli/selection.h"
 #include "report/escape.h"
-#include "run/run.h"
+#include "commands/run/run.h"
 
 namespace parity {
 

@@ -345,7 +345,10 @@ int dispatch(int argc, char** argv) {
   export_parser.add_option("--out", exported.out, "Where the cases go.")
       ->type_name("DIR")
       ->required();
-  export_parser.callback([&] { status = export_command(exported); });
+  bool exports_trace = false;
+  export_parser.add_flag("--trace", exports_trace,
+                         "Also write traced.onnx, whose outputs are every inner tensor too.");
+  export_parser.callback([&] { status = export_command(exported, exports_trace); });
 
   RunArguments scoreboard{.out = "reports/scoreboard"};
   CLI::App& scoreboard_parser = *app.add_subcommand(

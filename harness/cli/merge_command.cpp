@@ -1,13 +1,13 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "hunt/known_findings.h"
+#include "commands/hunt/known_findings.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/merge.h"
 #include "report/report_json.h"
-#include "run/registry.h"
-#include "run/update.h"
+#include "execution/registry.h"
+#include "known/update.h"
 
 namespace parity {
 

@@ -7,7 +7,7 @@
 
 #include "cli/planning.h"
 #include "core/suggestion.h"
-#include "graphs/cut_patterns.h"
+#include "draw/graphs/cut_patterns.h"
 #include "report/digest.h"
 #include "report/escape.h"
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "graphs/draw_graph.h"
+#include "draw/graphs/draw_graph.h"
 
 namespace parity {
 

@@ -10,10 +10,10 @@
 #include "cases/model_file.h"
 #include "cases/seeded_inputs.h"
 #include "cli/selection.h"
+#include "commands/run/run.h"
 #include "core/suggestion.h"
+#include "execution/vulkan_storage.h"
 #include "report/escape.h"
-#include "run/run.h"
-#include "run/vulkan_storage.h"
 
 namespace parity {
 namespace {
@@ -162,9 +162,8 @@ Plan make_plan(const RunArguments& arguments) {
         {spec, Expectations(expected, spec.name, family_name(spec, reads_bundled))});
     if (has_wider_storage(spec)) plan.backends.back().expectations.allow_cures();
   }
-  // Its optimisations have bugs of their own.
-  if (!chosen.reference)
-    plan.fallback_reference = {"onnxruntime", "onnxruntime", {{"optimization", "none"}}};
+  plan.panel = {cpu_seat(), onnxruntime_seat(), evaluator_seat()};
+  plan.may_replace_reference = !chosen.reference;
   apply_precisions(arguments.precisions, plan);
   apply_tolerance(arguments, plan);
   const std::vector<CaseRef> found = find_cases(arguments.paths);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "run/plan.h"
+#include "commands/run/plan.h"
 
 // From command-line arguments to a plan. Each of these throws UsageError.
 namespace parity {

@@ -6,7 +6,7 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
-#include "run/run.h"
+#include "commands/run/run.h"
 
 namespace parity {
 namespace {

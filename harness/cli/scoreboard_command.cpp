@@ -7,8 +7,8 @@
 #include "report/forms.h"
 #include "report/report_json.h"
 #include "report/scoreboard.h"
-#include "run/adapters.h"
-#include "run/run.h"
+#include "execution/adapters.h"
+#include "commands/run/run.h"
 
 namespace parity {
 namespace {

@@ -6,7 +6,7 @@
 #include <iostream>
 
 #include "cases/case.h"
-#include "cases/facts.h"
+#include "model/facts.h"
 #include "core/suggestion.h"
 #include "report/escape.h"
 

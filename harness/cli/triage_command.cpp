@@ -4,7 +4,7 @@
 #include "cli/progress.h"
 #include "report/escape.h"
 #include "report/forms.h"
-#include "run/triage_run.h"
+#include "commands/triage/triage.h"
 
 namespace parity {
 

@@ -8,6 +8,7 @@
 #include <list>
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <csignal>
 #include "core/git_lfs.h"
@@ -112,6 +113,10 @@ void check_writable(const fs::path& path) {
 
 fs::path bundle_folder() {
   return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "share" / "onnx-parity";
+}
+
+bool matches_glob(const std::string& text, const std::string& glob) {
+  return text == glob || fnmatch(glob.c_str(), text.c_str(), 0) == 0;
 }
 
 }  // namespace parity

@@ -50,4 +50,7 @@ class FolderLock {
 // The folder that holds the bundled onnx/, models/ and expected/.
 fs::path bundle_folder();
 
+// `*` crosses '/'.
+bool matches_glob(const std::string& text, const std::string& glob);
+
 }  // namespace parity

@@ -3,9 +3,10 @@
 #include <onnx/onnx_pb.h>
 
 #include "cases/case.h"
+#include "execution/registry.h"
 #include "fuzz/mutate_model.h"
 #include "fuzz/support.h"
-#include "run/registry.h"
+#include "judge/randomness.h"
 
 namespace parity {
 namespace {
@@ -35,7 +36,8 @@ void load_and_run(std::string_view bytes) {
   const Case test = load_case({"model", scratch_file("model.onnx", bytes)});
   Budget budget;
   const Outputs outputs = backend->interpret(test.model)->run(test.data_sets[0].inputs, &budget);
-  const Rules rules{test.outputs, test.accuracy, backend->info().storage};
+  const Rules rules{output_rules(test.model, test.data_sets[0].inputs), test.accuracy,
+                    backend->info().storage};
   require<std::logic_error>(compare_outputs(outputs.values, outputs.values, rules).matches(),
                             "an output is not stored as the backend declares");
 }

@@ -15,7 +15,7 @@
 #include "report/forms.h"
 #include "report/merge.h"
 #include "report/report_json.h"
-#include "run/expectations.h"
+#include "known/expectations.h"
 
 namespace parity {
 namespace {

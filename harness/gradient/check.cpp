@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "cases/traits.h"
+#include "model/traits.h"
 #include "gradient/finite_difference.h"
 
 namespace parity {

@@ -36,6 +36,6 @@ configure_file(page.cpp.in page.cpp @ONLY)
 parity_library(report)
 target_sources(parity_report PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/page.cpp")
 target_link_libraries(parity_report
-  PUBLIC parity_compare parity_files
+  PUBLIC parity_elements parity_files
   PRIVATE pugixml::pugixml re2::re2 utf8proc::utf8proc)
 parity_tests(report parity_report pugixml::pugixml)

@@ -3,13 +3,14 @@
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/matrix.h"
+#include "report/sentences.h"
 
 namespace parity {
 namespace {
 
 constexpr const char* kHeadings =
     "op,type,opset,backend,state,passed,passed_on_host,failed,unsupported,unverified,gradient,"
-    "notes,bits";
+    "notes,bits,resolution";
 constexpr const char* kEvery = "all";
 
 // A row may be read far from the rest, so each repeats the report's caveats.
@@ -19,6 +20,12 @@ std::string notes_on(const MatrixCell& cell, std::vector<std::string> notes) {
         str("Tolerance override for ", result->case_id, ": ", override_text(*result->tolerance)));
   }
   return joined(notes, " ");
+}
+
+std::string coarsest_resolution(const MatrixCell& cell) {
+  std::optional<double> coarsest;
+  for (const Result* result : cell.results) coarsest = std::max(coarsest, result->resolution);
+  return coarsest ? resolution_text(*coarsest) : "";
 }
 
 }  // namespace
@@ -37,7 +44,7 @@ std::string matrix_csv(const Report& report) {
             << ',' << cell.passed_on_host << ',' << cell.failed << ',' << cell.unsupported << ','
             << cell.unverified << ',' << (cell.gradients.empty() ? "" : cell.gradient_state())
             << ',' << csv_field(notes_on(cell, notes)) << ',' << (cell.bits ? str(*cell.bits) : "")
-            << "\r\n";
+            << ',' << coarsest_resolution(cell) << "\r\n";
       }
     };
     print(kEvery, kEvery, row.cells);

@@ -63,15 +63,6 @@ std::string counted(size_t count, std::string_view noun) {
   return str(count, " ", noun, count == 1 ? "" : "s");
 }
 
-std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
-  std::string text;
-  for (const std::string& part : parts) {
-    if (&part != parts.data()) text += separator;
-    text += part;
-  }
-  return text;
-}
-
 std::string backend_word(const BackendSpec& backend) {
   return backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
 }

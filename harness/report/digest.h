@@ -13,7 +13,6 @@ namespace parity {
 
 // "1 case", "2 cases".
 std::string counted(size_t count, std::string_view noun);
-std::string joined(const std::vector<std::string>& parts, std::string_view separator);
 // [NAME=]SPEC.
 std::string backend_word(const BackendSpec& backend);
 // "int64 as i32, bool as u32". Empty when every type is stored as itself.

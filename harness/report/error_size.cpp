@@ -64,6 +64,10 @@ std::optional<ErrorSize> error_size_of(const std::vector<Difference>& difference
       size.largest_error = std::max(size.largest_error, element.absolute_error);
   };
   for (const Difference& difference : differences) {
+    if (difference.drift) {
+      size.ratio = std::max(size.ratio, difference.drift->ratio());
+      continue;
+    }
     if (!difference.elements) {
       size.wrong_outputs += difference.cause != Cause::StorageDtype ? 1 : 0;
       continue;

@@ -5,6 +5,7 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
+#include "report/sentences.h"
 
 namespace parity {
 namespace {
@@ -37,6 +38,7 @@ std::vector<std::string> notes_on(const Result& result) {
   if (result.verdict == Verdict::Pass && result.placement == Placement::Host) {
     notes.emplace_back("Passed on the host: the backend did none of the work.");
   }
+  if (result.resolution) notes.push_back("Resolution: " + resolution_text(result));
   if (result.tolerance) notes.push_back("Tolerance override: " + override_text(*result.tolerance));
   for (const std::string& warning : result.warnings) notes.push_back("Warning: " + warning);
   for (std::string& note : notes) note = printable(note);

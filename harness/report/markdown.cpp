@@ -1,11 +1,13 @@
 #include <algorithm>
 #include <sstream>
 
+#include <ranges>
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/markdown_table.h"
 #include "report/matrix.h"
+#include "report/sentences.h"
 
 namespace parity {
 namespace {
@@ -75,6 +77,21 @@ void print_overrides(std::ostream& out, const Report& report) {
   print_table(out, rows);
 }
 
+void print_resolutions(std::ostream& out, const Report& report) {
+  constexpr size_t kMostRows = 10;
+  const std::vector<const Result*> results = by_resolution(report);
+  if (results.empty()) return;
+  std::vector<Row> rows{{"case", "backend", "resolution"}};
+  for (const Result* result : results | std::views::take(kMostRows))
+    rows.push_back({result->case_id, result->backend, resolution_text(*result)});
+  out << "\n## Resolution\n\nThe smallest relative fault in any node that would have been caught"
+      << (results.size() > kMostRows
+              ? str(", for the coarsest ", kMostRows, " of ", results.size(), " passes")
+              : "")
+      << ".\n\n";
+  print_table(out, rows);
+}
+
 void print_group(std::ostream& out, const Report& report, const FailureGroup& group) {
   const Result& smallest = *group.results.front();
   out << "\n### " << markdown(group.title()) << "\n\n";
@@ -118,6 +135,7 @@ std::string matrix_markdown(const Report& report) {
   print_table(out, op_table(report, matrix));
   print_overrides(out, report);
   print_accuracy(out, report, matrix);
+  print_resolutions(out, report);
   print_needs(out, report);
 
   out << "\n## Devices\n\n";
@@ -148,6 +166,7 @@ std::string summary_markdown(const Report& report) {
   if (shown < groups.size()) {
     out << "\nreport.html has " << counted(groups.size() - shown, "more group") << ".\n";
   }
+  print_resolutions(out, report);
   print_overrides(out, report);
   return out.str();
 }

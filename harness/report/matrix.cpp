@@ -4,7 +4,7 @@
 #include <climits>
 #include <set>
 
-#include "compare/bits.h"
+#include "judge/elements/bits.h"
 
 namespace parity {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/closeness.h"
+#include "judge/elements/closeness.h"
 
 // What `compare` found between a model A and its conversion B.
 namespace parity {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "compare/picture.h"
+#include "judge/elements/picture.h"
 
 namespace parity {
 

@@ -6,34 +6,36 @@
 namespace parity {
 namespace {
 
-using Names = std::vector<std::string_view>;
+using EnumNames = std::vector<std::string_view>;
 
 template <class Enum>
-const Names kNames;
+const EnumNames kNames;
 
 template <>
-const Names kNames<Verdict>{"pass",  "mismatch", "unsupported", "error",
+const EnumNames kNames<Verdict>{"pass",  "mismatch", "unsupported", "error",
                             "crash", "timeout",  "invalid",     "unverified"};
 template <>
-const Names kNames<Parity>{"agree", "differ"};
+const EnumNames kNames<Parity>{"agree", "differ"};
 template <>
-const Names kNames<Standing>{"clean", "known-failure", "unexpected", "unexpected-pass"};
+const EnumNames kNames<Standing>{"clean", "known-failure", "unexpected", "unexpected-pass"};
 template <>
-const Names kNames<Placement>{"device", "assisted", "host"};
+const EnumNames kNames<Placement>{"device", "assisted", "host"};
 template <>
-const Names kNames<Cause>{"narrowing", "shape",     "dtype",        "non-finite",
-                          "value",     "precision", "storage-dtype"};
+const EnumNames kNames<Cause>{"narrowing", "shape",     "dtype",        "non-finite",
+                          "value",     "precision", "storage-dtype", "unrepeatable", "leaked-state"};
 template <>
-const Names kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
-                          "non-finite", "insensitive",  "wide-bounds",  "contradiction"};
+const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
+                          "non-finite", "insensitive",  "wide-bounds",  "contradiction", "training", "disputed"};
 template <>
-const Names kNames<MatchedBy>{"name", "structure", "value"};
+const EnumNames kNames<Drift::Kind>{"slope", "mean", "rms"};
 template <>
-const Names kNames<LayerState>{"exact", "rounding", "lossy", "harmless", "fault"};
+const EnumNames kNames<MatchedBy>{"name", "structure", "value"};
 template <>
-const Names kNames<DtypeFault>{"overflow", "underflow", "saturation", "index"};
+const EnumNames kNames<LayerState>{"exact", "rounding", "lossy", "harmless", "fault"};
 template <>
-const Names kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end()};
+const EnumNames kNames<DtypeFault>{"overflow", "underflow", "saturation", "index"};
+template <>
+const EnumNames kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end()};
 
 template <class Enum>
 std::string_view lookup(Enum value) {
@@ -48,13 +50,14 @@ std::string_view name_of(Standing standing) { return lookup(standing); }
 std::string_view name_of(Placement placement) { return lookup(placement); }
 std::string_view name_of(Cause cause) { return lookup(cause); }
 std::string_view name_of(Doubt doubt) { return lookup(doubt); }
+std::string_view name_of(Drift::Kind kind) { return lookup(kind); }
 std::string_view name_of(MatchedBy matched_by) { return lookup(matched_by); }
 std::string_view name_of(LayerState state) { return lookup(state); }
 std::string_view name_of(DtypeFault fault) { return lookup(fault); }
 
 template <class Enum>
 Enum enum_named(std::string_view name) {
-  const Names& names = kNames<Enum>;
+  const EnumNames& names = kNames<Enum>;
   const auto found = std::ranges::find(names, name);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   std::string choices;

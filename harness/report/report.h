@@ -7,34 +7,16 @@
 #include <string_view>
 #include <vector>
 
-#include "compare/compare.h"
-#include "compare/model_facts.h"
 #include "core/backend.h"
+#include "judge/verdict.h"
+#include "model/model_facts.h"
 #include "report/model_comparison.h"
 #include "report/model_view.h"
 
 // The content of report.json. Every other report is a function of it.
 namespace parity {
 
-// clang-format off
-enum class Verdict : uint8_t {
-  Pass, Mismatch, Unsupported, Error, Crash, Timeout, Invalid, Unverified,
-};
-// clang-format on
-
 enum class Parity : uint8_t { Agree, Differ };
-
-// Why a result is `unverified`. The first two are as expected, and the rest must be listed.
-enum class Doubt : uint8_t {
-  Random,
-  IsReference,  // Of a bare model.
-  NoReference,
-  SameCode,
-  NonFinite,
-  Insensitive,  // The outputs do not follow the inputs, or hold nothing.
-  WideBounds,
-  Contradiction,  // The outputs are not what the model declares.
-};
 
 // A result beside its backend's known failures.
 enum class Standing : uint8_t { Clean, KnownFailure, Unexpected, UnexpectedPass };
@@ -45,6 +27,7 @@ std::string_view name_of(Standing standing);
 std::string_view name_of(Placement placement);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Doubt doubt);
+std::string_view name_of(Drift::Kind kind);
 // The reverse, for each of those. Throws on any other name, and lists the right ones.
 template <class Enum>
 Enum enum_named(std::string_view name);
@@ -76,6 +59,14 @@ struct NodeError {
   NodeRef node;
   double own = 0;                   // Run alone on the reference's inputs.
   std::optional<double> inherited;  // Run on the backend's own earlier results.
+};
+
+// How a model's nodes were judged.
+struct Tracing {
+  int64_t nodes = 0;     // That were judged on the backend's own inputs to them.
+  int64_t sessions = 0;  // Beside that of the model as it is.
+  // Some traced run gave the same bits as the model as it is, so the verdicts are that run's own.
+  bool is_tied = false;
 };
 
 // How a hunt came to one of its results.
@@ -113,6 +104,11 @@ struct Result {
   std::optional<double> error_ratio;  // The largest error divided by its allowance.
   bool is_computed = false;           // Computed bounds gave that allowance.
   std::optional<CorrectBits> bits;    // Of the least accurate float output.
+  // The smallest relative fault in any node that would have been caught. Only under computed
+  // bounds, and only where none was.
+  std::optional<double> resolution;
+  std::optional<Tracing> tracing;
+  std::vector<NodeRef> piece;  // The nodes that fail together, where none fails alone.
   std::vector<Difference> differences;
   std::vector<std::string> warnings;
   std::vector<OpUse> ops;
@@ -191,6 +187,7 @@ struct HuntState {
   std::string settings;  // A fingerprint of the patterns, the witnesses and the strictness.
   // The graphs of this shard that are done, by what became of them.
   std::map<std::string, int64_t> outcomes;
+  std::vector<std::string> losses;  // The graphs that onnx-parity itself failed on, and why.
 
   int64_t graphs() const;
 };

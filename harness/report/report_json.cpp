@@ -85,6 +85,18 @@ void fields(auto& io, Is<ElementErrors> auto& errors) {
   io.if_any("largest_relative", errors.largest_relative);
 }
 
+void fields(auto& io, Is<Drift> auto& drift) {
+  io.required("kind", drift.kind);
+  io.required("found", drift.found);
+  io.required("allowed", drift.allowed);
+}
+
+void fields(auto& io, Is<Tracing> auto& tracing) {
+  io.required("nodes", tracing.nodes);
+  io.required("sessions", tracing.sessions);
+  io.required("tied", tracing.is_tied);
+}
+
 void fields(auto& io, Is<Difference> auto& difference) {
   io.always("output", difference.output);
   io.required("cause", difference.cause);
@@ -92,6 +104,7 @@ void fields(auto& io, Is<Difference> auto& difference) {
   io.if_any("type", difference.type);
   io.if_any("storage", difference.storage);
   io.if_any("elements", difference.elements);
+  io.if_any("drift", difference.drift);
 }
 
 void fields(auto& io, Is<ToleranceOverride> auto& custom) {
@@ -228,6 +241,9 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("error_ratio", result.error_ratio);
   io.if_any("computed", result.is_computed);
   io.if_any("bits", result.bits);
+  io.if_any("resolution", result.resolution);
+  io.if_any("tracing", result.tracing);
+  io.if_any("piece", result.piece);
   io.if_any("differences", result.differences);
   io.if_any("gradient_check", result.gradient);
   io.if_any("warnings", result.warnings);
@@ -287,6 +303,7 @@ void fields(auto& io, Is<HuntState> auto& hunt) {
   io.required("seed", hunt.seed);
   io.required("settings", hunt.settings);
   io.required("outcomes", hunt.outcomes);
+  io.if_any("losses", hunt.losses);
 }
 
 // All but the results.

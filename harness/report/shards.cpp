@@ -163,6 +163,7 @@ std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files) {
 
 void add_outcomes(const HuntState& part, HuntState& whole) {
   for (const auto& [outcome, count] : part.outcomes) whole.outcomes[outcome] += count;
+  whole.losses.insert(whole.losses.end(), part.losses.begin(), part.losses.end());
 }
 
 std::set<std::string> case_ids(const Report& report) {

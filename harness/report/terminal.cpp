@@ -2,9 +2,11 @@
 #include <iomanip>
 #include <sstream>
 
+#include <ranges>
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
+#include "report/sentences.h"
 
 namespace parity {
 namespace {
@@ -69,6 +71,18 @@ void print_unverified(std::ostream& out, const Report& report) {
       by_reason[result.message].push_back(&result);
   }
   print_by_reason(out, "Unverified", by_reason);
+}
+
+void print_coarsest_passes(std::ostream& out, const Report& report) {
+  const std::vector<const Result*> results = by_resolution(report);
+  if (!results.empty())
+    out << "\nResolution: the smallest relative fault in any node that would have been caught\n";
+  for (const Result* result : results | std::views::take(kCasesPerGroup))
+    out << "  "
+        << printable(str(result->case_id, "  ", result->backend, "  ", resolution_text(*result)))
+        << '\n';
+  if (results.size() > kCasesPerGroup)
+    out << "  and " << results.size() - kCasesPerGroup << " that are as fine or finer\n";
 }
 
 void print_notes(std::ostream& out, const Report& report) {
@@ -142,6 +156,7 @@ std::string terminal_summary(const Report& report) {
   std::ostringstream out;
   print_groups(out, report);
   print_unverified(out, report);
+  print_coarsest_passes(out, report);
   print_notes(out, report);
   if (report.backends.size() > 1) print_storage_needs(out, report);
   const auto by_flag = std::ranges::find_if(report.results, [](const Result& result) {

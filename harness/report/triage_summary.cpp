@@ -5,6 +5,7 @@
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
+#include "report/sentences.h"
 
 namespace parity {
 namespace {
@@ -38,9 +39,11 @@ std::string triage_summary(const Result& result) {
     const std::string size = worst.own < kAsGoodAsExact ? str("is ", std::setprecision(3),
                                                               worst.own, " times its allowance")
                                                         : "is in a value that must be exact";
-    line("replayed", str(counted(result.node_errors.size(), "node"), " alone; the largest error ",
-                         size, ", at ", node_text(worst.node)));
+    line("traced",
+         str(counted(result.node_errors.size(), "node"), " on their own inputs; the largest error ",
+             size, ", at ", node_text(worst.node)));
   }
+  if (result.resolution) line("resolves", "faults of " + resolution_text(result));
   if (const auto& custom = result.tolerance) {
     line("tolerance", str("rtol ", custom->tolerance.relative, ", atol ",
                           custom->tolerance.absolute, ": ", custom->reason));

@@ -61,11 +61,6 @@ def assert_parity(
                 "\n\n".join(explained(it, job, report, options) for it in report.failures)
             )
     report.check()
-    if all(result.data.get("doubt") == "is-reference" for result in report.results):
-        raise ParityError(
-            f"nothing was compared: {report.results[0].message}\n"
-            f"Give expected outputs, or another backend.\nReport: {report.page}"
-        )
     for result in report.results:
         notes = [result.message] if result.data.get("doubt") == "random" else []
         for note in notes + result.data.get("warnings", []):

@@ -46,6 +46,11 @@ class Result:
     data: dict[str, Any] = field(repr=False)
 
     @property
+    def resolution(self) -> float | None:
+        """The smallest relative fault in any node that would have been caught."""
+        return self.data.get("resolution")
+
+    @property
     def ok(self) -> bool:
         return self.standing in ("clean", "known-failure")
 

@@ -43,6 +43,17 @@ function facts(result) {
     ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
     ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],
     ["Tolerance", result.computed && "computed from the model and its inputs"],
+    [
+      "Resolution",
+      "resolution" in result &&
+        `${brief(result.resolution)}: a relative fault of this size in any node would have been caught`,
+    ],
+    [
+      "Traced",
+      result.tracing &&
+        `${counted(result.tracing.nodes, "node")}, in ${counted(result.tracing.sessions, "more session")}`,
+    ],
+    ["Fail together", result.piece?.map(({ name, op }) => `${name} (${op})`).join(", ")],
     ["Correct bits", "bits" in result && `${result.bits.count}, in ${result.bits.type}`],
     [
       "Parity",

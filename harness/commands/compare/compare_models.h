@@ -1,0 +1,21 @@
+#pragma once
+
+#include "judge/thresholds.h"
+#include "commands/run/plan.h"
+
+namespace parity::conversion {
+
+struct Request {
+  CaseRef a;
+  CaseRef b;
+  std::vector<Threshold> thresholds;
+  int top_k = 0;
+  // The user named no backend, so the plan's fallback may take the place of `cpu` for B too.
+  bool may_fall_back = false;
+};
+
+// Runs A on the plan's reference and B on each of its backends. Throws UsageError for models that
+// cannot be read or cannot be given the same inputs.
+Report compare_models(Plan& plan, const Request& request);
+
+}  // namespace parity::conversion

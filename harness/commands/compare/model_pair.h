@@ -1,0 +1,44 @@
+#pragma once
+
+#include <deque>
+
+#include "cases/case.h"
+#include "commands/compare/ports.h"
+#include "judge/judge.h"
+
+namespace parity::conversion {
+
+// The two models and their inputs.
+struct ModelPair {
+  Case a;
+  Model b;
+  Ports ports;
+  std::vector<Feeds> feeds_of_b;  // For each of A's data sets.
+  std::vector<Threshold> thresholds;
+  int top_k = 0;
+
+  // Those of a model's outputs that have a counterpart, in the order of the ports.
+  HostValues paired(const HostValues& outputs, size_t PortPair::* position) const;
+};
+
+// Puts the paired outputs of the two models before the judge.
+class PairedOutputs {
+ public:
+  // `terms` are those of the two backends.
+  PairedOutputs(const ModelPair& pair, Terms terms);
+
+  // Bounds that follow B's quantisers would excuse what they lose, so a lossy B gets only A's.
+  void ignore_rounding_of_b() { heeds_b_ = false; }
+
+  Judge& judge(size_t set) { return of_a_[set]; }
+  const Terms& terms() const { return terms_; }
+  Judgement decide(size_t set, const HostValues& got, const HostValues& of_a);
+
+ private:
+  Terms terms_;
+  std::deque<Judge> of_a_;  // For each data set.
+  std::deque<Judge> of_b_;
+  bool heeds_b_;
+};
+
+}  // namespace parity::conversion

@@ -1,0 +1,350 @@
+#include "commands/run/evaluator.h"
+
+#include <algorithm>
+
+#include "commands/run/attempt.h"
+#include "cpu/cpu.h"
+#include "execution/failure.h"
+#include "execution/saved_outputs.h"
+#include "execution/vulkan_storage.h"
+#include "gradient/check.h"
+#include "model/facts.h"
+#include "model/traits.h"
+#include "report/sentences.h"
+
+namespace parity {
+namespace {
+
+// Each sign of life gives the harness's own work the whole timeout again.
+constexpr Seconds kBetweenSignsOfLife{0.05};
+
+bool is_lost(const Attempt& run) {
+  return run.result.verdict == Verdict::Timeout || run.result.verdict == Verdict::Crash;
+}
+
+ModelFacts facts_if_readable(const CaseRef& ref) {
+  try {
+    return facts_of(*load_model(ref).proto);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Kinship kinship_of(const BackendReport& backend, const BackendReport& reference) {
+  if (backend.spec.spec == reference.spec.spec && backend.spec.options == reference.spec.options)
+    return Kinship::Itself;
+  const std::string kernels = kernels_of(backend.spec.spec);
+  const bool is_same = !kernels.empty() && kernels == kernels_of(reference.spec.spec) &&
+                       backend.info.device.name == reference.info.device.name &&
+                       backend.info.device.driver == reference.info.device.driver &&
+                       (is_built_in(kernels) || backend.spec.options == reference.spec.options);
+  return is_same ? Kinship::SameCode : Kinship::Other;
+}
+
+}  // namespace
+
+Result blank_result(const CaseRef& ref, const std::string& backend) {
+  return {.case_id = ref.id, .backend = backend, .path = ref.is_bundled ? "" : ref.path.string()};
+}
+
+Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
+  set_cpu_threads(plan.threads_per_job);
+  for (const auto& [spec, expectations, precision] : plan.backends) {
+    try {
+      // An outside runtime may not say which device it took, so it gets no software one to take.
+      if (plan.require_gpu && !is_built_in(spec.spec)) hide_software_gpus();
+      const DeviceInfo device =
+          running_.emplace_back(start_running(spec, plan.start, precision)).report.info.device;
+      require(!plan.require_gpu || !device.emulates_gpu, "--require-gpu is set, and ", device.name,
+              " is a software device");
+    } catch (const std::exception& error) {
+      fail<UsageError>("backend ", spec.name, " cannot start: ", error.what());
+    }
+  }
+  reference_ = &running_[plan.reference];
+}
+
+std::vector<BackendReport> Evaluator::reports() const {
+  std::vector<BackendReport> all;
+  all.reserve(running_.size());
+  for (const RunningBackend& own : running_) all.push_back(own.report);
+  return all;
+}
+
+// One loaded case on a job's backends.
+class Evaluator::JobRun {
+ public:
+  JobRun(Evaluator& evaluator, const Job& job, const Case& test, Result common,
+         JobListener& listener)
+      : evaluator_(evaluator),
+        job_(job),
+        test_(test),
+        common_(std::move(common)),
+        listener_(listener) {
+    proceedings_.stand = [this](const Result& result) {
+      standing_ = result;
+      standing_.backend = plan_.backends[backend_].spec.name;
+      next_sign_ = {};
+    };
+    proceedings_.access.on_run = [this] { give_sign_of_life(); };
+  }
+
+  void run() {
+    const bool is_cpu_reference = kernels_of(plan_.backends[plan_.reference].spec.spec) == "cpu";
+    if (job_.skips_reference && is_cpu_reference) proceedings_.access.is_safe = false;
+    if (!job_.skips_reference && job_.checks_parity) {
+      const bool is_reported = std::ranges::count(job_.backends, plan_.reference) > 0;
+      reference_ = attempt(plan_.reference, nullptr, is_reported);
+      reference_->compare_with(*reference_);
+      if (is_cpu_reference && is_lost(*reference_)) proceedings_.access.is_safe = false;
+      if (is_reported) finish(plan_.reference, *reference_);
+    }
+    for (const size_t backend : job_.backends) {
+      if (backend == plan_.reference) continue;
+      // Stored outputs give a verdict with no reference, and a built-in backend lacks what cpu
+      // lacks.
+      if (test_.is_bare() && !is_built_in(plan_.backends[backend].spec.spec)) fall_back(backend);
+      finish(backend, *attempt(backend, reference_.get(), true));
+    }
+  }
+
+ private:
+  void give_sign_of_life() {
+    if (Clock::now() < next_sign_) return;
+    listener_.on_verdict(backend_, standing_);
+    next_sign_ = deadline_after(kBetweenSignsOfLife);
+  }
+
+  // For work of the harness's own that follows at once.
+  void stand_by(size_t backend, const Result& result) {
+    backend_ = backend;
+    proceedings_.stand(result);
+    give_sign_of_life();
+  }
+
+  Result blank(const RunningBackend& running) const {
+    Result result = common_;
+    result.backend = running.report.spec.name;
+    return result;
+  }
+
+  // An override comes first, then the command line, and then the case's own choice.
+  Terms terms_for(const RunningBackend& own, const Expectations* known, Result& blank) const {
+    Terms terms{.accuracy = test_.accuracy,
+                .backend = own.side(),
+                .strict_dtypes = plan_.strict_dtypes,
+                .has_drawn_inputs = test_.is_bare(),
+                .has_given_outputs = test_.is_bare() && test_.accuracy.is_stored,
+                .is_cpu = kernels_of(own.report.spec.spec) == "cpu"};
+    if (test_.is_bare()) terms.reference = evaluator_.reference_->side();
+    Accuracy& accuracy = terms.accuracy;
+    accuracy.is_computed = plan_.computes_tolerance.value_or(accuracy.is_computed);
+    if (known != nullptr) blank.tolerance = known->tolerance(blank, own.report.info.device.name);
+    if (!blank.tolerance && plan_.fixed_tolerance)
+      blank.tolerance = {*plan_.fixed_tolerance, "The command line sets it.", true};
+    if (blank.tolerance) {
+      accuracy = {.custom = blank.tolerance->tolerance, .is_stored = accuracy.is_stored};
+    } else if (!accuracy.is_computed && accuracy.custom) {
+      blank.tolerance = {*accuracy.custom, "The case's folder sets it."};
+    }
+    return terms;
+  }
+
+  Kinship kinship_to_reference(const RunningBackend& running) const {
+    const BackendReport& own = running.report;
+    const BackendReport& theirs = evaluator_.reference_->report;
+    // Nobody asked for one runtime to be held against itself, and a pass would claim too much.
+    const bool is_unasked_twin = evaluator_.reference_ != &evaluator_.running_[plan_.reference] &&
+                                 &own != &theirs && own.spec.spec == theirs.spec.spec &&
+                                 own.info.device.name == theirs.info.device.name &&
+                                 own.info.device.driver == theirs.info.device.driver;
+    return is_unasked_twin ? Kinship::SameCode : kinship_of(own, theirs);
+  }
+
+  std::unique_ptr<Attempt> attempt(size_t backend, Attempt* against, bool is_reported) {
+    const RunningBackend& running = evaluator_.running_[backend];
+    if (against == reference_.get() && reference_) evaluator_.reference_ = &reference_->running();
+    Result result = blank(running);
+    backend_ = backend;
+    listener_.on_start(backend, result);
+    Terms terms = terms_for(running, &plan_.backends[backend].expectations, result);
+    auto own = std::make_unique<Attempt>(proceedings_, running, std::move(result), std::move(terms),
+                                         against, kinship_to_reference(running));
+    const BackendSpec& spec = running.report.spec;
+    const std::unique_ptr<Backend> saved =
+        is_saved_outputs(spec)
+            ? saved_outputs_of(plan_.cases[job_.case_index], test_, spec, *running.backend)
+            : nullptr;
+    own->run(saved ? *saved : *running.backend, plan_.repeat);
+    own->judge(is_reported);
+    if (against != nullptr && own->result.verdict != Verdict::Invalid) {
+      proceedings_.stand(own->result);
+      own->compare_with(*against);
+    }
+    return own;
+  }
+
+  // A witness as the reference. A crash or a hang in it costs the result of `backend`.
+  std::unique_ptr<Attempt> volunteer(const RunningBackend& witness, size_t backend) {
+    Result lost = blank(evaluator_.running_[backend]);
+    lost.verdict = Verdict::Pass;
+    set_unverified(Doubt::NoReference, "the reference crashed or hung", lost);
+    stand_by(backend, lost);
+    evaluator_.reference_ = &witness;
+    Result result = blank(witness);
+    Terms terms = terms_for(witness, nullptr, result);
+    auto own = std::make_unique<Attempt>(proceedings_, witness, std::move(result), std::move(terms),
+                                         nullptr, Kinship::Itself);
+    own->is_volunteer = true;
+    own->run(*witness.backend, 1);
+    return own;
+  }
+
+  // Null unless the reference cannot run the model, and the panel can take its place. It says so
+  // once.
+  const RunningBackend* stand_in(std::vector<std::string>& warnings) {
+    if (!reference_ || reference_->result.verdict != Verdict::Unsupported ||
+        !plan_.may_replace_reference || std::exchange(has_sought_stand_in_, true)) {
+      return nullptr;
+    }
+    const std::string lack =
+        str(reference_->result.backend, " cannot run the model (", reference_->result.message, ")");
+    try {
+      evaluator_.reference_ = &evaluator_.panel_.outsider();
+      warnings.push_back(lack + ", so the reference is ONNX Runtime, with no optimisation");
+      return evaluator_.reference_;
+    } catch (const std::exception& error) {
+      warnings.push_back(str(lack, ", and onnxruntime cannot take its place: ", error.what()));
+      return nullptr;
+    }
+  }
+
+  void fall_back(size_t backend) {
+    const RunningBackend* witness = stand_in(common_.warnings);
+    if (witness == nullptr) return;
+    common_.reference = witness->report.spec.name;
+    reference_ = volunteer(*witness, backend);
+  }
+
+  bool is_reference_alone() const {
+    const BackendReport& reference = evaluator_.running_[plan_.reference].report;
+    return std::ranges::all_of(evaluator_.running_, [&](const RunningBackend& own) {
+      return kinship_of(own.report, reference) == Kinship::Itself;
+    });
+  }
+
+  // With no other backend in the run, no value of a bare model would be compared with anything.
+  void hold_to_independent_reference(size_t backend, Attempt& own) {
+    Panel& panel = evaluator_.panel_;
+    Names excuses;
+    for (size_t seat = 0; seat < panel.size(); ++seat) {
+      const RunningBackend* witness =
+          panel.is_kin(seat, plan_.backends[backend].spec) ? nullptr : panel.witness(seat);
+      if (witness == nullptr) continue;
+      const std::unique_ptr<Attempt> theirs = volunteer(*witness, backend);
+      if (theirs->result.verdict != Verdict::Pass) {
+        excuses.push_back(str("; ", theirs->result.backend, ": ", theirs->result.message));
+        continue;
+      }
+      const std::unique_ptr<Attempt> again = attempt(backend, theirs.get(), true);
+      again->result.reference = witness->report.spec.name;
+      return conclude(backend, *again);
+    }
+    evaluator_.reference_ = &evaluator_.running_[plan_.reference];
+    // Outputs that the user gave are an outside word too.
+    if (!test_.accuracy.is_stored) {
+      set_unverified(
+          Doubt::NoReference,
+          "a bare model has no expected outputs, and no independent reference can run it" +
+              joined(excuses, ""),
+          own.result);
+    }
+    conclude(backend, own);
+  }
+
+  void finish(size_t backend, Attempt& own) {
+    const bool needs_other = own.result.doubt == Doubt::IsReference && is_reference_alone();
+    needs_other ? hold_to_independent_reference(backend, own) : conclude(backend, own);
+  }
+
+  // Only the interpreter can tell a broken model from a failed run. Where it is the reference, the
+  // attempt has already asked it.
+  void blame_the_model_if_invalid(Attempt& own) const {
+    if (own.result.verdict != Verdict::Error ||
+        is_built_in(plan_.backends[plan_.reference].spec.spec))
+      return;
+    const Result on_cpu = answer_of(*evaluator_.cpu_, {test_.model, own.feeds()}).failure;
+    if (on_cpu.verdict != Verdict::Invalid) return;
+    own.result.verdict = Verdict::Invalid;
+    own.result.message = on_cpu.message;
+    if (on_cpu.node) own.result.node = on_cpu.node;
+  }
+
+  // Diagnosis runs the model on cpu in this process, which a hang or a crash there would end.
+  bool is_safe_to_diagnose(const Attempt& own) const {
+    const auto has_lost_cpu = [](const Attempt& run) {
+      return run.running().report.spec.spec == "cpu" && is_lost(run);
+    };
+    const bool is_endless =
+        reference_ && reference_.get() != &own && reference_->result.verdict == Verdict::Timeout;
+    return !is_endless && !has_lost_cpu(own) && !(reference_ && has_lost_cpu(*reference_));
+  }
+
+  void conclude(size_t backend, Attempt& own) {
+    Result& result = own.result;
+    stand_by(backend, result);
+    blame_the_model_if_invalid(own);
+    if (plan_.depth == Depth::Triage || result.verdict == Verdict::Mismatch)
+      stand_in(result.warnings);
+    if (is_safe_to_diagnose(own)) listener_.on_repros(own.investigate());
+    name_the_cure(own.running().report.spec, result);
+    if (plan_.checks_gradients && result.ran_well()) {
+      result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};
+      stand_by(backend, result);
+      if (!gradients_) gradients_.emplace(test_, *evaluator_.autodiff_cpu_);
+      result.gradient = gradients_->judge(*own.running().backend);
+    }
+    listener_.on_finish(backend, result);
+  }
+
+  Evaluator& evaluator_;
+  const Plan& plan_ = evaluator_.plan_;
+  const Job& job_;
+  const Case& test_;
+  Result common_;  // What the case alone says.
+  JobListener& listener_;
+  Proceedings proceedings_{test_, evaluator_.panel_, plan_.depth};
+  // The backend in hand, and its result if the process dies in the harness's own work.
+  size_t backend_ = 0;
+  Result standing_;
+  Clock::time_point next_sign_;
+  std::unique_ptr<Attempt> reference_;
+  std::optional<GradientCheck> gradients_;
+  bool has_sought_stand_in_ = false;
+};
+
+void Evaluator::evaluate(const Job& job, JobListener& listener) {
+  const CaseRef& ref = plan_.cases[job.case_index];
+  Result common = blank_result(ref, "");
+  reference_ = &running_[plan_.reference];
+  Case test;
+  try {
+    test = load_case(ref, plan_.inputs);
+  } catch (const std::exception& error) {
+    record_failure(error, common);
+    if (common.verdict == Verdict::Error) common.verdict = Verdict::Invalid;
+    if (common.verdict == Verdict::Unsupported) common.model = facts_if_readable(ref);
+    for (const size_t backend : job.backends) {
+      common.backend = plan_.backends[backend].spec.name;
+      listener.on_finish(backend, common);
+    }
+    return;
+  }
+  common.warnings = test.warnings;
+  common.node_count = node_count(*test.model.proto);
+  common.model = facts_of(*test.model.proto);
+  common.node = sole_node(*test.model.proto);
+  JobRun(*this, job, test, std::move(common), listener).run();
+}
+
+}  // namespace parity

@@ -1,2 +1,0 @@
-parity_library(conversion)
-target_link_libraries(parity_conversion PUBLIC parity_imitation parity_run PRIVATE parity_cpu parity_onnx)

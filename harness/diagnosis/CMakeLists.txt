@@ -1,0 +1,4 @@
+parity_library(diagnosis)
+target_link_libraries(parity_diagnosis PUBLIC parity_execution)
+target_compile_options(parity_diagnosis PRIVATE -O1)
+parity_tests(diagnosis parity_diagnosis parity_cpu parity_vulkan)

@@ -1,0 +1,439 @@
+#include "diagnosis/node_verdict.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "diagnosis/culprit.h"
+#include "diagnosis/sensitivity.h"
+#include "judge/elements/compare.h"
+#include "judge/numbers.h"
+#include "report/sentences.h"
+
+namespace parity {
+namespace {
+
+// Sessions spent on finding which exposures change the program.
+constexpr int kMostTieTrials = 8;
+// A hidden tensor with several readers is worked out again for each, and this is as much as is
+// worth it.
+constexpr size_t kMostWorkPerNode = 4;
+
+HostValues values_of(const Feeds& feeds) {
+  HostValues values;
+  values.reserve(feeds.size());
+  for (const Feed& feed : feeds) values.push_back(feed.value);
+  return values;
+}
+
+bool holds_nan(const HostValue& value) {
+  bool found = false;
+  value.for_each_tensor([&](const HostTensor& x) {
+    if (!is_float(x.type()) || is_finite(HostValue(x))) return;
+    found |= std::ranges::any_of(x.values<double>(), [](double v) { return std::isnan(v); });
+  });
+  return found;
+}
+
+// A backend that shows an overflow of 16 bits may have gone on with the number itself.
+bool may_hide_number(const HostValue& value) {
+  return value.is_tensor() && bit_width(value.tensor().type()) == 16 && !is_finite(value);
+}
+
+class NodeJudge {
+ public:
+  // `is_narrowing` is for a piece that has failed: it shows all of its tensors, and only that.
+  NodeJudge(const Model& model, const std::vector<ShippedRun>& runs, const Bench& bench,
+            const NodeSearch& search, bool is_narrowing)
+      : bench_(bench),
+        search_(search),
+        runs_(runs),
+        is_narrowing_(is_narrowing),
+        walker_({model, runs.front().feeds}, bench.walk),
+        survey_(walker_, feeds_of(runs), bench.terms.backend.storage, search.wants_errors),
+        exposer_(walker_, survey_, is_narrowing),
+        tracer_(walker_, survey_, runs, bench) {
+    if (search.wants_view) verdict_.view.emplace(model);
+    verdict_.outputs_on_cpu = survey_.outputs;
+    verdict_.first_non_finite = survey_.first_non_finite;
+  }
+
+  NodeVerdict run() && {
+    judge_bodies();
+    if (goes_on()) judge_each_node();
+    if (verdict_.is_right() && !verdict_.tracing.is_tied && !is_narrowing_ && !finest_.empty())
+      judge_fusions();
+    verdict_.tracing.sessions += tracer_.sessions();
+    verdict_.tracing.nodes += std::ssize(judged_);
+    return std::move(verdict_);
+  }
+
+ private:
+  static std::vector<Feeds> feeds_of(const std::vector<ShippedRun>& runs) {
+    std::vector<Feeds> feeds;
+    feeds.reserve(runs.size());
+    for (const ShippedRun& run : runs) feeds.push_back(run.feeds);
+    return feeds;
+  }
+
+  bool goes_on() const { return !verdict_.wrong || search_.wants_errors; }
+
+  void judge_bodies() {
+    for (const Body& body : survey_.bodies) {
+      if (verdict_.wrong) return;
+      std::vector<ShippedRun> visits;
+      try {
+        bench_.on_session();
+        const std::unique_ptr<Session> session = bench_.backend().prepare(body.part.model);
+        for (const Feeds& feeds : body.visits)
+          visits.push_back({feeds, session->run(feeds).values});
+      } catch (const Error&) {
+        continue;
+      }
+      NodeVerdict inner =
+          judge_nodes(body.part.model, visits, bench_, {.on_suspicion = search_.on_suspicion});
+      verdict_.tracing.sessions += inner.tracing.sessions + 1;
+      if (inner.lack) continue;
+      opened_.insert(body.holder);
+      verdict_.tracing.nodes += inner.tracing.nodes;
+      verdict_.resolution = std::max(verdict_.resolution, inner.resolution);
+      for (const auto kind : {&NodeVerdict::wrong, &NodeVerdict::disputed, &NodeVerdict::blind,
+                              &NodeVerdict::ill_conditioned, &NodeVerdict::inaccurate}) {
+        if (!(verdict_.*kind)) verdict_.*kind = std::move(inner.*kind);
+      }
+    }
+  }
+
+  void judge_each_node() {
+    const auto on_piece = [&](const TracedPiece& piece) { return judge(piece, true); };
+    Exposure exposure = exposer_.every_tensor();
+    const bool has_saved_tensors = !runs_.front().inner.empty();
+    while (!exposure.empty() && !has_saved_tensors) {
+      try {
+        verdict_.tracing.is_tied = tracer_.trace(exposure, on_piece);
+        verdict_.lack.reset();
+        finest_ = exposure;
+        return;
+      } catch (const Error& error) {
+        verdict_.lack = error.what();
+        if (dynamic_cast<const Timeout*>(&error) != nullptr) break;
+      }
+      // Some backends return nothing but plain floats.
+      const auto is_unusual = [&](const std::string& name) {
+        const DType type = survey_.tensors.at(name).type;
+        return type != DType::Float32 && type != DType::Float16;
+      };
+      if (std::erase_if(exposure, is_unusual) == 0) break;
+    }
+    const auto is_inner = [&](const Port& port) { return !walker_.readers(port.name).empty(); };
+    if (verdict_.lack && std::ranges::none_of(walker_.graph().outputs, is_inner)) return;
+    why_coarse_ = std::exchange(verdict_.lack, std::nullopt).value_or("it was not saved");
+    verdict_.tracing.is_tied = tracer_.use_shipped(on_piece);
+  }
+
+  // Empty where the backend fails on it, or a piece does.
+  std::optional<bool> judge_exposure(const Exposure& exposure) {
+    try {
+      const bool is_tied =
+          tracer_.trace(exposure, [&](const TracedPiece& piece) { return judge(piece, false); });
+      return verdict_.is_right() ? std::optional(is_tied) : std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  Exposure within_finest(Exposure exposure) const {
+    std::erase_if(exposure, [&](const std::string& name) { return !finest_.contains(name); });
+    return exposure;
+  }
+
+  void judge_fusions() {
+    const Exposure groups = within_finest(exposer_.groups(false));
+    const Exposure attentions = within_finest(exposer_.groups(true));
+    std::vector<Exposure> plans = exposer_.seams(groups);
+    plans.insert(plans.begin(), {groups, attentions});
+    std::set<Exposure> tried{finest_};
+    bool& is_tied = verdict_.tracing.is_tied;
+    for (const Exposure& plan : plans) {
+      if (!tried.insert(plan).second) continue;
+      is_in_groups_ = plan == groups;
+      const std::optional<bool> ties = judge_exposure(plan);
+      is_in_groups_ = false;
+      if (!verdict_.is_right()) return;
+      is_tied |= ties.value_or(false);
+      // An attention is a long piece, in which a fault at a seam could be lost.
+      if (ties == true && (plan == groups || plan != attentions)) return;
+    }
+    if (is_tied || search_.outputs_suffice()) return;
+    Exposure common;
+    std::ranges::set_intersection(groups, attentions, std::inserter(common, common.end()));
+    const std::optional<Exposure> harmless = harmless_part_of(common);
+    if (harmless &&
+        tracer_.nodes_in_pieces(*harmless) <= kMostWorkPerNode * walker_.graph().nodes.size())
+      is_tied = judge_exposure(*harmless).value_or(false);
+  }
+
+  // As many of the tensors as can be exposed with no change in the outputs. A fusion recurs in each
+  // layer, so whole classes of them are tried first. Empty for a backend that does not repeat
+  // itself.
+  std::optional<Exposure> harmless_part_of(const Exposure& tensors) {
+    const auto ties = [&](const Exposure& exposure) {
+      try {
+        return tracer_.trace(exposure);
+      } catch (const Error&) {
+        return false;
+      }
+    };
+    Exposure accepted = within_finest(exposer_.open_tensors());
+    if (!ties(accepted)) return std::nullopt;
+    using Batch = std::vector<Names>;
+    std::deque<Batch> waiting;
+    const auto split = [&](Batch batch) {
+      if (batch.size() == 1 && batch[0].size() > 1) {
+        const auto middle = batch[0].begin() + std::ssize(batch[0]) / 2;
+        batch = Batch{Names(batch[0].begin(), middle), Names(middle, batch[0].end())};
+      }
+      if (batch.size() < 2) return;
+      const auto middle = batch.begin() + std::ssize(batch) / 2;
+      waiting.emplace_back(batch.begin(), middle);
+      waiting.emplace_back(middle, batch.end());
+    };
+    split(exposer_.classes(tensors));
+    for (int trial = 1; trial < kMostTieTrials && !waiting.empty(); ++trial, waiting.pop_front()) {
+      Exposure more = accepted;
+      for (const Names& names : waiting.front()) more.insert(names.begin(), names.end());
+      if (ties(more)) {
+        accepted = std::move(more);
+      } else {
+        split(waiting.front());
+      }
+    }
+    return accepted;
+  }
+
+  // `is_finest` says that no trace has smaller pieces. Returns whether to go on.
+  bool judge(const TracedPiece& piece, bool is_finest) {
+    const Node& last = *piece.nodes.back();
+    const HostValues got = values_of(piece.results);
+    if (is_finest && piece.run == 0) std::ranges::for_each(piece.results, search_.on_tensor);
+    Terms terms = bench_.piece_terms();
+    for (const std::string& name : walker_.inputs_of(piece.nodes)) {
+      if (walker_.maker(name) != nullptr) terms.traced_inputs.insert(name);
+    }
+    Suspicion suspicion{.node = last.ref, .got = got};
+    Judgement& judgement = suspicion.judgement;
+    try {
+      suspicion.part = walker_.cut(piece.nodes, piece.inputs, declared(piece), true);
+      judgement = bench_.judge_piece(suspicion.part, got, terms);
+    } catch (const std::exception& error) {
+      const bool is_short = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+      judgement.reserve(Doubt::WideBounds,
+                        {Remark::Kind::NoBounds, "", is_short ? "out of memory" : error.what()});
+      if (is_finest && !verdict_.blind) verdict_.blind = std::move(suspicion);
+      return true;
+    }
+    if (is_finest) judged_.insert(piece.nodes.begin(), piece.nodes.end());
+    // ONNX says little of what ops make of a NaN, and whoever made it has been judged.
+    if (!judgement.values_match() && !terms.traced_inputs.empty() &&
+        std::ranges::any_of(piece.inputs, holds_nan))
+      return true;
+    const bool passes_own_rule = is_finest ? note(piece, suspicion) : passes_fixed_rule(suspicion);
+    if (!judgement.values_match()) {
+      if (passes_own_rule) {
+        if (!verdict_.inaccurate) verdict_.inaccurate = with_weights(piece, suspicion);
+      } else if (!verdict_.wrong) {
+        look_into(piece, with_weights(piece, suspicion));
+      }
+      return goes_on();
+    }
+    if (!passes_own_rule && !verdict_.ill_conditioned)
+      verdict_.ill_conditioned = with_weights(piece, suspicion);
+    if (opened_.contains(&last)) return true;
+    verdict_.error_ratio = std::max(verdict_.error_ratio, judgement.error_ratio);
+    if (is_finest) {
+      weigh_match(piece, suspicion, terms);
+    } else if (is_in_groups_ && judgement.is_right() &&
+               judgement.resolution <= kCoarsestResolution) {
+      verdict_.resolution = std::max(verdict_.resolution, judgement.resolution.value_or(0));
+    }
+    return goes_on();
+  }
+
+  // A result of another kind or type than the model's must not be declared as that.
+  Feeds declared(const TracedPiece& piece) const {
+    Feeds results = piece.results;
+    for (Feed& result : results) {
+      const auto facts = survey_.tensors.find(result.name);
+      if (facts == survey_.tensors.end()) continue;
+      const auto& [type, shape, bytes, has_one_rank, can_be_shown, is_like_shape] = facts->second;
+      if (has_one_rank || !result.value.is_tensor())
+        result.value = HostTensor(type, type, Shape(shape.size(), 1));
+    }
+    return results;
+  }
+
+  // The weights are fed while a piece is judged, and a backend must get them as weights.
+  Suspicion with_weights(const TracedPiece& piece, Suspicion suspicion) const {
+    const HostValues want = suspicion.part.wanted();
+    suspicion.part = walker_.cut(piece.nodes, piece.inputs, declared(piece));
+    suspicion.part.set_wanted(want);
+    return suspicion;
+  }
+
+  Judgement by_fixed_rule(const Part& part, const HostValues& got, const HostValues& want) const {
+    Terms terms = bench_.terms.for_piece();
+    terms.accuracy.is_computed = false;
+    return Judge({part.model, part.feeds}, bench_.access).decide(got, want, terms);
+  }
+
+  bool passes_fixed_rule(const Suspicion& suspicion) const {
+    return bench_.terms.accuracy.is_computed
+               ? suspicion.judgement.values_match()
+               : by_fixed_rule(suspicion.part, suspicion.got, suspicion.part.wanted())
+                     .values_match();
+  }
+
+  // Keeps the piece's errors. Returns whether it passes the whole model's own rule.
+  bool note(const TracedPiece& piece, const Suspicion& suspicion) {
+    if (!search_.wants_errors || piece.run > 0) return passes_fixed_rule(suspicion);
+    const auto ratio_of = [](const Judgement& judgement) {
+      const bool has_size = judgement.values_match() || judgement.error_ratio > 1;
+      return has_size ? judgement.error_ratio : INFINITY;
+    };
+    const HostValues want = suspicion.part.wanted();
+    const Judgement own = bench_.terms.accuracy.is_computed
+                              ? suspicion.judgement
+                              : by_fixed_rule(suspicion.part, suspicion.got, want);
+    HostValues on_cpu;
+    for (size_t i = 0; i < want.size(); ++i) {
+      const auto& [name, got] = piece.results[i];
+      std::optional<ViewBuilder::Versions> total;
+      if (const auto kept = survey_.values.find(name); kept != survey_.values.end())
+        total = ViewBuilder::Versions{got, on_cpu.emplace_back(kept->second)};
+      if (verdict_.view) verdict_.view->add(name, {got, want[i]}, total);
+    }
+    verdict_.errors.push_back({suspicion.node, ratio_of(own)});
+    if (on_cpu.size() < want.size()) return own.values_match();
+    // A node that only moves data still passes on the error that it was given.
+    Terms inherited = bench_.terms.for_piece();
+    inherited.accuracy.is_computed = false;
+    inherited.has_inherited_error = true;
+    Judge judge({suspicion.part.model, suspicion.part.feeds}, bench_.access);
+    verdict_.errors.back().inherited = ratio_of(judge.decide(suspicion.got, on_cpu, inherited));
+    return own.values_match();
+  }
+
+  // Whether the match means something, and down to what size of fault.
+  void weigh_match(const TracedPiece& piece, Suspicion& suspicion, const Terms& terms) {
+    Judgement& judgement = suspicion.judgement;
+    for (const Remark& remark : judgement.remarks) {
+      if (remark.kind == Remark::Kind::FixedRule && verdict_.remarks.empty())
+        verdict_.remarks.push_back(remark);
+    }
+    // Fed with its inputs, a piece has no neighbours whose extra bits must be allowed for.
+    if (!terms.traced_inputs.empty() &&
+        (judgement.reservation || judgement.resolution > kCoarsestResolution)) {
+      Suspicion alone = with_weights(piece, suspicion);
+      ++verdict_.tracing.sessions;
+      if (const auto sharper = bench_.judge_alone(alone.part))
+        alone.judgement = judgement = *sharper;
+      if (!judgement.values_match()) {
+        if (!verdict_.wrong && !passes_fixed_rule(alone)) look_into(piece, std::move(alone));
+        return;
+      }
+    }
+    verdict_.resolution = std::max(verdict_.resolution, judgement.resolution.value_or(0));
+    const auto is_major = [&](const Node* node) {
+      return node != piece.nodes.back() && node->traits().data == DataFlow::Computed &&
+             exposer_.every_tensor().contains(node->outputs[0]) &&
+             is_float(survey_.tensors.at(node->outputs[0]).type);
+    };
+    if (!judgement.reservation && piece.run == 0 && std::ranges::any_of(piece.nodes, is_major)) {
+      Judge judge({suspicion.part.model, suspicion.part.feeds}, bench_.access);
+      const Sensitivity found = sensitivity_of(judge, terms, bench_);
+      verdict_.resolution = std::max(verdict_.resolution, found.resolution);
+      if (found.blind_spot) {
+        judgement.reserve(Doubt::WideBounds, {Remark::Kind::Untraced, label(*found.blind_spot),
+                                              why_coarse_, kCoarsestResolution});
+      }
+    }
+    if (judgement.reservation && !verdict_.blind) verdict_.blind = with_weights(piece, suspicion);
+  }
+
+  void look_into(const TracedPiece& piece, Suspicion suspicion) {
+    const bool may_be_shown_wrongly = std::ranges::any_of(piece.inputs, may_hide_number);
+    if (is_narrowing_) {
+      verdict_.wrong = std::move(suspicion);
+      return;
+    }
+    if (!may_be_shown_wrongly) search_.on_suspicion(suspicion);
+    const Answer alone = bench_.run(suspicion.part);
+    try {
+      suspicion.fails_alone =
+          alone.values &&
+          !bench_.judge_piece(suspicion.part, *alone.values, bench_.piece_terms()).values_match();
+    } catch (const Error&) {
+      suspicion.fails_alone = false;
+    }
+    if (may_be_shown_wrongly && alone.values && !suspicion.fails_alone) return;
+    const bool has_parts = suspicion.nodes().size() > 1 || piece.nodes.back()->op == nullptr;
+    if (has_parts && alone.values) suspicion = narrowed(std::move(suspicion), *alone.values);
+    switch (weigh_culprit(suspicion, bench_)) {
+      case Blame::Stands:
+        verdict_.wrong = std::move(suspicion);
+        return;
+      case Blame::IsDisputed:
+        if (!verdict_.disputed) verdict_.disputed = std::move(suspicion);
+        return;
+      case Blame::IsLifted:
+        return;
+    }
+  }
+
+  Suspicion narrowed(Suspicion whole, const HostValues& got_alone) const {
+    try {
+      const std::vector<ShippedRun> runs{{whole.part.feeds, got_alone}};
+      const NodeSearch search;
+      NodeVerdict inner = NodeJudge(whole.part.model, runs, bench_, search, true).run();
+      if (inner.wrong) {
+        const std::optional<Judgement> alone = bench_.judge_alone(inner.wrong->part);
+        inner.wrong->fails_alone = alone && !alone->values_match();
+        if (inner.wrong->fails_alone || !whole.fails_alone) whole = *std::move(inner.wrong);
+      }
+    } catch (const Error&) {
+      return whole;
+    }
+    return whole.fails_alone ? smallest_failing(std::move(whole), bench_) : whole;
+  }
+
+  const Bench& bench_;
+  const NodeSearch& search_;
+  const std::vector<ShippedRun>& runs_;
+  bool is_narrowing_;
+  Walker walker_;
+  Survey survey_;
+  Exposer exposer_;
+  Tracer tracer_;
+  bool is_in_groups_ = false;
+  Exposure finest_;  // The most that the backend has shown.
+  std::string why_coarse_ = "the backend does not return its type";
+  std::unordered_set<const Node*> judged_;
+  std::unordered_set<const Node*> opened_;  // Those whose bodies were judged.
+  NodeVerdict verdict_;
+};
+
+}  // namespace
+
+NodeVerdict judge_nodes(const Model& model, const std::vector<ShippedRun>& runs, const Bench& bench,
+                        const NodeSearch& search) {
+  try {
+    require(bench.access == nullptr || bench.access->is_safe, "it crashed or hung");
+    bench.on_session();
+    return NodeJudge(model, runs, bench, search, false).run();
+  } catch (const std::bad_alloc&) {
+    return {.lack = "out of memory"};
+  } catch (const Error& error) {
+    return {.lack = str("cpu cannot follow the model: ", error.what())};
+  }
+}
+
+}  // namespace parity

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "draw/nodes/assemble.h"
+
+namespace parity {
+
+// The ops that have a recipe.
+std::vector<std::string> subjects();
+
+// By the recipe of an op among subjects(). Throws Unfit.
+DrawnNode draw_node(NodeBuilder builder, const std::string& op);
+
+// Throws Unfit where the draw leads to no valid model.
+Part draw_case(Random& random, const std::string& subject);
+
+}  // namespace parity

@@ -1,0 +1,36 @@
+#include "execution/running.h"
+
+#include "execution/failure.h"
+#include "external/own_process.h"
+
+namespace parity {
+
+RunningBackend start_running(const BackendSpec& spec, const BackendFactory& start,
+                             std::optional<WorkingPrecision> precision) {
+  std::unique_ptr<Backend> backend = start(spec);
+  return {{.spec = spec,
+           .info = backend->info(),
+           .precision = precision.value_or(backend->precision())},
+          std::move(backend)};
+}
+
+BackendFactory in_own_processes(BackendFactory start, Seconds timeout) {
+  return [start = std::move(start), timeout](const BackendSpec& spec) {
+    return in_own_process([=] { return start(spec); }, timeout);
+  };
+}
+
+Answer answer_of(Backend& backend, const Part& part) {
+  Answer answer;
+  try {
+    HostValues values = backend.prepare(part.model)->run(part.feeds).values;
+    require(std::ssize(values) == part.graph().output_size(), "the backend gave ", values.size(),
+            " outputs, and the model has ", part.graph().output_size());
+    answer.values = std::move(values);
+  } catch (const std::exception& error) {
+    record_failure(error, answer.failure);
+  }
+  return answer;
+}
+
+}  // namespace parity

@@ -1,0 +1,3 @@
+parity_library(judge)
+target_link_libraries(parity_judge PUBLIC parity_bounds parity_model PRIVATE parity_cpu)
+parity_tests(judge parity_judge parity_cases parity_cpu parity_report)

@@ -1,0 +1,271 @@
+#include "judge/bounds/sum_deviations.h"
+
+#include "cpu/walk.h"
+#include "judge/bounds/extent.h"
+#include "judge/numbers.h"
+
+namespace parity::bounds {
+namespace {
+
+template <class T>
+std::span<const T> elements_of(const Array& dense) {
+  return {cpu::data<T>(dense), static_cast<size_t>(element_count(dense.shape()))};
+}
+
+// The largest power of two that divides every element. 0 where some element is so long that
+// nothing computed from it will be exact, which ordinary data shows at once.
+double grain_of(const Extent& x) {
+  return visit_float(x.line().storage, [&]<class T>(T) {
+    double grain = INFINITY;
+    for (const double value : elements_of<T>(x.line())) {
+      if (value == 0 || !std::isfinite(value)) continue;
+      const int length = 53 - std::countr_zero(std::bit_cast<uint64_t>(value) | uint64_t{1} << 52);
+      grain = std::min(grain, std::ldexp(1.0, std::ilogb(value) + 1 - length));
+      if (std::abs(value) > std::ldexp(grain, kMostBitsOfExactTerms)) return 0.0;
+    }
+    return grain;
+  });
+}
+
+// Multiples of `grain` add up exactly while their magnitudes stay below this.
+double largest_exact_sum(double grain, DType format) {
+  const FloatFormat& own = float_format(format);
+  return grain < std::ldexp(1.0, own.min_exponent()) ? 0 : std::ldexp(grain, own.mantissa_bits + 1);
+}
+
+bool is_uniform(const Extent& x) {
+  return visit_float(x.line().storage, [&]<class T>(T) {
+    const std::span<const T> all = elements_of<T>(x.line());
+    return std::ranges::adjacent_find(all, std::not_equal_to{}) == all.end();
+  });
+}
+
+// An operand's squares, in its own layout.
+struct Squares {
+  Array array;
+  double scale;  // Each element was multiplied by this first, so that no square overflows.
+};
+
+Squares squares_of(const Extent& x) {
+  // A sum of a million products of two such squares is still a float.
+  constexpr int kTopExponent = 25;
+  const Array out = new_array(x.line().storage, x.line().shape());
+  return visit_float(out.storage, [&]<class T>(T) {
+    const T largest = x.largest<T>(kFiniteSize<T>);
+    // The product of two scales must be a number too.
+    constexpr int kMostShift = std::numeric_limits<T>::max_exponent / 2 - 1;
+    const int shift = largest > 0 ? kTopExponent - std::ilogb(largest) : 0;
+    const T scale = std::ldexp(T{1}, std::min(shift, kMostShift));
+    cpu::map<T, T>(out, x.line(), [=](T value) {
+      // Subnormal squares would add nothing, and make the product a hundred times slower.
+      const T square = (value * scale) * (value * scale);
+      return square < std::numeric_limits<T>::min() ? 0 : square;
+    });
+    return Squares{x.shaped(out), scale};
+  });
+}
+
+Array magnitudes_of(const Extent& x) {
+  const Array out = new_array(x.line().storage, x.line().shape());
+  visit_float(out.storage, [&]<class T>(T) {
+    cpu::map<T, T>(out, x.line(), [](T value) { return std::abs(value); });
+  });
+  return x.shaped(out);
+}
+
+// Adds one term after another in the format Work, and follows the error that this makes.
+template <class Work>
+class RunningSum {
+ public:
+  void add(double term) {
+    if (term == 0) return;
+    ++count_;
+    rounded_ += static_cast<Work>(term);
+    exact_ += term;
+    mass_ += std::abs(term);
+    squares_ += exact_ * exact_;
+  }
+
+  // Rounding each partial sum gives the first part. The mass stands for the partial sums of other
+  // orders. Terms that are equal, or too small to change the sum, err all in one direction, which
+  // only the real error shows.
+  double deviation() const {
+    if (count_ < 2) return 0;
+    const auto flushed = static_cast<double>(
+        std::min<Wide>(mass_, static_cast<Wide>(count_) * std::numeric_limits<Work>::min()));
+    return std::max({random(), flushed / 4, known() / kKnownErrorsPerDeviation});
+  }
+
+  bool has_lost_terms() const { return count_ > 1 && known() > kBoundInDeviations / 2 * random(); }
+  double mass() const { return static_cast<double>(mass_); }
+
+ private:
+  using Wide = std::conditional_t<sizeof(Work) == 4, double, long double>;
+
+  double known() const { return static_cast<double>(std::abs(rounded_ - exact_)); }
+  double random() const {
+    constexpr double kUnit = kRelativeDeviation * std::numeric_limits<Work>::epsilon() / 2;
+    return static_cast<double>(kUnit * std::sqrt(squares_ + mass_ * mass_));
+  }
+
+  int64_t count_ = 0;
+  Work rounded_ = 0;
+  Wide exact_ = 0;
+  Wide mass_ = 0;
+  Wide squares_ = 0;
+};
+
+// `out` has one element for a reduction, and one for each term for a scan. Returns whether terms
+// were lost.
+template <class Work, class T>
+bool deviations_of_sums(cpu::Line<T> terms, int64_t length, cpu::Line<T> out, bool is_scan,
+                        double exact_mass) {
+  RunningSum<Work> forward;
+  RunningSum<Work> backward;
+  for (int64_t i = 0; i < length; ++i) {
+    forward.add(terms[i]);
+    if (is_scan) {
+      out[i] = forward.mass() < exact_mass ? 0 : static_cast<T>(forward.deviation());
+    } else {
+      backward.add(terms[length - 1 - i]);
+    }
+  }
+  if (is_scan) return forward.has_lost_terms();
+  const double deviation = std::max(forward.deviation(), backward.deviation());
+  out[0] = forward.mass() < exact_mass ? 0 : static_cast<T>(deviation);
+  return forward.has_lost_terms() || backward.has_lost_terms();
+}
+
+}  // namespace
+
+Array SumDeviations::from_squares(Array squares, double scale, const Array& y, int64_t terms,
+                                  bool has_equal_terms) const {
+  visit_float(y.storage, [&]<class T>(T) {
+    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const double unit = kRelativeDeviation * work.unit_roundoff();
+    const auto count = static_cast<double>(terms);
+    // Each partial sum is rounded. They grow evenly to the result, and wander about that line by
+    // the root of the squares. The errors of equal terms add up, and do not cancel.
+    const double of_result =
+        unit *
+        std::sqrt(count / 3 + (has_equal_terms ? std::pow(kCoherenceOfEqualTerms * count, 2) : 0));
+    const double flushed = count * work.least_normal();
+    cpu::map<T, T>(squares, squares, y, [=](T square, T sum) {
+      const double size = std::sqrt(count * square) / scale;
+      const double wander = unit * size;
+      const double growth = of_result * std::abs(sum);
+      // Near enough to the root of their squares, which could overflow.
+      const double both = std::max(wander, growth) + 0.4 * std::min(wander, growth);
+      return static_cast<T>(std::max(both, std::min(size + std::abs(sum), flushed) / 4));
+    });
+  });
+  return squares;
+}
+
+bool SumDeviations::is_exact(const Array& squares, double scale, int64_t terms,
+                             double grain) const {
+  const double limit = largest_exact_sum(grain, arithmetic_.work_format(squares.storage)) * scale;
+  return visit_float(squares.storage, [&]<class T>(T) {
+    return std::ranges::all_of(elements_of<T>(squares), [&](T square) {
+      return std::sqrt(static_cast<double>(terms) * square) < limit;
+    });
+  });
+}
+
+std::optional<Array> SumDeviations::matmul(const Array& a, const Array& b, const Array& y) const {
+  const Extent left(cpu_, a);
+  const Extent right(cpu_, b);
+  const Squares p = squares_of(left);
+  const Squares q = squares_of(right);
+  Array squares = cpu_.matmul(p.array, q.array);
+  const int64_t terms = a.shape().back();
+  const double grain = grain_of(left);
+  if (grain > 0 && is_exact(squares, p.scale * q.scale, terms, grain * grain_of(right)))
+    return std::nullopt;
+  return from_squares(std::move(squares), p.scale * q.scale, y, terms,
+                      is_uniform(left) || is_uniform(right));
+}
+
+// Winograd's method and the FFT round even whole numbers, so no convolution counts as exact.
+std::optional<Array> SumDeviations::convolve(const Array& x, const Array& filters,
+                                             const Window& window, const Array& y) const {
+  const Extent image(cpu_, x);
+  const Extent weights(cpu_, filters);
+  const Squares p = squares_of(image);
+  const Squares q = squares_of(weights);
+  return from_squares(cpu_.convolve(p.array, q.array, window).value(), p.scale * q.scale, y,
+                      element_count(sub_shape(filters.shape(), 1)),
+                      is_uniform(image) || is_uniform(weights));
+}
+
+std::optional<Array> SumDeviations::fold(const Array& columns, const Window& window,
+                                         const Array& y) const {
+  const Extent extent(cpu_, columns);
+  const Squares p = squares_of(extent);
+  Array squares = cpu_.fold(p.array, window);
+  const int64_t terms = element_count(window.kernel);
+  if (is_exact(squares, p.scale, terms, grain_of(extent))) return std::nullopt;
+  return from_squares(std::move(squares), p.scale, y, terms, is_uniform(extent));
+}
+
+std::optional<Array> SumDeviations::scatter(ScatterOp op, const Array& x, const Array& indices,
+                                            const Array& updates, int64_t axis,
+                                            const Array& y) const {
+  const Extent start(cpu_, x);
+  const Extent terms(cpu_, updates);
+  Array masses = cpu_.scatter(op, magnitudes_of(start), indices, magnitudes_of(terms), axis);
+  const double exact_mass = op == ScatterOp::Add
+                                ? largest_exact_sum(std::min(grain_of(start), grain_of(terms)),
+                                                    arithmetic_.work_format(y.storage))
+                                : 0;
+  const auto filled = [&](const Array& like, double value) {
+    Array one = cpu_.upload(HostTensor::of<double>(x.storage, {}, {value}).stored_as(x.storage));
+    one.layout = {like.shape(), Ints(like.shape().size())};
+    return one;
+  };
+  const Array counts =
+      cpu_.scatter(ScatterOp::Add, filled(x, 0), indices, filled(updates, 1), axis);
+  visit_float(y.storage, [&]<class T>(T) {
+    const T unit = static_cast<T>(kRelativeDeviation) *
+                   Grid<T>(arithmetic_.work_format(y.storage)).unit_roundoff();
+    cpu::map<T, T>(masses, masses, counts, [=](T mass, T count) {
+      return mass < exact_mass ? 0 : unit * mass * std::sqrt(count);
+    });
+  });
+  return masses;
+}
+
+std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int64_t axis,
+                                               const Array& y) const {
+  if (x.shape()[axis] == 1) return std::nullopt;
+  const bool is_scan = y.shape() == x.shape();
+  const DType format = arithmetic_.work_format(x.storage);
+  const int bits = float_format(format).mantissa_bits;
+  const double grain = grain_of(Extent(cpu_, x));
+  const double exact_mass = largest_exact_sum(grain, format);
+  Array out = new_array(y.storage, y.shape());
+  visit_float(y.storage, [&]<class T>(T) {
+    // A product whose last places are zeros was never rounded.
+    const Grid<T> work(format);
+    const Grid<T> shorter(bits - kSpareBitsOfExactProduct, float_format(format).min_exponent());
+    cpu::for_each_line({x.layout, out.layout, y.layout}, axis, [&](const cpu::Stretch& stretch) {
+      const cpu::Line<T> terms(x, stretch, 0);
+      const cpu::Line<T> deviations(out, stretch, 1);
+      if (op == ReduceOp::Sum) {
+        return visit_float(format, [&]<class Work>(Work) {
+          if (deviations_of_sums<Work>(terms, stretch.length, deviations, is_scan, exact_mass))
+            has_lost_terms_ = true;
+        });
+      }
+      const cpu::Line<T> products(y, stretch, 2);
+      for (int64_t i = 0; i < (is_scan ? stretch.length : 1); ++i) {
+        const auto roundings = static_cast<T>(is_scan ? i : stretch.length - 1);
+        const bool is_whole = grain > 0 && shorter.holds(products[i]);
+        deviations[i] = is_whole ? 0 : std::sqrt(2 * roundings) * work.rounding(products[i]);
+      }
+    });
+  });
+  return out;
+}
+
+}  // namespace parity::bounds

@@ -1,0 +1,7 @@
+parity_library(elements)
+target_link_libraries(parity_elements PUBLIC parity_core)
+parity_use_highway(elements tally.cpp)
+parity_tests(elements parity_elements parity_report rapidcheck_gtest)
+
+add_executable(compare_benchmark EXCLUDE_FROM_ALL benchmark/main.cpp)
+target_link_libraries(compare_benchmark PRIVATE parity_elements)

@@ -1,0 +1,40 @@
+#include "judge/non_finite.h"
+
+#include <algorithm>
+#include <cmath>
+#include "judge/numbers.h"
+
+namespace parity {
+
+bool all_finite(const std::vector<HostValue>& values) {
+  return is_finite(HostValue::of_sequence(values));
+}
+
+bool matches_where_finite(const HostValue& got, const HostValue& want, const OutputRule& output,
+                          const Accuracy& accuracy) {
+  if (!has_same_form(got, want)) return false;
+  const std::vector<bool> wrong = wrong_elements(got, want, output, accuracy);
+  auto is_wrong = wrong.begin();
+  bool matches = true;
+  want.for_each_tensor([&](const HostTensor& wanted) {
+    for (int64_t i = 0; i < wanted.size(); ++i) {
+      if (*is_wrong++ && (!is_float(wanted.type()) || std::isfinite(wanted.at(i).as<double>())))
+        matches = false;
+    }
+  });
+  return matches || output.knowable != Knowable::Everything;
+}
+
+bool is_finite_or_masked(const std::vector<HostValue>& values) {
+  bool is_sound = true;
+  HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
+    if (is_finite(HostValue(x))) return;
+    const std::vector<double> all = x.values<double>();
+    is_sound &=
+        std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
+        static_cast<double>(std::ranges::count_if(all, [](double v) { return std::isfinite(v); })) >= kLeastUnmaskedShare * static_cast<double>(x.size());
+  });
+  return is_sound;
+}
+
+}  // namespace parity

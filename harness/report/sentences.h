@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "report/report.h"
+
+// The judge's findings in words.
+namespace parity {
+
+std::string sentence(const Difference& difference);
+std::string sentence(const Remark& remark);
+// Of its first difference, or else of its doubt. Empty for a pass.
+std::string sentence(const Judgement& judgement);
+
+// "node 3 (Add)".
+std::string label(const NodeRef& node);
+// "0.0012", with two digits, rounded up.
+std::string resolution_text(double resolution);
+// "0.0012, from 300 nodes on their own inputs". Empty for a result that has none.
+std::string resolution_text(const Result& result);
+// The results that have a resolution, the coarsest first.
+std::vector<const Result*> by_resolution(const Report& report);
+
+// Adds a judgement to a result that has run. A mismatch replaces a doubt, and the first of each
+// stands. `where` goes before its sentences.
+void record(const Judgement& judgement, Result& result, const std::string& where = "");
+void set_mismatch(Cause cause, const std::string& message, Result& result);
+void set_unverified(Doubt doubt, const std::string& message, Result& result);
+void warn_once(const std::string& warning, Result& result);
+
+}  // namespace parity
