@@ -1,6 +1,11 @@
-"""A `python:` backend: ONNX Runtime with no optimisation, and one subtle fault at one node.
+"""A `python:` backend: ONNX Runtime with one subtle fault at one node.
 
-Its options are `node`, the name of the node's first output, and `fault`, which is one of FAULTS.
+| Option | Is |
+|---|---|
+| `node` | The name of the node's first output. |
+| `fault` | One of FAULTS, or a factor and a type, as in `1.01:float16`. |
+| `fused` | If 1, the fault is a fusion's: it goes away when that output is the graph's. |
+| `optimize` | If 1, ONNX Runtime optimises the graph. |
 """
 
 import os
@@ -12,12 +17,14 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import numpy as np
 import onnx
 import onnxruntime
+from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper
 
 Nodes = list[onnx.NodeProto]
+Fault = Callable[[onnx.NodeProto], Nodes]
 
 
-def with_constant(op: str, x: str, value: float, y: str, dtype: type = np.float32) -> Nodes:
+def with_constant(op: str, x: str, value: float, y: str, dtype: DTypeLike = np.float32) -> Nodes:
     constant = numpy_helper.from_array(np.array(value, dtype))
     return [
         helper.make_node("Constant", [], [f"{y}.constant"], value=constant),
@@ -36,9 +43,7 @@ def tf32(node: onnx.NodeProto) -> Nodes:
     return [*nodes, node]
 
 
-def followed_by(
-    op: str, value: float, dtype: type = np.float32
-) -> Callable[[onnx.NodeProto], Nodes]:
+def followed_by(op: str, value: float, dtype: DTypeLike = np.float32) -> Fault:
     def plant(node: onnx.NodeProto) -> Nodes:
         y = node.output[0]
         node.output[0] = f"{y}.right"
@@ -73,9 +78,10 @@ FAULTS = {
 
 
 class Prepared:
-    def __init__(self, model: onnx.ModelProto) -> None:
+    def __init__(self, model: onnx.ModelProto, optimize: bool = False) -> None:
         options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        if not optimize:
+            options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         options.log_severity_level = 4
         # Between runs, its threads would spin on the cores that the caller needs.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -86,11 +92,30 @@ class Prepared:
         return self.session.run(None, dict(zip(names, inputs, strict=True)))
 
 
-def prepare(model: onnx.ModelProto, device: str, node: str, fault: str) -> Prepared:
+def plant(holder: onnx.GraphProto | onnx.FunctionProto, output: str, fault: Fault) -> None:
     nodes: Nodes = []
-    for own in model.graph.node:
-        nodes += FAULTS[fault](own) if own.output[0] == node else [own]
-    graph = helper.make_graph(nodes, "nodes", [], [])
-    del model.graph.node[:]
-    model.graph.node.extend(graph.node)
-    return Prepared(model)
+    for own in holder.node:
+        for attribute in own.attribute:
+            if attribute.HasField("g"):
+                plant(attribute.g, output, fault)
+        nodes += fault(own) if own.output[0] == output else [own]
+    copied = helper.make_graph(nodes, "nodes", [], [])
+    del holder.node[:]
+    holder.node.extend(copied.node)
+
+
+def prepare(
+    model: onnx.ModelProto,
+    device: str,
+    node: str | int,
+    fault: str | float,
+    fused: int = 0,
+    optimize: int = 0,
+) -> Prepared:
+    # Options that look like numbers arrive as numbers.
+    node, (factor, _, dtype) = str(node), str(fault).partition(":")
+    spoil = FAULTS.get(factor) or followed_by("Mul", float(factor), dtype or "float32")
+    if not (fused and node in {port.name for port in model.graph.output}):
+        for holder in (model.graph, *model.functions):
+            plant(holder, node, spoil)
+    return Prepared(model, bool(optimize))

@@ -111,7 +111,7 @@ class Diagnosis {
       result_.node_errors = nodes->errors;
       view_ = nodes->view;
     }
-    if (nodes != nullptr && nodes->wrong) return accuse(*nodes->wrong);
+    if (nodes != nullptr && nodes->wrong) return accuse(closer_look(*nodes->wrong));
     if (result_.ran_well()) return;
     if (nodes == nullptr || nodes->lack) {
       if (const auto alone = first_failing_alone(whole_, result_, bench_)) return accuse(*alone);
@@ -124,6 +124,17 @@ class Diagnosis {
       return;
     if (!is_triage_) return;
     if (const auto together = failing_together(whole_, result_, bench_)) accuse(*together);
+  }
+
+  // A trace reads inner tensors in any type, and cannot tell which neighbours a fault needs.
+  Suspicion closer_look(const Suspicion& traced) const {
+    std::optional<Suspicion> found;
+    if (result_.cause == Cause::Dtype) {
+      found = first_failing_alone(whole_, result_, bench_);
+    } else if (is_triage_ && !traced.fails_alone && !result_.ran_well() && !is_hidden_) {
+      found = failing_together(whole_, result_, bench_);
+    }
+    return found.value_or(traced);
   }
 
   void accuse(const Suspicion& suspicion) {

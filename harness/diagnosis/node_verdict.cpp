@@ -130,12 +130,13 @@ class NodeJudge {
     verdict_.tracing.is_tied = tracer_.use_shipped(on_piece);
   }
 
-  // Empty where the backend fails on it, or a piece does.
+  // Whether it speaks for the shipped run. Empty where the backend fails on it, or a piece does.
   std::optional<bool> judge_exposure(const Exposure& exposure) {
+    has_blind_piece_ = false;
     try {
       const bool is_tied =
           tracer_.trace(exposure, [&](const TracedPiece& piece) { return judge(piece, false); });
-      return verdict_.is_right() ? std::optional(is_tied) : std::nullopt;
+      return verdict_.is_right() ? std::optional(is_tied && !has_blind_piece_) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -228,6 +229,7 @@ class NodeJudge {
       const bool is_short = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
       judgement.reserve(Doubt::WideBounds,
                         {Remark::Kind::NoBounds, "", is_short ? "out of memory" : error.what()});
+      has_blind_piece_ = true;
       if (is_finest && !verdict_.blind) verdict_.blind = std::move(suspicion);
       return true;
     }
@@ -248,6 +250,7 @@ class NodeJudge {
     if (!passes_own_rule && !verdict_.ill_conditioned)
       verdict_.ill_conditioned = with_weights(piece, suspicion);
     if (opened_.contains(&last)) return true;
+    has_blind_piece_ |= judgement.reservation.has_value();
     verdict_.error_ratio = std::max(verdict_.error_ratio, judgement.error_ratio);
     if (is_finest) {
       weigh_match(piece, suspicion, terms);
@@ -347,14 +350,19 @@ class NodeJudge {
              exposer_.every_tensor().contains(node->outputs[0]) &&
              is_float(survey_.tensors.at(node->outputs[0]).type);
     };
-    if (!judgement.reservation && piece.run == 0 && std::ranges::any_of(piece.nodes, is_major)) {
+    const auto major = std::ranges::find_if(piece.nodes, is_major);
+    const auto hides = [&](const NodeRef& node) {
+      judgement.reservation = {
+          Doubt::WideBounds,
+          {Remark::Kind::Untraced, label(node), why_coarse_, kCoarsestResolution}};
+    };
+    if (major != piece.nodes.end() && judgement.doubt() == Doubt::WideBounds) {
+      hides((*major)->ref);
+    } else if (major != piece.nodes.end() && !judgement.reservation && piece.run == 0) {
       Judge judge({suspicion.part.model, suspicion.part.feeds}, bench_.access);
       const Sensitivity found = sensitivity_of(judge, terms, bench_);
       verdict_.resolution = std::max(verdict_.resolution, found.resolution);
-      if (found.blind_spot) {
-        judgement.reserve(Doubt::WideBounds, {Remark::Kind::Untraced, label(*found.blind_spot),
-                                              why_coarse_, kCoarsestResolution});
-      }
+      if (found.blind_spot) hides(*found.blind_spot);
     }
     if (judgement.reservation && !verdict_.blind) verdict_.blind = with_weights(piece, suspicion);
   }
@@ -414,6 +422,7 @@ class NodeJudge {
   Exposer exposer_;
   Tracer tracer_;
   bool is_in_groups_ = false;
+  bool has_blind_piece_ = false;
   Exposure finest_;  // The most that the backend has shown.
   std::string why_coarse_ = "the backend does not return its type";
   std::unordered_set<const Node*> judged_;

@@ -25,11 +25,11 @@ struct NodeVerdict {
   double error_ratio = 0;  // The largest of any piece that is right.
   std::vector<Remark> remarks;
   std::vector<HostValues> outputs_on_cpu;  // Of each run.
+  std::optional<NodeRef> first_non_finite;
 
   // These are for the first run, and only in detail.
   std::vector<NodeError> errors;
   std::optional<ViewBuilder> view;
-  std::optional<NodeRef> first_non_finite;
 
   bool is_right() const { return !lack && !wrong && !disputed && !blind; }
   // The model as it is was then computed rightly, however far rounding has taken its outputs.

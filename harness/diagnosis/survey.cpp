@@ -113,7 +113,7 @@ class Surveyor final : public Observer {
       if (keeps_values) keep(node.outputs[i], outputs[i]);
     }
     const auto is_sound = [](const Value& value) { return is_finite(snapshot(value)); };
-    if (keeps_values && !survey_.first_non_finite && !node.traits().is_constant &&
+    if (!survey_.first_non_finite && !node.traits().is_constant &&
         !std::ranges::all_of(outputs, is_sound) && std::ranges::all_of(inputs, is_sound))
       survey_.first_non_finite = node.ref;
   }

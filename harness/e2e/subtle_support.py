@@ -16,3 +16,13 @@ def run_subtle(parity, what, *options, command="run", claim="f32", **faults):
         what = "m.onnx"
     env = {"SUBTLE": json.dumps(faults), "CLAIM": claim}
     return parity(command, what, "--backend", f"s={SUBTLE}", *options, env=env)
+
+
+def erratic(parity, command, habit, *words):
+    backend = ["--backend=b=python:erratic_backend", f"--backend-option=b.habit={habit}"]
+    return parity(command, *words, *backend, env={"PYTHONPATH": str(Path(__file__).parent)})
+
+
+def saved(parity, model):
+    onnx.save(model_from(model) if isinstance(model, str) else model, parity.folder / "m.onnx")
+    return "m.onnx"

@@ -126,22 +126,30 @@ QUANTISED = """g (float16[64, 64] x, float16[64, 64] w) => (int8[64, 64] y)
 
 
 def test_a_quantised_value_may_flip_only_near_a_step(parity):
-    one_place = "np.nextafter(y, np.float16(np.inf))"
-    flipped = run_subtle(parity, QUANTISED, MatMul=one_place).result
-    assert (flipped["verdict"], flipped["error_ratio"]) == ("pass", 1)
+    unrounded = "x[0].astype(np.float32) @ x[1].astype(np.float32)"
+    in_halves = f"({unrounded} * 0.7).astype(np.float16) + ({unrounded} * 0.3).astype(np.float16)"
+    assert run_subtle(parity, QUANTISED, MatMul=in_halves).result["verdict"] == "pass"
     truncated = run_subtle(parity, QUANTISED, QuantizeLinear="np.trunc(x[0] / x[1])").result
     assert (truncated["verdict"], truncated["node"]["op"]) == ("mismatch", "QuantizeLinear")
 
 
-def test_a_bound_as_large_as_the_signal_is_never_a_pass(parity):
+def test_outputs_that_rounding_has_taken_over_are_judged_by_node(parity):
     model = """g (float[64] x) => (float[64] y) <float big = {1e7}> {
         s = Add(x, big)
         y = Sub(s, big)
     }"""
     run = run_subtle(parity, model)
+    assert (run.status, run.result["verdict"]) == (0, "pass")
+    for fault in ("y + 1000", "y * 0"):
+        assert run_subtle(parity, model, Sub=fault).result["verdict"] == "mismatch"
+
+
+def test_a_bound_as_large_as_the_signal_is_never_a_pass(parity, tmp_path):
+    model = "g (float[4] x) => (float[1] y) { y = ReduceSum(x) }"
+    case = write_case(tmp_path / "c", model, [f32(1000.1, 0.3, -1000.1, -0.3)], [f32(3e-5)])
+    run = parity("run", case, "--backend", "cpu")
     assert (run.status, run.result["verdict"]) == (1, "unverified")
     assert "as large as the signal" in run.stdout
-    assert run_subtle(parity, model, Sub="y + 1000").result["verdict"] == "mismatch"
 
 
 def save_as_numpy(case, form):
@@ -160,7 +168,9 @@ def save_as_numpy(case, form):
 @pytest.mark.parametrize(
     ("form", "settings", "options", "verdict"),
     [
-        ("pb", None, [], "pass"),
+        ("pb", None, [], "mismatch"),
+        ("pb", None, ["--tolerance", "onnx"], "pass"),
+        ("pb", {"rtol": 0.5}, [], "pass"),
         ("pb", None, ["--tolerance", "computed"], "mismatch"),
         ("pb", {"tolerance": "computed"}, [], "mismatch"),
         ("pb", {"rtol": 0.5}, ["--tolerance", "computed"], "mismatch"),
@@ -202,7 +212,7 @@ def test_a_wrong_option_exits_2(parity, options, named):
 def test_a_fixed_rule_s_mismatch_says_when_rounding_explains_it(parity, tmp_path):
     model = "g (float[4] x) => (float[1] y) { y = ReduceSum(x) }"
     case = write_case(tmp_path / "c", model, [f32(1000.1, 0.3, -1000.1, -0.3)], [f32(3e-5)])
-    result = parity("run", case, "--backend", "cpu").result
+    result = parity("run", case, "--backend", "cpu", "--tolerance", "onnx").result
     assert (result["cause"], "rounding alone can explain" in result["message"]) == (
         "precision",
         True,

@@ -90,7 +90,7 @@ def test_a_broken_bare_model_does_not_stop_its_neighbour(parity, tmp_path):
     onnx.save(model_from(SUB.replace("[2]", "[N]")), tmp_path / "sound.onnx")
     (tmp_path / "cut.onnx").write_bytes((tmp_path / "sound.onnx").read_bytes()[:-3])
     run = parity("run", "cut.onnx", "sound.onnx", "--dim", "N=2", "--backend", "cpu")
-    assert [result["verdict"] for result in run.results] == ["invalid", "unverified"]
+    assert [result["verdict"] for result in run.results] == ["invalid", "pass"]
 
 
 def test_one_term_of_a_tolerance_does_not_loosen_an_exact_case(outcome, tmp_path):

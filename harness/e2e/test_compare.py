@@ -234,7 +234,7 @@ def test_a_fault_of_the_backend_is_not_laid_on_b(parity, tmp_path):
     onnx.save(block(), tmp_path / "a.onnx")
     env = {"PYTHONPATH": str(ROOT / "harness/e2e"), "FAULT": "Relu(a)"}
     run = parity("compare", "a.onnx", "a.onnx", "--backend", "python:faulty_backend", env=env)
-    assert outcome(run) == (1, "mismatch", "value", None)
+    assert outcome(run) == (1, "mismatch", "value", "ACTIVE")
     assert "on cpu the two models agree" in run.result["message"]
 
 

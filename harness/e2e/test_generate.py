@@ -209,12 +209,11 @@ def test_a_filter_that_matches_no_op_is_refused(parity):
     assert (run.status, "--filter" in run.stderr) == (2, True)
 
 
-def test_float64_cases_ask_for_float64(parity, tmp_path, cases):
+def test_a_generated_case_holds_float64_to_float64(parity, tmp_path, cases):
     asked = [json.loads(path.read_text()) for path in cases.glob("*/data.json")]
-    assert asked and all(data == {"float64_rtol": 1e-9} for data in asked)
+    assert asked and all(data == {"tolerance": "computed"} for data in asked)
     model = "g (double[1] x) => (double[1] y) { y = Sqrt(x) }"
     case = write_case(tmp_path / "c", model, [[2.0]], [[float(np.sqrt(np.float32(2)))]])
-    assert parity("run", case, "--backend", "cpu").result["verdict"] == "pass"
     (case / "data.json").write_text(json.dumps(asked[0]))
     assert parity("run", case, "--backend", "cpu").result["verdict"] == "mismatch"
 

@@ -98,7 +98,8 @@ def test_gradients(parity, tmp_path):
 def test_accuracy_level_widens_the_bounds_just_so_far(parity, tmp_path, level, error, verdict):
     node = packed.n_bits(np.float32, accuracy_level=level)
     (y,) = node.expected()
-    write(tmp_path / "case", node, [y + np.float32(error) * y.std()])
+    signs = np.resize(np.float32([1, -1]), y.shape)
+    write(tmp_path / "case", node, [y + np.float32(error) * y.std() * signs])
     assert parity("run", "case", "--backend", "cpu").result["verdict"] == verdict
 
 

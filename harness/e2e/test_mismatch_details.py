@@ -20,7 +20,7 @@ def test_the_quoted_element_and_the_largest_errors_are_told_apart(parity, tmp_pa
     got[:8] += np.linspace(0.5, 0.4, 8, dtype=np.float32)
     got[-2:] = 1005, 1e-9 + 2e-7
     case = write_case(tmp_path / "c", NEG, [-got], [want])
-    message = parity("run", case, "--backend", "cpu").result["message"]
+    message = parity("run", case, "--backend", "cpu", "--tolerance", "onnx").result["message"]
     assert message.startswith("y[0]: got 1.5, want 1 ")
     assert "that element is the furthest past its tolerance" in message
     assert f"largest error is 5 at y[{8 + padding}]" in message

@@ -139,4 +139,4 @@ def test_a_right_backend_with_random_ops_stays_unverified(parity, tmp_path):
     save(tmp_path, NOISY)
     run = parity("run", "m.onnx", *with_fault_at("nothing"))
     assert (run.status, run.result["doubt"]) == (0, "random")
-    assert run.result["message"].endswith("right alone, on the reference's values: 4")
+    assert run.result["tracing"]["nodes"] == 4

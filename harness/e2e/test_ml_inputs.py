@@ -154,13 +154,12 @@ def test_no_seeded_value_lies_on_a_split_behind_a_scaler(parity, tmp_path):
     assert (result["verdict"], result.get("warnings")) == ("pass", None)
 
 
-@pytest.mark.parametrize(("on_splits", "verdict"), [(6, "pass"), (100, "unverified")])
-def test_a_few_given_rows_on_splits_do_not_spoil_the_rest(parity, tmp_path, on_splits, verdict):
+@pytest.mark.parametrize("on_splits", [6, 100])
+def test_given_rows_on_splits_are_judged_on_the_backend_s_own_features(parity, tmp_path, on_splits):
     onnx.save(scaled_forest(), tmp_path / "m.onnx")
     rng = np.random.default_rng(0)
     scaled = rng.uniform(-2, 2, (100, 4))
     scaled[:on_splits] = rng.integers(-3, 4, (on_splits, 4)) / 2
     np.save(tmp_path / "x.npy", (scaled / 1.7 + 0.3).astype(np.float32))
     result = parity("run", "m.onnx", "--backend", "onnxruntime", "--input", "x=x.npy").result
-    assert result["verdict"] == verdict
-    assert 0 < len(result["warnings"]) <= 3
+    assert (result["verdict"], result.get("warnings")) == ("pass", None)

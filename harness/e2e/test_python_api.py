@@ -111,18 +111,25 @@ def test_a_failed_assertion_names_the_node_and_the_report():
     assert Path(re.search(r"^Report: (.*)", text, re.M)[1]).is_file()
 
 
-def test_a_node_that_only_triage_finds_is_named_too(monkeypatch):
+def test_a_node_that_is_wrong_only_beside_another_is_named_too(monkeypatch):
     monkeypatch.setenv("FAULT", "fusion")
     model = named("g (float[2] a, float[2] b) => (float[2] y) { p = Mul(a, b) y = Add(p, b) }")
     options = {"backend_option": {"onnxruntime.threads": 1}, "precision": {"onnxruntime": "f32"}}
-    with pytest.raises(ParityError, match=r"at node Y \(Add\)") as failure:
+    with pytest.raises(ParityError, match=r"node Y \(Add\) is wrong on its own inputs"):
         assert_parity(model, (A, B), backends=["onnxruntime", f"mine={FAULTY}"], **options)
+
+
+def test_a_node_that_only_triage_finds_is_named_too(monkeypatch):
+    monkeypatch.setenv("FAULT", "Sin(a)")
+    model = named("g (float[2] a, float[2] b) => (float[2] y) { p = Sin(a) y = Add(p, b) }")
+    with pytest.raises(ParityError, match=r"node P \(Sin\)") as failure:
+        assert_parity(model, (A, B), backends=FAULTY)
     assert Path(re.search(r"minimal case: (.*)", str(failure.value))[1], "model.onnx").is_file()
 
 
 def test_an_assertion_that_compares_nothing_fails():
-    with pytest.raises(ParityError, match="nothing was compared"):
-        assert_parity(model_from(SUB), (A, B), backends="cpu")
+    with pytest.raises(ParityError, match="runs the same code"):
+        assert_parity(model_from(SUB), (A, B), backends="autodiff-cpu")
 
 
 def test_an_output_that_has_an_inputs_name_is_still_compared():

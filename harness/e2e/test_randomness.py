@@ -51,7 +51,7 @@ def test_a_value_that_no_draw_reaches_is_compared(verdict, nodes):
     "nodes", ["y = own.Drop(x, yes)", "y, w = own.Both(x)", f"y = If<{BRANCHES}>(yes)"]
 )
 def test_a_random_value_is_checked_for_its_shape(verdict, nodes):
-    assert verdict(nodes, f32(100, 200)) == ("unverified", None)
+    assert verdict(nodes, f32(0.5, 0.25)) == ("unverified", None)
     assert verdict(nodes, f32(1, 2, 3)) == ("mismatch", None)
 
 

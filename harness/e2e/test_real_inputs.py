@@ -85,7 +85,7 @@ def test_tensors_may_be_numbered_or_given_one_by_one(give, tmp_path):
 def test_the_reference_stands_in_for_outputs_that_are_not_given(give):
     some = only(ONE, "a", "b", "sum")
     assert give(some, backend="vulkan").result["verdict"] == "pass"
-    assert give(some).result["doubt"] == "is-reference"
+    assert give(some).result["verdict"] == "pass"
     for backend in ("cpu", "vulkan"):
         assert give(some | {"sum": f32(4, 7)}, backend=backend).result["verdict"] == "mismatch"
 

@@ -46,7 +46,8 @@ def test_a_reference_that_cannot_run_the_model_is_unexpected_unless_listed(bare,
 
 
 def test_the_reference_itself_and_random_outputs_are_as_expected_and_say_why(bare):
-    assert doubt_of(bare(TANH, "--backend", "cpu")) == (0, "is-reference")
+    run = bare(TANH, "--backend", "cpu", "--backend", "vulkan")
+    assert (run.status, run.by("backend")["cpu"]["doubt"]) == (0, "is-reference")
     assert doubt_of(bare(NOISY % 1, "--backend", "vulkan")) == (0, "random")
 
 
@@ -107,7 +108,7 @@ def test_each_path_and_each_filter_must_match(parity, tmp_path):
 def test_two_passes_are_still_compared_with_each_other(parity, tmp_path):
     x = np.linspace(1, 2, 9, dtype=np.float32)
     case = write_case(tmp_path / "c", TANH, [x], [np.tanh(x) * np.float32(1.0008)])
-    run = run_subtle(parity, case, Tanh="y * 1.0016")
+    run = run_subtle(parity, case, "--tolerance", "onnx", Tanh="y * 1.0016")
     assert (run.status, run.result["verdict"], run.result["parity"]) == (1, "pass", "differ")
 
 
@@ -167,7 +168,8 @@ def test_a_mask_of_infinities_passes_only_where_the_backend_has_it_too(parity):
         y = Add(x, mask)
     }"""
     assert run_subtle(parity, model).result["verdict"] == "pass"
-    assert doubt_of(run_subtle(parity, model, Log="np.maximum(y, 0)")) == (1, "non-finite")
+    result = run_subtle(parity, model, Log="np.maximum(y, 0)").result
+    assert (result["verdict"], result["node"]["op"]) == ("mismatch", "Log")
 
 
 def test_changes_sees_a_small_mismatch_turn_into_something_worse(parity):

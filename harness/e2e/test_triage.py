@@ -130,7 +130,7 @@ def test_the_node_that_first_makes_a_nan_is_named(parity, tmp_path):
 def test_cancellation_is_precision_and_says_which_side_is_nearer(parity, tmp_path):
     model = "g (float[1] a, float[1] b) => (float[1] y) { s = Add(a, b)\n y = Sub(s, a) }"
     case = write_case(tmp_path / "c", model, [f32(1e6), f32(0.3)], [f32(0.3)])
-    result = parity("run", case, "--backend", "cpu").result
+    result = parity("run", case, "--backend", "cpu", "--tolerance", "onnx").result
     assert result["cause"] == "precision"
     assert "the expected output is nearer" in result["message"]
 

@@ -4,15 +4,14 @@
 #include <cfloat>
 #include <cmath>
 
-#include "model/traits.h"
 #include "gradient/finite_difference.h"
+#include "judge/numbers.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
 
 constexpr uint64_t kSeed = 1;
-// A forward pass in a 16-bit type moves each value, and so each slope, by a few last places.
-constexpr double kNarrowUlps = 4;
 
 int severity(Verdict verdict) {
   if (verdict == Verdict::Mismatch) return 3;
@@ -54,7 +53,7 @@ std::optional<std::string> difference(const Variable& variable, Vector got, Vect
     if (!std::isfinite(point[i])) got[i] = want[i] = 0;
   }
   const HostTensor wanted = tensor_of(want);
-  const double narrow = kNarrowUlps * narrow_epsilon;
+  const double narrow = kNarrowUlpsOfGradient * narrow_epsilon;
   const Tolerance tolerance{
       std::max(Tolerance().relative, narrow),
       std::max(kShareOfTypicalSize, narrow) * std::max(typical_size(wanted), least_size) + FLT_MIN};

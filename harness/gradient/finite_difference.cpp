@@ -4,21 +4,10 @@
 #include <cfloat>
 #include <cmath>
 #include <optional>
+#include "judge/numbers.h"
 
 namespace parity {
 namespace {
-
-// Each element moves by this share of its size, or of kSmallestSize if it is smaller.
-constexpr double kStep = 1e-6;
-constexpr double kSmallestSize = 0.1;
-// The second look takes a step this many times shorter.
-constexpr double kCloser = 8;
-// The slopes may differ by this share of the gradient's size along the direction.
-constexpr double kThreshold = 1e-5;
-// The rounding error of an f64 output, in units of its last place.
-constexpr double kOutputError = 32;
-// A slope within this many times the rounding error could hide a fault.
-constexpr double kLeastSignal = 1000;
 
 template <class Term>
 double root_sum_square(size_t count, const Term& term) {
@@ -44,7 +33,8 @@ class Line {
         point_(floats_of(variable.value)),
         direction_(random_weights(point_.size(), random)) {
     for (size_t i = 0; i < point_.size(); ++i) {
-      direction_[i] *= std::isfinite(point_[i]) ? std::max(std::abs(point_[i]), kSmallestSize) : 0;
+      direction_[i] *=
+          std::isfinite(point_[i]) ? std::max(std::abs(point_[i]), kSmallestSteppedSize) : 0;
     }
   }
 
@@ -89,7 +79,7 @@ class Line {
 // A curve's bend shrinks with the step, and a kink's does not. A jump's slope grows.
 bool is_smooth(const Differences& far, const Differences& near, double tolerance) {
   const double leftover = root_sum_square(
-      far.bend.size(), [&](size_t i) { return near.bend[i] - far.bend[i] / kCloser; });
+      far.bend.size(), [&](size_t i) { return near.bend[i] - far.bend[i] / kShorterStep; });
   return leftover <= tolerance && std::abs(near.slope - far.slope) <= tolerance;
 }
 
@@ -110,7 +100,7 @@ Probe probe_gradient(ModelFunction& function, const Variable& variable, const Ve
   const std::string name = str('"', variable.name, '"');
   Probe kink{Finding::Unclear, name + " lies on a kink, a tie or the edge of a domain"};
   const Line line(function, variable, outputs, weights, random);
-  const auto far = line.differences(kStep);
+  const auto far = line.differences(kGradientStep);
   if (!far) return kink;
 
   double claimed = 0;
@@ -119,15 +109,16 @@ Probe probe_gradient(ModelFunction& function, const Variable& variable, const Ve
       root_sum_square(gradient.size(), [&](size_t i) { return line.term(gradient, i); });
   const double signal = std::max(std::isfinite(size) ? size : 0, std::abs(far->slope));
   const double noise =
-      kOutputError * DBL_EPSILON / kStep *
+      kOutputErrorInUlps * DBL_EPSILON / kGradientStep *
       root_sum_square(outputs.size(), [&](size_t i) { return weights[i] == 0 ? 0 : outputs[i]; });
-  const double tolerance = kThreshold * signal + noise;
+  const double tolerance = kMostSlopeError * signal + noise;
 
   const bool agrees = std::abs(claimed - far->slope) <= tolerance;
   const double bend = root_sum_square(outputs.size(), [&](size_t i) { return far->bend[i]; });
   if (!agrees || bend > tolerance) {
-    const auto near = line.differences(kStep / kCloser);
-    if (!near || !is_smooth(*far, *near, kThreshold * signal + noise * kCloser)) return kink;
+    const auto near = line.differences(kGradientStep / kShorterStep);
+    if (!near || !is_smooth(*far, *near, kMostSlopeError * signal + noise * kShorterStep))
+      return kink;
   }
   if (!agrees) {
     return {Finding::Disagrees,
@@ -135,8 +126,8 @@ Probe probe_gradient(ModelFunction& function, const Variable& variable, const Ve
                 " and finite differences give ", far->slope)};
   }
   // The gradient is then no more than the outputs' own rounding error.
-  if (size <= noise * kStep * kLeastSignal) return {Finding::Zero};
-  if (signal < kLeastSignal * noise)
+  if (size <= noise * kGradientStep * kLeastSlopeOverNoise) return {Finding::Zero};
+  if (signal < kLeastSlopeOverNoise * noise)
     return {Finding::Unclear, "rounding drowns the slope in " + name};
   return {Finding::Agrees};
 }

@@ -92,6 +92,11 @@ bool Judge::has_random_outputs() const {
       outputs_, [](const OutputRule& rule) { return rule.knowable != Knowable::Everything; });
 }
 
+bool Judge::narrows_float64(const Terms& terms) const {
+  return terms.backend.storage.narrows(DType::Float64) &&
+         facts_of(subject_.proto()).has_type(std::string(name_of(DType::Float64)));
+}
+
 const std::vector<OutputRule>& Judge::outputs() {
   if (has_random_outputs() && access_->is_safe &&
       !std::exchange(has_sought_certain_elements_, true)) {
@@ -172,6 +177,15 @@ std::optional<Reservation> Judge::why_insensitive(const std::vector<HostValues>&
       !std::all_of(sets.begin() + 1, sets.end(), is_as_first))
     return std::nullopt;
   return {{Doubt::Insensitive, {Remark::Kind::SameForTwoSeeds, "", source_of_wanted(terms)}}};
+}
+
+bool is_small(const Judgement& judgement) {
+  const auto is_small_difference = [](const Difference& difference) {
+    return difference.cause == Cause::StorageDtype ||
+           (difference.cause == Cause::Value && difference.type && is_float(*difference.type));
+  };
+  return std::ranges::all_of(judgement.differences, is_small_difference) && judgement.bits &&
+         judgement.bits->count >= kFewestTellingBits;
 }
 
 bool are_identical(const HostValues& a, const HostValues& b) {

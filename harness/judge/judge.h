@@ -39,6 +39,8 @@ class Judge {
   // Whatever rule the terms choose. Null where there are none.
   const ModelBounds* bounds(const Terms& terms);
   bool has_random_outputs() const;
+  // Whether the model has float64 values that the backend holds in f32.
+  bool narrows_float64(const Terms& terms) const;
   // Why these outputs of several sets of made-up inputs would not show a fault, if so.
   std::optional<Reservation> why_insensitive(const std::vector<HostValues>& sets,
                                              const Terms& terms) const;
@@ -59,14 +61,17 @@ class Judge {
   Part subject_;
   const CpuAccess* access_;
   bool only_moves_data_;
+  std::vector<NodeRef> training_;  // Filled as `outputs_` is made.
   std::vector<OutputRule> outputs_;
   bool has_sought_certain_elements_ = false;
-  std::vector<NodeRef> training_;
   std::optional<HostValues> truth_;
   std::map<bounds::Arithmetic, Estimate> estimates_;
   std::optional<Remark> lack_of_bounds_;
   Draws draws_;
 };
+
+// Whether floats are merely less exact than they should be.
+bool is_small(const Judgement& judgement);
 
 // Whether two runs gave the same bits.
 bool are_identical(const HostValues& a, const HostValues& b);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "judge/elements/closeness.h"
 #include "judge/numbers.h"
 
 namespace parity {
@@ -25,14 +26,27 @@ bool matches_where_finite(const HostValue& got, const HostValue& want, const Out
   return matches || output.knowable != Knowable::Everything;
 }
 
+bool drops_an_infinity(const std::vector<HostValue>& got, const std::vector<HostValue>& want) {
+  const auto keeps_them = [](const HostTensor& x, const HostTensor& wanted) {
+    bool keeps = true;
+    if (!is_float(wanted.type())) return keeps;
+    for_each_pair(x, wanted, [&](int64_t /*position*/, double value, double right) {
+      keeps &= !(std::isinf(right) && std::abs(value) < kLeastMask);
+    });
+    return keeps;
+  };
+  return !all_tensor_pairs(HostValue::of_sequence(got), HostValue::of_sequence(want), keeps_them);
+}
+
 bool is_finite_or_masked(const std::vector<HostValue>& values) {
   bool is_sound = true;
   HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
     if (is_finite(HostValue(x))) return;
     const std::vector<double> all = x.values<double>();
-    is_sound &=
-        std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
-        static_cast<double>(std::ranges::count_if(all, [](double v) { return std::isfinite(v); })) >= kLeastUnmaskedShare * static_cast<double>(x.size());
+    is_sound &= std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
+                static_cast<double>(std::ranges::count_if(all, [](double v) {
+                  return std::isfinite(v);
+                })) >= kLeastUnmaskedShare * static_cast<double>(x.size());
   });
   return is_sound;
 }

@@ -10,6 +10,10 @@ bool all_finite(const std::vector<HostValue>& values);
 bool matches_where_finite(const HostValue& got, const HostValue& want, const OutputRule& output,
                           const Accuracy& accuracy);
 
+// Whether an ordinary number stands where an infinity belongs, as when a mask is ignored. An
+// overflow may end in any huge number.
+bool drops_an_infinity(const std::vector<HostValue>& got, const std::vector<HostValue>& want);
+
 // A mask sets some elements to an infinity on purpose, and leaves enough to compare.
 bool is_finite_or_masked(const std::vector<HostValue>& values);
 

@@ -87,6 +87,8 @@ inline constexpr double kMarginOnJumps = 1.5;
 inline constexpr double kOneSidedness = 64;
 // It has one jump if its moves are all as long as the longest, but for this share.
 inline constexpr double kLikenessOfJumps = 0.98;
+// Where most elements are lost and one moves this many times the typical size, any of them may.
+inline constexpr double kLeastUpheaval = 4;
 
 // ---- A tensor as a whole ----
 
@@ -98,7 +100,16 @@ inline constexpr double kMostRmsInDeviations = 3;
 inline constexpr double kLeaningInDeviations = 0.75;
 // Factors that are rounded to 8 bits make nearly all of a product's error, and they do not lean.
 inline constexpr double kLeaningOfCoarseFactors = 0.15;
-// But in a long sum whose small terms are lost, all of the error does. See
+// A result is taken to round such factors in a known way if it scatters about that way's result by
+// this share of what rounding does. It may then lean this much, as scales that are kept in 16 bits
+// do.
+inline constexpr double kMostScatterOfAlike = 0.25;
+inline constexpr double kLeaningOfKnownRounding = 1e-3;
+// So is one whose error holds that way's own, to within the first share. Levels that flip, or
+// differ in that share, then leave it within the second share of rounding.
+inline constexpr double kLikenessOfRounding = 0.1;
+inline constexpr double kMostExcessOverRounding = 0.6;
+// In a long sum whose small terms are lost, all of the error leans. See
 // kKnownErrorsPerDeviation.
 inline constexpr double kLeaningOfLostTerms = 4;
 // A kernel may round a constant, such as a reciprocal, which scales the whole result. In unit
@@ -228,5 +239,41 @@ inline constexpr double kLeastMagnification = 64;
 // Later nodes make up for an error that would by itself move the outputs this many times as far as
 // they do move, as where a quantiser has shifted a scale from one layer to the next.
 inline constexpr double kLeastMakingUp = 4;
+
+// ---- Lining up the layers of a conversion ----
+
+// Past this relative error, a tensor is no nearer to one of A's than to another.
+inline constexpr double kUnrelatedError = 0.5;
+// Values alone must be this near, unless they are quantised.
+inline constexpr double kMostErrorByValue = 0.05;
+// A tensor in the place of one of A's must have much the same pattern, and a size of that order.
+inline constexpr double kLeastCosineByPlace = 0.9;
+inline constexpr double kMostErrorByPlace = 8;
+// A twin that is turned by more than this many roundings was altered, and not merely rounded.
+inline constexpr double kMostTurnOfTwin = 8;
+// A fault may fade by this factor before it meets a layer that takes it for rounding.
+inline constexpr double kMostFading = 100;
+
+// ---- Gradients, against finite differences in float64 ----
+
+// Each element moves by this share of its size, or of kSmallestSteppedSize if it is smaller.
+inline constexpr double kGradientStep = 1e-6;
+inline constexpr double kSmallestSteppedSize = 0.1;
+// The second look takes a step this many times shorter.
+inline constexpr double kShorterStep = 8;
+// The slopes may differ by this share of the gradient's size along the direction.
+inline constexpr double kMostSlopeError = 1e-5;
+// The rounding error of an f64 output, in units of its last place.
+inline constexpr double kOutputErrorInUlps = 32;
+// A slope within this many times the rounding error could hide a fault.
+inline constexpr double kLeastSlopeOverNoise = 1000;
+// A forward pass in a 16-bit type moves each value, and so each slope, by a few last places.
+inline constexpr double kNarrowUlpsOfGradient = 4;
+
+// ---- Known failures ----
+
+// A fault's error is the same on every processor, and another order of rounding moves the largest
+// of many rounding errors by about one bit.
+inline constexpr double kAllowedGrowth = 2;
 
 }  // namespace parity

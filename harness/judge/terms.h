@@ -37,7 +37,7 @@ struct Terms {
   bool strict_dtypes = false;
   // The inputs were made up, so what they make infinite or NaN is nobody's fault.
   bool has_drawn_inputs = false;
-  // The user gave the wanted values for these very inputs, and expects them to be compared.
+  // The user gave some of the wanted values, and the reference gives the rest.
   bool has_given_outputs = false;
   // Values that equal the wanted ones pass, however wide their bounds.
   bool trusts_equality = false;

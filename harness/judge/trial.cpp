@@ -6,10 +6,12 @@
 #include "judge/conversion.h"
 #include "judge/elements/signed_zeros.h"
 #include "judge/gross_error.h"
+#include "judge/known_rounding.h"
 #include "judge/non_finite.h"
 #include "judge/right_answers.h"
 #include "judge/rough_rule.h"
 #include "model/facts.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
@@ -130,13 +132,60 @@ void Judge::Trial::compare() {
   const auto is_sharp = [&] {
     return result_.is_right() && result_.resolution <= kCoarsestResolution;
   };
-  if (is_truth_ && set_bounds(judge_.bounds_under(arithmetic, false))) {
+  const auto compare_within = [&](const ModelBounds* bounds) {
+    lacks_bounds_ = !set_bounds(bounds);
     result_ = compare_outputs(got_, want_, rules_);
+    if (is_truth_ && !lacks_bounds_ && result_.is_right()) hold_to_known_rounding(*bounds);
+  };
+  if (const ModelBounds* first = is_truth_ ? judge_.bounds_under(arithmetic, false) : nullptr) {
+    compare_within(first);
     if (is_sharp()) return;
   }
   if (is_equal) return compare_plainly();
-  lacks_bounds_ = !set_bounds(judge_.bounds_under(arithmetic));
-  result_ = compare_outputs(got_, want_, rules_);
+  compare_within(judge_.bounds_under(arithmetic));
+  if (!lacks_bounds_ && !is_truth_ && !terms_.allows_rewrites && result_.values_match() &&
+      judge_.narrows_float64(terms_))
+    limit_narrowing();
+}
+
+void Judge::Trial::hold_to_known_rounding(const ModelBounds& bounds) {
+  if (bounds.coarse_factors.empty() || got_.size() != 1 || !got_[0].is_tensor()) return;
+  const std::optional<DriftLimits>& limits = bounds.outputs[0]->tensor().drift;
+  if (!limits) return;
+  const HostTensor& got = got_[0].tensor();
+  std::optional<WholeTensor> whole = compare_if_alike(got, want_[0].tensor(), *limits);
+  if (!whole) {
+    Judge rounded({subject().model, with_rounded_factors(subject().feeds, bounds.coarse_factors)},
+                  judge_.access_);
+    const HostTensor& centre = rounded.truth()[0].tensor();
+    whole = compare_if_alike(got, centre, *limits);
+    if (!whole)
+      whole = {excess_over_rounding(got, centre, want_[0].tensor(), *limits), result_.resolution};
+  }
+  result_.resolution = std::min(result_.resolution, whole->resolution);
+  if (!whole->drift) return;
+  result_.error_ratio = std::max(result_.error_ratio, whole->drift->ratio());
+  result_.differences.insert(result_.differences.begin(), {.cause = Cause::Value,
+                                                           .output = rules_.outputs[0].name,
+                                                           .type = got.type(),
+                                                           .storage = got.storage(),
+                                                           .drift = whole->drift,
+                                                           .aspect = Difference::Aspect::Drift,
+                                                           .is_bounded = true});
+}
+
+// Holding float64 in f32 excuses no more than ONNX's fixed rule does. A model that loses more than
+// that needed its float64.
+void Judge::Trial::limit_narrowing() {
+  Rules strict = rules_;
+  strict.accuracy.is_computed = false;
+  for (OutputRule& output : strict.outputs) output.bounds = nullptr;
+  if (compare_outputs(got_, want_, strict).values_match()) return;
+  bounds::Arithmetic wide = judge_.arithmetic_for(terms_);
+  wide.narrows_float64 = false;
+  if (!set_bounds(judge_.bounds_under(wide))) return;
+  if (Judgement in_float64 = compare_outputs(got_, want_, rules_); !in_float64.values_match())
+    result_ = std::move(in_float64);
 }
 
 void Judge::Trial::compare_conversion(const Conversion& conversion) {
@@ -248,6 +297,7 @@ void Judge::Trial::weigh_non_finite() {
   bool is_lost = !result_.values_match() && !all_finite(want_) && !terms_.conversion;
   for (size_t i = 0; is_lost && i < want_.size(); ++i)
     is_lost = matches_where_finite(got_[i], want_[i], rules_.outputs[i], rules_.accuracy);
+  if (is_truth_ && is_lost && drops_an_infinity(got_, want_)) return;
   if (is_lost) result_ = {.is_computed = result_.is_computed};
   if (is_truth_ || (!is_lost && is_finite_or_masked(want_))) return;
   result_.reservation = {Doubt::NonFinite,
@@ -276,7 +326,11 @@ void Judge::Trial::check_draws() {
   }
   if (!has_draws || is_truth_) return;
   const auto dropout = std::ranges::find(judge_.training_, "Dropout", &NodeRef::op);
-  if (terms_.has_given_outputs && dropout != judge_.training_.end())
+  // A lone Dropout is a test of that op. In a model, whoever gave outputs expects them compared.
+  const bool was_to_compare =
+      terms_.has_given_outputs ||
+      (terms_.accuracy.is_stored && terms_.accuracy.is_computed && !sole_node(subject().proto()));
+  if (was_to_compare && dropout != judge_.training_.end())
     result_.reserve(Doubt::Training, {Remark::Kind::Training, dropout->name, dropout->op});
   result_.reserve(Doubt::Random, {Remark::Kind::Random});
 }

@@ -20,6 +20,8 @@ class Judge::Trial {
   bool needs_bounds() const;
   bool set_bounds(const ModelBounds* bounds);
   void compare();
+  void hold_to_known_rounding(const ModelBounds& bounds);
+  void limit_narrowing();
   void compare_conversion(const Conversion& conversion);
   void set_converted_bounds(const Conversion& conversion, const std::vector<size_t>& outputs);
   void weigh_lack_of_bounds();

@@ -56,8 +56,10 @@ bool KnownFailure::covers(const Result& result) const {
 }
 
 bool KnownFailure::is_silent_on(const Result& result) const {
-  // An entry with no size may be from before there were two rules.
-  const bool is_of_other_rule = is_computed != result.is_computed && (is_computed || size);
+  // An entry with no size may be from before there were two rules. One of wrong values under the
+  // fixed rule was never rounding, so a pass under bounds shows it mended.
+  const bool is_of_other_rule =
+      is_computed != result.is_computed && (is_computed || (size && cause != Cause::Value));
   return result.is_clean() && ((is_about_gradient && !result.gradient) || is_of_other_rule);
 }
 

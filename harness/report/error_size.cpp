@@ -5,14 +5,11 @@
 #include <iomanip>
 #include <numeric>
 
+#include "judge/numbers.h"
 #include "report/digest.h"
 
 namespace parity {
 namespace {
-
-// A fault's error is the same on every processor, and another order of rounding moves the largest
-// of many rounding errors by about one bit.
-constexpr double kAllowedGrowth = 2;
 
 bool has_grown(auto now, auto earlier) {
   return static_cast<double>(now) > kAllowedGrowth * static_cast<double>(earlier);

@@ -258,6 +258,8 @@ void record(const Judgement& judgement, Result& result, const std::string& where
     set_unverified(*doubt, placed(judgement.reservation->reason), result);
   if (judgement.matches() || !result.ran_well()) return;
   set_mismatch(*judgement.cause(), where + sentence(judgement), result);
+  const auto training = std::ranges::find(judgement.remarks, Remark::Kind::Training, &Remark::kind);
+  if (training != judgement.remarks.end()) result.message += "; " + sentence(*training);
   result.differences = judgement.differences;
   std::erase_if(result.differences, [](const Difference& found) {
     return found.aspect == Difference::Aspect::Threshold;

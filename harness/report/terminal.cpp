@@ -82,7 +82,7 @@ void print_coarsest_passes(std::ostream& out, const Report& report) {
         << printable(str(result->case_id, "  ", result->backend, "  ", resolution_text(*result)))
         << '\n';
   if (results.size() > kCasesPerGroup)
-    out << "  and " << results.size() - kCasesPerGroup << " that are as fine or finer\n";
+    out << "  and " << results.size() - kCasesPerGroup << " more, none of them coarser\n";
 }
 
 void print_notes(std::ostream& out, const Report& report) {

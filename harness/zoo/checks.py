@@ -9,7 +9,7 @@ from typing import Any
 import onnx
 from measure import PROGRAM, Cost, cost_of
 from members import Member
-from sources import model_of, optimized
+from sources import converted, model_of
 
 BACKENDS = ("cpu", "vulkan")
 
@@ -25,9 +25,9 @@ class Outcome:
 
 
 def run_program(
-    command: str, member: Member, model: Path, out: Path, *options: str
+    command: str, sizes: dict[str, int], model: Path, out: Path, *options: str
 ) -> tuple[list[Any], Cost]:
-    dims = [f"--dim={name}={size}" for name, size in member.dims.items()]
+    dims = [f"--dim={name}={size}" for name, size in sizes.items()]
     cost = cost_of(
         PROGRAM,
         command,
@@ -50,38 +50,31 @@ def nodes_of(model: Path) -> list[onnx.NodeProto]:
 def cell_of(result: Any) -> str:
     if result["verdict"] == "mismatch" and result["node"]:
         return f"differs at `{result['node']['op']}`"
-    if result.get("doubt") == "random":
-        return "random, right by node"
-    return str(result["verdict"]) + (
-        f", {result['bits']['count']} bits" if "bits" in result else ""
-    )
+    if "resolution" not in result:
+        return str(result["verdict"])
+    verdict = "random, right by node" if result.get("doubt") == "random" else result["verdict"]
+    return f"{verdict}, {result['resolution']:.1e}"
 
 
-def is_explained(member: Member, result: Any) -> bool:
-    if result["verdict"] == "mismatch":
-        return bool(result["node"] and result["node"]["op"] == member.differs_at)
-    # The op that differs is so ill-conditioned that the bounds may take in the whole signal.
-    if member.differs_at and result.get("doubt") == "wide-bounds":
-        return True
-    is_checked_by_node = result.get("doubt") == "random" and "right alone" in result["message"]
-    return is_checked_by_node or bool(result["verdict"] == "pass")
+def is_right(result: Any) -> bool:
+    """Only a result whose nodes were all judged has a resolution."""
+    return "resolution" in result and result.get("doubt", "random") == "random"
 
 
 def compare(member: Member, model: Path, out: Path) -> Outcome:
     backends = [f"--backend={name}" for name in BACKENDS]
     results, cost = run_program(
-        "run", member, model, out, *backends, "--reference=onnxruntime", "--jobs=1"
+        "run", member.dims, model, out, *backends, "--reference=onnxruntime", "--jobs=1"
     )
     results.sort(key=lambda result: BACKENDS.index(result["backend"]))
     cells = [cell_of(result) for result in results]
     notes = [
         f"{r['backend']}: {text}"
         for r in results
-        for text in [r["message"], *r.get("warnings", [])]
-        if text != "every output matches"
+        for text in ([] if is_right(r) else [r["message"]]) + r.get("warnings", [])
     ]
-    is_right = len(results) == len(BACKENDS) and all(is_explained(member, r) for r in results)
-    return Outcome(is_right, cells, notes, len(nodes_of(model)), *cost)
+    are_right = len(results) == len(BACKENDS) and all(map(is_right, results))
+    return Outcome(are_right, cells, notes, len(nodes_of(model)), *cost)
 
 
 def check_plain(member: Member, out: Path) -> Outcome:
@@ -89,7 +82,7 @@ def check_plain(member: Member, out: Path) -> Outcome:
 
 
 def check_optimized(member: Member, out: Path) -> Outcome:
-    return compare(member, optimized(member.name, model_of(member.source)), out)
+    return compare(member, converted(member.name, "optimized", model_of(member.source)), out)
 
 
 def check_fault(member: Member, out: Path) -> Outcome:
@@ -102,7 +95,7 @@ def check_fault(member: Member, out: Path) -> Outcome:
     options = {"node": faulty.output[0], "fault": member.fault}
     (result,), cost = run_program(
         "triage",
-        member,
+        member.dims,
         model,
         out,
         "--backend=faulty=python:planted_fault",
@@ -110,11 +103,11 @@ def check_fault(member: Member, out: Path) -> Outcome:
     )
     planted = faulty.name or str(position)
     named = (result["node"] or {}).get("name", "no node")
-    is_right = result["verdict"] == "mismatch" and named == planted
+    is_named = result["verdict"] == "mismatch" and named == planted
     notes = (
-        [] if is_right else [f"the fault is in {planted}; {result['verdict']}: {result['message']}"]
+        [] if is_named else [f"the fault is in {planted}; {result['verdict']}: {result['message']}"]
     )
-    return Outcome(is_right, [named], notes, len(nodes), *cost)
+    return Outcome(is_named, [named], notes, len(nodes), *cost)
 
 
 CHECKS: dict[str, Callable[[Member, Path], Outcome]] = {

@@ -39,14 +39,13 @@ class Member:
     # One of those in harness/benchmarks/planted_fault.py.
     fault: str = "scale"
     dims: dict[str, int] = field(default_factory=dict)
-    # An op in which ONNX Runtime has been shown to be inaccurate. See docs/contributing/zoo.md.
-    differs_at: str = ""
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
 
 
 MINILM = Hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
 RESNET = Export("resnet")
+DISTILBERT = Export("distilbert")
 SENTENCE = {"sequence_length": 8}
 PROMPT = {"sequence_length": 3, "past_sequence_length": 4}
 
@@ -167,6 +166,5 @@ MEMBERS = [
         Hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
         "Softmax",
         dims={"sequence_length": 4},
-        differs_at="STFT",
     ),
 ]

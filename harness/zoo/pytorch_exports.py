@@ -71,6 +71,19 @@ def detr(path: Path) -> None:
     )
 
 
+def distilbert(path: Path) -> None:
+    model = transformers.AutoModel.from_pretrained(
+        "distilbert/distilbert-base-uncased", attn_implementation="eager"
+    )
+
+    def forward(ids: Any, mask: Any) -> Any:
+        return model(ids, mask).last_hidden_state
+
+    inputs = {name: torch.ones(1, 8).long() for name in ("input_ids", "attention_mask")}
+    axes = {name: {1: "sequence_length"} for name in (*inputs, "last_hidden_state")}
+    export(path, model, forward, inputs, ["last_hidden_state"], axes)
+
+
 def whisper(path: Path) -> None:
     """The encoder keeps the first 100 of its 1,500 positions."""
     model = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny")
@@ -149,9 +162,7 @@ def smollm2_q4(path: Path) -> None:
         "-e",
         "cpu",
     ]
-    # Its default lets a runtime hold activations in 8 bits. See docs/contributing/zoo.md.
-    extras = ["hf_token=false", "int4_accuracy_level=1"]
-    command = [sys.executable, builder, *options, "--extra_options", *extras]
+    command = [sys.executable, builder, *options, "--extra_options", "hf_token=false"]
     subprocess.run([str(word) for word in command], check=True)
 
 

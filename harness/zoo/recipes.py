@@ -84,6 +84,12 @@ def qdq(path: Path, base: Path) -> None:
     statically_quantized(path, base, "QDQ")
 
 
+def dynamic(path: Path, base: Path) -> None:
+    from onnxruntime.quantization import quantize_dynamic
+
+    quantize_dynamic(base, path, op_types_to_quantize=["MatMul"], reduce_range=True)
+
+
 def qoperator(path: Path, base: Path) -> None:
     statically_quantized(path, base, "QOperator")
 

@@ -62,5 +62,5 @@ def model_of(source: Source) -> Path:
     return made(source.function, lambda path: getattr(recipes, source.function)(path, *bases))
 
 
-def optimized(name: str, model: Path) -> Path:
-    return made(f"{name}-optimized", lambda path: recipes.optimized(path, model))
+def converted(name: str, recipe: str, model: Path) -> Path:
+    return made(f"{name}-{recipe}", lambda path: getattr(recipes, recipe)(path, model))

@@ -7,14 +7,8 @@
 namespace parity::conversion {
 namespace {
 
-// Past this relative error, a tensor is no nearer to one of A's than to another.
-constexpr double kUnrelatedError = 0.5;
-// Values alone must be this near, unless they are quantised, and then there must be this many.
-constexpr double kMostErrorByValue = 0.05;
+// Of the tensors of A that could be a twin, this many are tried.
 constexpr size_t kMostTwins = 8;
-// A tensor in the place of one of A's must have much the same pattern, and a size of that order.
-constexpr double kLeastCosineByPlace = 0.9;
-constexpr double kMostErrorByPlace = 8;
 
 bool is_settled(const Layer& layer) { return layer.result.state <= LayerState::Rounding; }
 
@@ -29,9 +23,8 @@ bool is_altered(const Layer& layer) {
       !is_float(layer.own.tensor().type())) {
     return false;
   }
-  constexpr double kMostLastPlaces = 8;
   const double angle = std::acos(layer.result.own.cosine);
-  return angle > kMostLastPlaces * two_last_places(layer.own.tensor().type());
+  return angle > kMostTurnOfTwin * two_last_places(layer.own.tensor().type());
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "commands/compare/line_up.h"
+#include "judge/numbers.h"
 
 namespace parity::conversion {
 namespace {
@@ -7,8 +8,6 @@ namespace {
 constexpr int kMostRounds = 8;
 constexpr size_t kMostRetrials = 6;
 constexpr size_t kMostGuessesTried = 4;
-// A fault may fade by this factor before it meets a layer that takes it for rounding.
-constexpr double kMostFading = 100;
 
 class Aligner {
  public:

@@ -24,13 +24,17 @@ struct Suite {
 };
 
 bool passes(Backend& backend, const Case& test) {
-  return std::ranges::all_of(test.data_sets, [&](const DataSet& data) {
-    Judge judge({test.model, data.inputs});
-    const Answer answer = answer_of(backend, judge.subject());
-    const Terms terms{
-        .accuracy = test.accuracy, .backend = {backend.info().storage}, .trusts_equality = true};
-    return answer.values && judge.decide(*answer.values, *data.expected, terms).matches();
-  });
+  const Terms terms{
+      .accuracy = test.accuracy, .backend = {backend.info().storage}, .trusts_equality = true};
+  try {
+    const std::unique_ptr<Session> session = backend.prepare(test.model);
+    return std::ranges::all_of(test.data_sets, [&](const DataSet& data) {
+      const HostValues got = session->run(data.inputs).values;
+      return Judge({test.model, data.inputs}).decide(got, *data.expected, terms).matches();
+    });
+  } catch (const std::exception&) {
+    return false;
+  }
 }
 
 // Only a case that the sound backend passes can be said to catch a fault.

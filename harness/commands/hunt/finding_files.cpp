@@ -155,7 +155,7 @@ void write_finding_files(const fs::path& folder, const Finding& finding) {
   for (size_t i = 0; finding.sequence != nullptr && i < finding.sequence->before.size(); ++i) {
     // Nobody checks their outputs, so they get none.
     const Part& part = finding.sequence->before[i];
-    write_case(folder / kBefore / str(i), part.proto(), {"", part.feeds, HostValues()});
+    write_case(folder / kBefore / str(i), part.proto(), {"", part.feeds});
   }
   write_file(folder / kReadme, readme_for(finding, read_file(folder / "model.onnxtxt")));
   if (!finding.repro_source.empty()) write_file(folder / kScript, script_for(finding));

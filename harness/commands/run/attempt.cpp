@@ -30,15 +30,6 @@ void record_trace(const Trace& trace, Result& result) {
   merge_into(result.host_ops, trace.host_ops);
 }
 
-bool is_small(const Judgement& judgement) {
-  const auto is_small_difference = [](const Difference& difference) {
-    return difference.cause == Cause::StorageDtype ||
-           (difference.cause == Cause::Value && difference.type && is_float(*difference.type));
-  };
-  return std::ranges::all_of(judgement.differences, is_small_difference) && judgement.bits &&
-         judgement.bits->count >= kFewestTellingBits;
-}
-
 bool is_large(const HostValue& value) {
   int64_t bytes = 0;
   value.for_each_tensor([&](const HostTensor& x) { bytes += x.size() * byte_width(x.type()); });

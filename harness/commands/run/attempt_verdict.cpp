@@ -60,7 +60,7 @@ void Attempt::judge(bool judges_nodes) {
   if (!result.ran_well() && !result.node) result.node = sole;
   if (!result.ran_well() || result.lacks_comparison()) result.resolution.reset();
   if (result.verdict != Verdict::Pass) return;
-  result.message = result.tracing && result.tracing->nodes > 1
+  result.message = test_.is_bare() && result.tracing && result.tracing->nodes > 1
                        ? "every node is right, and every output matches"
                        : "every output matches";
 }
@@ -169,7 +169,10 @@ bool Attempt::hear_reference(Result& verdict) {
   const std::optional<Suspicion>& odd = theirs.wrong ? theirs.wrong : theirs.disputed;
   if (!odd) return false;
   const std::string finding = str("on ", reference_->result.backend, ", ", sentence(*odd));
-  if (reference_->is_volunteer && theirs.wrong && (odd->saturates || !odd->witnesses.empty())) {
+  // A gross fault in a reference that the user chose may as well mean that the model is at fault.
+  const bool may_be_set_aside =
+      reference_->is_volunteer || (nodes_->vouches() && is_small(odd->judgement));
+  if (may_be_set_aside && theirs.wrong && (odd->saturates || !odd->witnesses.empty())) {
     warn_once("the reference is at fault: " + finding, verdict);
     return true;
   }
@@ -188,24 +191,27 @@ Judgement Attempt::by_both(size_t set, bool is_reference_excused) {
     judgement.is_computed = terms().accuracy.is_computed;
     return judgement;
   };
-  const bool is_settled = terms().accuracy.is_computed && wants_our_word() && nodes_->vouches();
-  if (is_reference_excused || (is_settled && (all_finite(got) || !all_finite(wanted))))
+  // Nodes that are each right in f32 can still lose all that the model needed float64 for.
+  const bool is_vouched =
+      terms().accuracy.is_computed && nodes_->vouches() && !judge.narrows_float64(terms());
+  if (is_reference_excused ||
+      (is_vouched && wants_our_word() && all_finite(got) && all_finite(wanted)))
     return by_form();
 
   Judgement judgement = by_outputs(set);
   const bool is_open = has_reason(judgement, Remark::Kind::OpenOrder);
   if (is_open && wants_our_word()) return by_form();
   // The backend computed the model, so the question left is whether the wanted values are its too.
-  if (is_open ||
-      (judgement.cause() == Cause::Value && terms().accuracy.is_computed && nodes_->vouches())) {
+  if (is_open || (judgement.cause() == Cause::Value && is_vouched)) {
     Terms for_cpu = terms();
     for_cpu.backend.storage = {};
     const Judgement on_cpu = judge.decide(
         nodes_->outputs_on_cpu[(set + sets() - first_traced_) % sets()], wanted, for_cpu);
     if (on_cpu.values_match() && !has_reason(on_cpu, Remark::Kind::OpenOrder)) return by_form();
   }
-  const bool rests_on_outputs =
-      test_.is_bare() && running().runs_our_ops() && !reference_->running().runs_our_ops();
+  if (!nodes_->vouches()) return judgement;
+  const bool rests_on_outputs = test_.is_bare() && has_stand_in() && running().runs_our_ops() &&
+                                !reference_->running().runs_our_ops();
   if (!rests_on_outputs && (has_reason(judgement, Remark::Kind::BlindElements) ||
                             has_reason(judgement, Remark::Kind::UnstableShape)))
     judgement.remarks.push_back(std::exchange(judgement.reservation, std::nullopt)->reason);
@@ -268,12 +274,16 @@ void Attempt::take_nodes(const NodeVerdict& nodes) {
                    result);
   } else if (nodes.blind) {
     const Remark& reason = nodes.blind->judgement.reservation.value().reason;
+    // This says more than the outputs' own doubt.
+    if (result.doubt == Doubt::WideBounds) result.verdict = Verdict::Pass;
     set_unverified(Doubt::WideBounds,
                    str(reason.kind == Remark::Kind::Untraced
                            ? ""
                            : label(nodes.blind->node) + " cannot be judged: ",
                        sentence(reason)),
                    result);
+  } else if (result.doubt == Doubt::WideBounds && !nodes.tracing.is_tied) {
+    result.message += "; each node is right in traced runs, and none of those gave this run's bits";
   } else if (result.doubt == Doubt::Random) {
     result.message += str("; nodes that are right on their own inputs: ", nodes.tracing.nodes);
   }

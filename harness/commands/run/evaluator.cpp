@@ -134,7 +134,7 @@ class Evaluator::JobRun {
                 .backend = own.side(),
                 .strict_dtypes = plan_.strict_dtypes,
                 .has_drawn_inputs = test_.is_bare(),
-                .has_given_outputs = test_.is_bare() && test_.accuracy.is_stored,
+                .has_given_outputs = !test_.data_sets.front().given_outputs.empty(),
                 .is_cpu = kernels_of(own.report.spec.spec) == "cpu"};
     if (test_.is_bare()) terms.reference = evaluator_.reference_->side();
     Accuracy& accuracy = terms.accuracy;

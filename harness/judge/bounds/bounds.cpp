@@ -42,6 +42,7 @@ class NoisyModel final : private Observer {
   const NoisyPrimitives& primitives() const { return primitives_; }
   const std::vector<Port>& outputs() const { return interpreter_.graph().outputs; }
   const Flips& flips() const { return flips_; }
+  const std::map<std::string, CoarseFactor>& coarse_factors() const { return coarse_factors_; }
   bool has_float64() const { return has_float64_; }
 
   void stop_following_flips() { follows_flips_ = false; }
@@ -102,6 +103,8 @@ class NoisyModel final : private Observer {
     const bool rounds_steps = site.node.traits().error_scale == ErrorScale::Steps;
     const std::optional<CoarseFactor> coarse_factor = coarse_factor_of(site.node, inputs);
     ancestry_.has_coarse_factor |= coarse_factor.has_value();
+    if (coarse_factor && !is_float(coarse_factor->type))
+      coarse_factors_[site.node.inputs[0]] = *coarse_factor;
     primitives_.start_node(rounds_steps ? first_float_type(inputs) : DType::Float32, coarse_factor,
                            site.node.traits());
   }
@@ -156,6 +159,7 @@ class NoisyModel final : private Observer {
   NoiseLevel level_;
   std::set<std::string> changing_sources_;
   std::map<std::string, Value> unrounded_outputs_;
+  std::map<std::string, CoarseFactor> coarse_factors_;
   Flips flips_;
   Ancestry ancestry_{arithmetic_};
   bool follows_flips_ = true;
@@ -232,7 +236,8 @@ class BoundsSearch::Runs {
   ModelBounds result() const {
     ModelBounds found{.first_flip = noisy_.flips().first(),
                       .has_float64 = noisy_.has_float64(),
-                      .may_fail = may_fail_};
+                      .may_fail = may_fail_,
+                      .coarse_factors = noisy_.coarse_factors()};
     for (size_t i = 0; i < spreads_.size(); ++i) {
       found.outputs.push_back(
           std::make_shared<const ValueBounds>(spreads_[i].bounds(noisy_.ancestry_of(i))));

@@ -3,9 +3,10 @@
 #include <functional>
 #include <optional>
 
+#include "core/backend.h"
 #include "judge/bounds/grid.h"
 #include "judge/elements/compare.h"
-#include "core/backend.h"
+#include "ops/traits.h"
 
 // How far rounding alone can move a model's outputs. The model runs many times on `cpu`, with noise
 // in place of each rounding. These runs give only the width of a bound, and never its centre.
@@ -19,6 +20,8 @@ struct ModelBounds {
   bool has_float64 = false;
   // Rounding alone can make the run fail, as when it decides a shape that a later node refuses.
   bool may_fail = false;
+  // The values that a node lets a backend round to integers, by name.
+  std::map<std::string, CoarseFactor> coarse_factors;
 };
 
 // Throws where `cpu` cannot run the model. The feeds must outlive it.

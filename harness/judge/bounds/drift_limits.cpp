@@ -142,14 +142,16 @@ std::optional<DriftLimits> drift_limits(const HostTensor& silent,
   // The shrinking is at its real size already.
   const double to_real = kMarginOnJumps * kMeasuringAmplitude;
   const double shrinking = to_real * shrunk.slope.mean();
-  return DriftLimits{.rms = kMostRmsInDeviations * deviation + leaning +
-                            to_real * shrunk.rms.mean() +
-                            kBoundInDeviations * std::hypot(widening * plain.rms.spread(), alike,
-                                                            deviation / std::sqrt(signal.count)),
-                     .mean = floor + to_real * std::abs(shrunk.mean.mean()) +
-                             chance(plain.mean, std::sqrt(signal.variances) / signal.count / size),
-                     .slope_down = slope + std::max(-shrinking, 0.0),
-                     .slope_up = slope + std::max(shrinking, 0.0)};
+  return DriftLimits{
+      .rms = kMostRmsInDeviations * deviation + leaning + to_real * shrunk.rms.mean() +
+             kBoundInDeviations * std::hypot(widening * plain.rms.spread(), alike,
+                                             deviation / std::sqrt(signal.count)),
+      .mean = floor + to_real * std::abs(shrunk.mean.mean()) +
+              chance(plain.mean, std::sqrt(signal.variances) / signal.count / size),
+      .slope_down = slope + std::max(-shrinking, 0.0),
+      .slope_up = slope + std::max(shrinking, 0.0),
+      .scatter =
+          std::sqrt(std::max(0.0, std::pow(plain.rms.rms(), 2) - std::pow(plain.slope.rms(), 2)))};
 }
 
 }  // namespace parity::bounds

@@ -50,6 +50,7 @@ void NoisyPrimitives::start_run(const NoiseLevel& level) {
   next_sum_ = 0;
   hash_of_levels_ = 0;
   start_node(DType::Float32);
+  has_table_ = has_rounded_table_ = true;  // So that no input is searched for being one.
 }
 
 void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor,
@@ -68,7 +69,7 @@ void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>&
 // Inputs and weights are uploaded before their nodes start, so these are an op's own tables.
 Array NoisyPrimitives::upload(const HostTensor& host) {
   const Array x = plain_->upload(host);
-  if (!is_float(x.storage) || host.size() <= 1) return x;
+  if (!is_float(x.storage) || host.size() <= 1 || has_rounded_table_) return x;
   has_table_ = true;
   has_rounded_table_ |= !holds_short_numbers({*plain_, x});
   return x;

@@ -174,8 +174,9 @@ std::optional<Array> NoisyPrimitives::convolve(const Array& x, const Array& filt
   const std::optional<Array> y = plain_->convolve(image, as_factor(filters), window);
   if (!y) return y;
   algorithm_error_ = error_of_usual_algorithms(window, filters.shape()[1]);
+  const bool sums_taps = algorithm_error_ == 1;
   add_product_noise(*y, element_count(sub_shape(filters.shape(), 1)),
-                    [&] { return deviations_.convolve(x, filters, window, *y); });
+                    [&] { return deviations_.convolve(x, filters, window, *y, sums_taps); });
   return y;
 }
 

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <cstring>
 
+#include <mutex>
+#include "cpu/threads.h"
 #include "judge/elements/chunks.h"
 #include "judge/elements/compare.h"
-#include "cpu/threads.h"
 #include "judge/numbers.h"
-#include <mutex>
 
 namespace parity::bounds {
 namespace {
@@ -147,6 +147,24 @@ std::vector<double> Spread::pooled_deviations() const {
   return deviations;
 }
 
+// A softmax of logits that are lost to rounding has one new winner in each run, and any element may
+// be the next.
+void Spread::allow_for_upheaval(TensorBounds& bounds) const {
+  double furthest = 0;
+  for (size_t i = 0; i < elements_.size(); ++i) {
+    const double moved = elements_[i].furthest();
+    if (std::isfinite(moved) && moved > kLeastUpheaval * std::abs(centres_[i]))
+      furthest = std::max(furthest, moved);
+  }
+  const double typical = furthest > 0 ? typical_size(silent_) : 0;
+  const auto lost = std::ranges::count_if(bounds.reach, [&](double x) { return x >= typical; });
+  if (typical == 0 || furthest <= kLeastUpheaval * typical ||
+      static_cast<double>(lost) <= kMostFlippingShare * static_cast<double>(elements_.size()))
+    return;
+  for (double& reach : bounds.reach) reach = std::max(reach, kMarginOnJumps * furthest);
+  bounds.is_near_threshold.assign(elements_.size(), false);
+}
+
 TensorBounds Spread::bounds(const Ancestry& ancestry) const {
   TensorBounds bounds{
       .shape = silent_.shape(), .choices = choices_, .has_unstable_shape = has_unstable_shape_};
@@ -159,15 +177,18 @@ TensorBounds Spread::bounds(const Ancestry& ancestry) const {
     bounds.is_near_threshold.push_back(element.is_one_sided() && std::isfinite(element.high));
     const bool is_in_chain = ancestry.follows_flip && !element.has_one_jump();
     has_chain |= is_in_chain;
-    const double spread = kBoundInDeviations * bounds.reach[i] * (is_in_chain ? kWideningAfterJumps : 1);
+    const double spread =
+        kBoundInDeviations * bounds.reach[i] * (is_in_chain ? kWideningAfterJumps : 1);
     bounds.reach[i] = std::max({spread, margin * element.furthest(), element.probed});
     if (!std::isfinite(centres_[i]) && !std::isinf(bounds.reach[i])) bounds.reach[i] = NAN;
   }
   // Levels that follow from other levels, and integers that are finer than the float they come
   // from, may take values that no run saw.
   const auto is_loose = [](const auto& entry) { return entry.second.size() > kMostChoices; };
+  if (!is_discrete_) allow_for_upheaval(bounds);
   if (!is_discrete_ || silent_.type() == DType::String) return bounds;
-  const bool are_levels = has_chain && silent_.type() != DType::Bool && silent_.type() != DType::Int64;
+  const bool are_levels =
+      has_chain && silent_.type() != DType::Bool && silent_.type() != DType::Int64;
   if (!are_levels && std::ranges::none_of(choices_, is_loose)) bounds.reach.clear();
   for (double& reach : bounds.reach) reach = std::max(reach, are_levels ? 1.0 : 0.0);
   return bounds;

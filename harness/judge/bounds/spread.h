@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "judge/elements/bounds.h"
 #include "judge/bounds/drift_limits.h"
+#include "judge/elements/bounds.h"
 #include "judge/numbers.h"
 
 namespace parity::bounds {
@@ -50,6 +50,7 @@ class Spread {
   double add_number(int64_t position, double value, Purpose purpose);
   void add_strings(const HostTensor& sample, Purpose purpose);
   std::vector<double> pooled_deviations() const;
+  void allow_for_upheaval(TensorBounds& bounds) const;
 
   HostTensor silent_;
   bool is_discrete_;

@@ -65,6 +65,29 @@ Squares squares_of(const Extent& x) {
   });
 }
 
+// A smooth signal is much the same under each tap of a filter, so taps of one sign move a partial
+// sum as one large term would. This scales each channel's taps up to that size.
+Array with_taps_in_step(Primitives& cpu, const Array& filters) {
+  const int64_t taps = element_count(sub_shape(filters.shape(), 2));
+  if (taps <= 1) return filters;
+  const Array dense = cpu.assemble(filters.shape(), {{filters, whole_region(filters.shape())}});
+  visit_float(dense.storage, [&]<class T>(T) {
+    for (int64_t start = 0; start < element_count(dense.shape()); start += taps) {
+      const std::span<T> own(cpu::data<T>(dense) + start, taps);
+      double sum = 0;
+      double squares = 0;
+      for (const double tap : own) {
+        sum += tap;
+        squares += tap * tap;
+      }
+      if (!(sum * sum > squares)) continue;
+      const auto gain = static_cast<T>(std::abs(sum) / std::sqrt(squares));
+      for (T& tap : own) tap *= gain;
+    }
+  });
+  return dense;
+}
+
 Array magnitudes_of(const Extent& x) {
   const Array out = new_array(x.line().storage, x.line().shape());
   visit_float(out.storage, [&]<class T>(T) {
@@ -188,14 +211,15 @@ std::optional<Array> SumDeviations::matmul(const Array& a, const Array& b, const
 
 // Winograd's method and the FFT round even whole numbers, so no convolution counts as exact.
 std::optional<Array> SumDeviations::convolve(const Array& x, const Array& filters,
-                                             const Window& window, const Array& y) const {
+                                             const Window& window, const Array& y,
+                                             bool sums_taps) const {
   const Extent image(cpu_, x);
-  const Extent weights(cpu_, filters);
+  const Extent weights(cpu_, sums_taps ? with_taps_in_step(cpu_, filters) : filters);
   const Squares p = squares_of(image);
   const Squares q = squares_of(weights);
   return from_squares(cpu_.convolve(p.array, q.array, window).value(), p.scale * q.scale, y,
                       element_count(sub_shape(filters.shape(), 1)),
-                      is_uniform(image) || is_uniform(weights));
+                      is_uniform(image) || is_uniform(Extent(cpu_, filters)));
 }
 
 std::optional<Array> SumDeviations::fold(const Array& columns, const Window& window,

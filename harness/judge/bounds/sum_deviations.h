@@ -18,7 +18,7 @@ class SumDeviations {
 
   std::optional<Array> matmul(const Array& a, const Array& b, const Array& y) const;
   std::optional<Array> convolve(const Array& x, const Array& filters, const Window& window,
-                                const Array& y) const;
+                                const Array& y, bool sums_taps) const;
   std::optional<Array> fold(const Array& columns, const Window& window, const Array& y) const;
   std::optional<Array> scatter(ScatterOp op, const Array& x, const Array& indices,
                                const Array& updates, int64_t axis, const Array& y) const;

@@ -3,8 +3,8 @@
 #include <map>
 #include <vector>
 
-#include "core/value.h"
 #include <optional>
+#include "core/value.h"
 
 namespace parity {
 
@@ -15,9 +15,12 @@ struct DriftLimits {
   // Of the error against the true values, which is how much too small or too large they all are.
   double slope_down = 0;
   double slope_up = 0;
+  // No limit: the RMS that rounding usually leaves once the slope is taken out.
+  double scatter = 0;
 };
 
-// How far rounding alone can move each element of one tensor. "judge/bounds/bounds.h" works them out.
+// How far rounding alone can move each element of one tensor. "judge/bounds/bounds.h" works them
+// out.
 struct TensorBounds {
   Shape shape;
   // One for each element, or empty where none moves. Infinite where rounding decides whether the

@@ -187,7 +187,7 @@ class Comparer {
                      .claim = rules_.precision};
     if (errors.wrong > 0) {
       found.elements = errors;
-    } else if (whole.drift) {
+    } else if (whole.drift && !blind_spots(*rule.bounds, want).spoil_output) {
       found.aspect = Aspect::Drift;
       found.drift = whole.drift;
       result_.error_ratio = std::max(result_.error_ratio, whole.drift->ratio());
