@@ -2,10 +2,10 @@
 #include <map>
 
 #include "cli/planning.h"
-#include "report/digest.h"
-#include "report/escape.h"
 #include "execution/adapter_check.h"
 #include "execution/adapters.h"
+#include "report/digest.h"
+#include "report/escape.h"
 
 namespace parity {
 namespace {

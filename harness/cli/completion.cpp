@@ -10,12 +10,12 @@
 #include <sstream>
 
 #include "cases/discover.h"
-#include "model/facts.h"
 #include "cli/commands.h"
-#include "core/suggestion.h"
-#include "report/escape.h"
-#include "execution/registry.h"
 #include "commands/run/run.h"
+#include "core/suggestion.h"
+#include "execution/registry.h"
+#include "model/facts.h"
+#include "report/escape.h"
 
 namespace parity {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "cli/planning.h"
 #include "cli/selection.h"
-#include "report/escape.h"
 #include "commands/run/run.h"
+#include "report/escape.h"
 
 namespace parity {
 

@@ -96,8 +96,8 @@ void add_tolerance_options(CLI::App& command, RunArguments& arguments) {
   CLI::Option* rule =
       command
           .add_option("--tolerance", arguments.tolerance,
-                      "Bounds computed from the model, or ONNX's fixed rule. Default: computed for "
-                      "bare models and NumPy outputs, and else onnx.")
+                      "Bounds computed from the model, or ONNX's fixed rule. Default: computed, "
+                      "except for ONNX's own suite and a case that sets its terms.")
           ->check(CLI::IsMember({"computed", "onnx"}));
   command.add_option("--rtol", arguments.rtol, "Sets a fixed rule with this relative term.")
       ->type_name("NUMBER")

@@ -2,12 +2,12 @@
 
 #include "cli/commands.h"
 #include "commands/hunt/known_findings.h"
+#include "execution/registry.h"
+#include "known/update.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/merge.h"
 #include "report/report_json.h"
-#include "execution/registry.h"
-#include "known/update.h"
 
 namespace parity {
 

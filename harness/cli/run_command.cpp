@@ -3,10 +3,10 @@
 #include "cli/planning.h"
 #include "cli/progress.h"
 #include "cli/stop_signal.h"
+#include "commands/run/run.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
-#include "commands/run/run.h"
 
 namespace parity {
 namespace {

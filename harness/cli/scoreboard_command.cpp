@@ -2,13 +2,13 @@
 
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "commands/run/run.h"
+#include "execution/adapters.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
 #include "report/report_json.h"
 #include "report/scoreboard.h"
-#include "execution/adapters.h"
-#include "commands/run/run.h"
 
 namespace parity {
 namespace {

@@ -6,8 +6,8 @@
 #include <iostream>
 
 #include "cases/case.h"
-#include "model/facts.h"
 #include "core/suggestion.h"
+#include "model/facts.h"
 #include "report/escape.h"
 
 namespace parity {

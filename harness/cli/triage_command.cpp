@@ -2,9 +2,9 @@
 
 #include "cli/planning.h"
 #include "cli/progress.h"
+#include "commands/triage/triage.h"
 #include "report/escape.h"
 #include "report/forms.h"
-#include "commands/triage/triage.h"
 
 namespace parity {
 

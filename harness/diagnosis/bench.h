@@ -36,9 +36,8 @@ struct Suspicion {
   Judgement judgement;
   HostValues got;
   bool fails_alone = false;
-  // The backend is right once the int8 weights keep to 7 bits.
-  bool saturates = false;
-  Names witnesses;  // Those that side with us, or for a dispute with the backend.
+  std::string known_cause;  // With its cure.
+  Names witnesses;          // Those that side with us, or for a dispute with the backend.
   // Where it failed with no values.
   std::optional<Result> failure;
 

@@ -12,34 +12,59 @@ namespace {
 // Each is a session, and a piece is small already.
 constexpr int kMostTriesOnPiece = 40;
 
-// Without VNNI, x86 adds each two products of uint8 by int8 in 16 bits, which saturate.
-bool is_cured_by_seven_bits(const Part& piece, const Bench& bench) {
-  const auto multiplies = [](const onnx::NodeProto& node) {
-    return std::ranges::any_of(
-        std::array{"MatMul", "Conv", "Gemm", "LSTM", "Attention"},
-        [&](const char* mark) { return node.op_type().find(mark) != std::string::npos; });
-  };
-  if (std::ranges::none_of(piece.graph().node(), multiplies)) return false;
+// Whether the piece comes right once the tensors that `is_suspect` picks are half as large.
+bool is_cured_by_halving(const Part& piece, const Bench& bench,
+                         bool (*is_suspect)(const HostTensor&)) {
   Feeds sources = piece.feeds;
   for (auto& [name, tensor] :
        decode_initializers(piece.graph(), piece.model.folder, piece.model.proto))
     sources.push_back({name, std::move(tensor)});
   Part halved = piece;
-  bool has_weights = false;
+  bool has_suspect = false;
   for (const auto& [name, value] : sources) {
-    if (!value.is_tensor() || value.tensor().type() != DType::Int8 ||
-        value.tensor().shape().size() < 2)
-      continue;
-    std::vector<int8_t> codes = value.tensor().values<int8_t>();
-    for (int8_t& code : codes) code /= 2;
-    halved.set_source(name, HostTensor::of(DType::Int8, value.tensor().shape(), codes));
-    has_weights = true;
+    if (!value.is_tensor() || !is_suspect(value.tensor())) continue;
+    const HostTensor& x = value.tensor();
+    std::vector<int32_t> codes = x.values<int32_t>();
+    for (int32_t& code : codes) code /= 2;
+    halved.set_source(name, HostTensor::of(x.type(), x.shape(), codes).stored_as(x.type()));
+    has_suspect = true;
   }
-  const std::optional<Judgement> judgement = has_weights ? bench.judge_alone(halved) : std::nullopt;
+  const std::optional<Judgement> judgement = has_suspect ? bench.judge_alone(halved) : std::nullopt;
   return judgement && judgement->is_right();
 }
 
+// A quantiser stretches the bias of a dead channel to the very end of its type.
+bool is_huge_bias(const HostTensor& x) {
+  return x.type() == DType::Int32 && x.shape().size() == 1 &&
+         std::ranges::any_of(x.values<int64_t>(),
+                             [](int64_t code) { return std::abs(code) > INT32_MAX / 2; });
+}
+
+// Without VNNI, x86 adds each two products of uint8 by int8 in 16 bits, which saturate.
+bool is_int8_weight(const HostTensor& x) {
+  return x.type() == DType::Int8 && x.shape().size() >= 2;
+}
+
 }  // namespace
+
+std::string known_cause_of(const Part& piece, const Bench& bench) {
+  const auto multiplies = [](const onnx::NodeProto& node) {
+    return std::ranges::any_of(
+        std::array{"MatMul", "Conv", "Gemm", "LSTM", "Attention"},
+        [&](const char* mark) { return node.op_type().find(mark) != std::string::npos; });
+  };
+  if (std::ranges::none_of(piece.graph().node(), multiplies)) return "";
+  if (is_cured_by_halving(piece, bench, is_huge_bias)) {
+    return "its int32 sums overflow, for a bias lies near the end of that type, as a channel with "
+           "tiny weights makes it; cure: quantise with a MinimumRealRange, or not per channel";
+  }
+  if (is_cured_by_halving(piece, bench, is_int8_weight)) {
+    return "its int8 products saturate, as ONNX Runtime's do on processors with AVX2 and no VNNI, "
+           "for it is right once the weights keep to 7 bits; cure: quantise with "
+           "reduce_range=True, or with uint8 weights";
+  }
+  return "";
+}
 
 Suspicion smallest_failing(Suspicion whole, const Bench& bench) {
   if (whole.nodes().size() == 1) return whole;
@@ -65,9 +90,8 @@ Suspicion smallest_failing(Suspicion whole, const Bench& bench) {
 }
 
 Blame weigh_culprit(Suspicion& suspicion, const Bench& bench) {
-  suspicion.saturates = suspicion.fails_alone && is_cured_by_seven_bits(suspicion.part, bench);
   Judge judge(suspicion.part, bench.access);
-  if (bench.panel == nullptr || suspicion.saturates || judge.has_random_outputs())
+  if (bench.panel == nullptr || !suspicion.known_cause.empty() || judge.has_random_outputs())
     return Blame::Stands;
   bench.on_session();
   const Terms terms = bench.piece_terms();
@@ -99,11 +123,7 @@ std::string sentence(const Suspicion& suspicion) {
   }
   return str(subject, ": ",
              suspicion.failure ? suspicion.failure->message : sentence(suspicion.judgement),
-             suspicion.saturates
-                 ? "; its int8 products saturate, as ONNX Runtime's do on processors with AVX2 and "
-                   "no VNNI, for it is right once the weights keep to 7 bits; cure: quantise with "
-                   "reduce_range=True, or with uint8 weights"
-                 : "");
+             suspicion.known_cause.empty() ? "" : "; ", suspicion.known_cause);
 }
 
 }  // namespace parity

@@ -5,7 +5,10 @@
 // From a piece that has failed to the blame.
 namespace parity {
 
-// For a piece that fails alone: the fewest of its nodes that still do.
+// For a piece that fails alone: why, with the cure. Empty unless it is a well-known fault.
+std::string known_cause_of(const Part& piece, const Bench& bench);
+
+// For such a piece: the fewest of its nodes that still do.
 Suspicion smallest_failing(Suspicion whole, const Bench& bench);
 
 enum class Blame : uint8_t {
@@ -14,7 +17,7 @@ enum class Blame : uint8_t {
   IsLifted,    // So does `cpu` in the model's own types, and only float64 differs.
 };
 
-// Looks for a known cause, and then asks the panel about the piece alone.
+// Asks the panel about the piece alone, unless the cause is known.
 Blame weigh_culprit(Suspicion& suspicion, const Bench& bench);
 
 // "node 3 (Add) fails alone: ...", with the cure where the cause is known.

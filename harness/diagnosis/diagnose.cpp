@@ -162,7 +162,7 @@ class Diagnosis {
   bool explain_values(const NodeVerdict& nodes) {
     const HostValues& on_cpu = nodes.outputs_on_cpu.front();
     const HostValue& got = run_.got->at(*wrong_output_);
-    const bool builds_up = nodes.tracing.is_tied &&
+    const bool builds_up = nodes.tracing.is_tied && !nodes.has_gap &&
                            largest_gap(got, on_cpu[*wrong_output_]) >=
                                kLeastShareOfGap * largest_gap(got, run_.want->at(*wrong_output_));
     const bool is_shared = !run_.judge.decide(on_cpu, *run_.want, terms_).values_match();

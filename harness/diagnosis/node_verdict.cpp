@@ -25,15 +25,6 @@ HostValues values_of(const Feeds& feeds) {
   return values;
 }
 
-bool holds_nan(const HostValue& value) {
-  bool found = false;
-  value.for_each_tensor([&](const HostTensor& x) {
-    if (!is_float(x.type()) || is_finite(HostValue(x))) return;
-    found |= std::ranges::any_of(x.values<double>(), [](double v) { return std::isnan(v); });
-  });
-  return found;
-}
-
 // A backend that shows an overflow of 16 bits may have gone on with the number itself.
 bool may_hide_number(const HostValue& value) {
   return value.is_tensor() && bit_width(value.tensor().type()) == 16 && !is_finite(value);
@@ -58,6 +49,7 @@ class NodeJudge {
   }
 
   NodeVerdict run() && {
+    verdict_.has_gap = has_stray_output();
     judge_bodies();
     if (goes_on()) judge_each_node();
     if (verdict_.is_right() && !verdict_.tracing.is_tied && !is_narrowing_ && !finest_.empty())
@@ -75,7 +67,22 @@ class NodeJudge {
     return feeds;
   }
 
-  bool goes_on() const { return !verdict_.wrong || search_.wants_errors; }
+  bool goes_on() const { return !verdict_.wrong || search_.wants_errors || search_.wants_worse(); }
+
+  // An input or a weight that is returned as it is, and an output that is listed twice.
+  bool has_stray_output() const {
+    const std::vector<Port>& ports = walker_.graph().outputs;
+    for (size_t run = 0; run < runs_.size(); ++run) {
+      const HostValues& got = runs_[run].outputs;
+      for (size_t i = 0; i < ports.size(); ++i) {
+        const size_t first = std::ranges::find(ports, ports[i].name, &Port::name) - ports.begin();
+        const bool is_made = walker_.maker(ports[i].name) != nullptr;
+        if (is_made && first == i) continue;
+        if (!are_identical({got[i]}, {is_made ? got[first] : survey_.outputs[run][i]})) return true;
+      }
+    }
+    return false;
+  }
 
   void judge_bodies() {
     for (const Body& body : survey_.bodies) {
@@ -94,10 +101,12 @@ class NodeJudge {
       verdict_.tracing.sessions += inner.tracing.sessions + 1;
       if (inner.lack) continue;
       opened_.insert(body.holder);
+      verdict_.has_gap |= inner.has_gap;
       verdict_.tracing.nodes += inner.tracing.nodes;
       verdict_.resolution = std::max(verdict_.resolution, inner.resolution);
-      for (const auto kind : {&NodeVerdict::wrong, &NodeVerdict::disputed, &NodeVerdict::blind,
-                              &NodeVerdict::ill_conditioned, &NodeVerdict::inaccurate}) {
+      for (const auto kind :
+           {&NodeVerdict::wrong, &NodeVerdict::disputed, &NodeVerdict::blind, &NodeVerdict::lost,
+            &NodeVerdict::ill_conditioned, &NodeVerdict::inaccurate}) {
         if (!(verdict_.*kind)) verdict_.*kind = std::move(inner.*kind);
       }
     }
@@ -234,31 +243,43 @@ class NodeJudge {
       return true;
     }
     if (is_finest) judged_.insert(piece.nodes.begin(), piece.nodes.end());
-    // ONNX says little of what ops make of a NaN, and whoever made it has been judged.
-    if (!judgement.values_match() && !terms.traced_inputs.empty() &&
-        std::ranges::any_of(piece.inputs, holds_nan))
-      return true;
+    verdict_.has_gap |= judgement.has_excused_elements;
     const bool passes_own_rule = is_finest ? note(piece, suspicion) : passes_fixed_rule(suspicion);
     if (!judgement.values_match()) {
       if (passes_own_rule) {
         if (!verdict_.inaccurate) verdict_.inaccurate = with_weights(piece, suspicion);
       } else if (!verdict_.wrong) {
         look_into(piece, with_weights(piece, suspicion));
+      } else if (const Suspicion& worst = verdict_.worse ? *verdict_.worse : *verdict_.wrong;
+                 judgement.error_ratio > kAllowedGrowth * worst.judgement.error_ratio) {
+        verdict_.worse = {.node = last.ref, .judgement = judgement};
       }
       return goes_on();
     }
     if (!passes_own_rule && !verdict_.ill_conditioned)
       verdict_.ill_conditioned = with_weights(piece, suspicion);
-    if (opened_.contains(&last)) return true;
+    if (opened_.contains(&last)) {
+      // Its body is right, and whether it ran that body rightly shows only in its own results.
+      verdict_.has_gap |= judgement.reservation || judgement.resolution > kCoarsestResolution;
+      return goes_on();
+    }
     has_blind_piece_ |= judgement.reservation.has_value();
     verdict_.error_ratio = std::max(verdict_.error_ratio, judgement.error_ratio);
     if (is_finest) {
       weigh_match(piece, suspicion, terms);
-    } else if (is_in_groups_ && judgement.is_right() &&
-               judgement.resolution <= kCoarsestResolution) {
-      verdict_.resolution = std::max(verdict_.resolution, judgement.resolution.value_or(0));
+    } else if (is_in_groups_ && judgement.is_right()) {
+      weigh_group(last, judgement.resolution.value_or(0));
     }
     return goes_on();
+  }
+
+  void weigh_group(const Node& last, double resolution) {
+    if (resolution <= kCoarsestResolution) {
+      verdict_.resolution = std::max(verdict_.resolution, resolution);
+    } else if (std::ranges::count(verdict_.remarks, Remark::Kind::CoarseFusion, &Remark::kind) ==
+               0) {
+      verdict_.remarks.push_back({Remark::Kind::CoarseFusion, label(last.ref), "", resolution});
+    }
   }
 
   // A result of another kind or type than the model's must not be declared as that.
@@ -344,7 +365,8 @@ class NodeJudge {
         return;
       }
     }
-    verdict_.resolution = std::max(verdict_.resolution, judgement.resolution.value_or(0));
+    if (!judgement.reservation)
+      verdict_.resolution = std::max(verdict_.resolution, judgement.resolution.value_or(0));
     const auto is_major = [&](const Node* node) {
       return node != piece.nodes.back() && node->traits().data == DataFlow::Computed &&
              exposer_.every_tensor().contains(node->outputs[0]) &&
@@ -364,7 +386,10 @@ class NodeJudge {
       verdict_.resolution = std::max(verdict_.resolution, found.resolution);
       if (found.blind_spot) hides(*found.blind_spot);
     }
-    if (judgement.reservation && !verdict_.blind) verdict_.blind = with_weights(piece, suspicion);
+    if (!judgement.reservation) return;
+    const bool is_lost = judgement.reservation->reason.kind == Remark::Kind::BlindElements;
+    std::optional<Suspicion>& first = is_lost ? verdict_.lost : verdict_.blind;
+    if (!first) first = with_weights(piece, suspicion);
   }
 
   void look_into(const TracedPiece& piece, Suspicion suspicion) {
@@ -382,9 +407,15 @@ class NodeJudge {
     } catch (const Error&) {
       suspicion.fails_alone = false;
     }
-    if (may_be_shown_wrongly && alone.values && !suspicion.fails_alone) return;
+    if (may_be_shown_wrongly && alone.values && !suspicion.fails_alone) {
+      verdict_.has_gap = true;
+      return;
+    }
+    // Narrowing may fold away the weights that show it.
+    std::string cause = suspicion.fails_alone ? known_cause_of(suspicion.part, bench_) : "";
     const bool has_parts = suspicion.nodes().size() > 1 || piece.nodes.back()->op == nullptr;
     if (has_parts && alone.values) suspicion = narrowed(std::move(suspicion), *alone.values);
+    suspicion.known_cause = std::move(cause);
     switch (weigh_culprit(suspicion, bench_)) {
       case Blame::Stands:
         verdict_.wrong = std::move(suspicion);

@@ -2,8 +2,8 @@
 
 #include <future>
 
-#include "judge/elements/closeness.h"
 #include "graph/proto_names.h"
+#include "judge/elements/closeness.h"
 
 namespace parity {
 namespace {

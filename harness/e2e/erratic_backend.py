@@ -67,7 +67,7 @@ class Erratic(Prepared):
         super().__init__(model)
         if habit == "zeros-untraced" and len(model.graph.output) == 1 < len(model.graph.node):
             habit = "zeros"
-        self.habit = habit
+        self.habit, self.runs = habit, 0
         self.is_spoilt = habit == "leaks" and bool(leaked) and leaked.pop()
         leaked[:] = [any(node.op_type == "Sub" for node in model.graph.node)]
 
@@ -78,7 +78,11 @@ class Erratic(Prepared):
             os.abort()
         if self.is_spoilt or (self.habit == "garbage" and is_unlucky):
             return [y + y.dtype.type(100) for y in outputs]
-        return [np.zeros_like(y) for y in outputs] if self.habit == "zeros" else outputs
+        self.runs += 1
+        if self.habit == "zero-second":
+            outputs[1] = np.zeros_like(outputs[1])
+        is_blank = self.habit == "zeros" or (self.habit == "tires" and self.runs > 2)
+        return [np.zeros_like(y) for y in outputs] if is_blank else outputs
 
 
 def prepare(model: onnx.ModelProto, device, habit):

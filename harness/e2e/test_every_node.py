@@ -11,7 +11,7 @@ import planted_fault
 import pytest
 from compare_support import in_float16, named
 from onnx import numpy_helper
-from subtle_support import erratic, saved
+from subtle_support import erratic, run_subtle, saved
 from support import ROOT, model_from, write_case
 
 RANDOM = np.random.default_rng(0)
@@ -121,14 +121,72 @@ def test_a_mask_that_is_ignored_is_a_fault(parity):
     assert (result["verdict"], result["node"]["op"]) == ("mismatch", "Where")
 
 
-def test_traces_do_not_vouch_for_a_run_that_gives_other_bits(parity):
-    text = """g (float[16, 64] x) => (float[16, 64] y) <float far = {1e7}> {
-      raised = Add(x, far)
-      y = Sub(raised, far)
-    }"""
+LOST = """g (float[16, 64] x) => (float[16, 64] y) <float far = {1e7}> {
+  raised = Add(x, far)
+  y = Sub(raised, far)
+}"""
+
+
+@pytest.mark.parametrize("habit", ["zeros-untraced", "tires"])
+def test_traces_do_not_vouch_for_a_run_that_gives_other_bits(parity, habit):
     np.save(parity.folder / "x.npy", X)
-    run = erratic(parity, "run", "zeros-untraced", saved(parity, text), "--input=x=x.npy")
+    run = erratic(parity, "run", habit, saved(parity, LOST), "--input=x=x.npy", "--repeat=3")
     assert (run.status, run.result["verdict"]) == (1, "unverified")
+
+
+def test_a_nan_excuses_only_the_elements_that_it_reaches(parity):
+    text = """g (float[16, 64] x) => (float[16, 64] y) <float zero = {0}, float two = {2}> {
+      root = Sqrt(x)
+      doubled = Mul(root, two)
+      is_lost = IsNaN(doubled)
+      y = Where(is_lost, zero, doubled)
+    }"""
+    assert run_subtle(parity, text, "--input=x=-1..1").status == 0
+    for op in ("Mul", "Where"):
+        result = run_subtle(parity, text, "--input=x=-1..1", **{op: "y * 1.01"}).result
+        assert (result["verdict"], result["node"]["op"]) == ("mismatch", op)
+
+
+@pytest.mark.parametrize("second", ["x", "c", "y"])
+def test_an_output_that_belongs_to_no_piece_is_compared(parity, second):
+    text = f"""g (float[2] x) => (float[2] y, float[2] {second}) <float[2] c = {{1, 2}}> {{
+      s = Add(x, c)
+      y = Tanh(s)
+    }}"""
+    result = erratic(parity, "run", "zero-second", saved(parity, text)).result
+    assert (result["verdict"], result["cause"]) == ("mismatch", "value")
+
+
+@pytest.mark.parametrize("fault", ["y", "y * 0"])
+def test_a_right_body_does_not_vouch_for_a_loop_that_rounding_takes_over(parity, fault):
+    text = """g (float[32] x) => (float[32] y) <int64 trips = {40}, bool yes = {1}, float k = {4}> {
+      start = Neg(x)
+      y = Loop(trips, yes, start) <body = a (int64 i, bool go, float[32] s) =>
+        (bool on, float[32] z) { on = Identity(go) t = Sin(s) z = Mul(t, k) }>
+    }"""
+    assert run_subtle(parity, text, Loop=fault).result["verdict"] == "unverified"
+
+
+def test_a_node_that_is_lost_to_rounding_does_not_spoil_sharp_outputs(parity):
+    text = """g (float[16, 64] x) => (float[16, 64] y) <float far = {30}> {
+      low = Sub(x, far)
+      gate = Sigmoid(low)
+      y = Add(gate, x)
+    }"""
+    assert parity("run", saved(parity, text), "--backend=onnxruntime").status == 0
+
+
+def test_a_known_failure_at_one_node_hides_no_worse_one(parity):
+    text = """g (float[16, 64] x) => (float[16, 64] y) <float tiny = {1e-12}> {
+      t = Tanh(x)
+      e = Exp(t)
+      faint = Mul(e, tiny)
+      y = Add(faint, x)
+    }"""
+    known = ["--expected", "known"]
+    run_subtle(parity, text, *known, "--update-expected", "--reason=Known.", Tanh="y * 1.001")
+    assert run_subtle(parity, text, *known, Tanh="y * 1.001").status == 0
+    assert run_subtle(parity, text, *known, Tanh="y * 1.001", Exp="y * 0").status == 1
 
 
 def test_every_report_states_the_resolution(parity):
@@ -194,6 +252,25 @@ def test_saturated_products_come_with_their_cure(parity):
     result = erratic(parity, "run", "saturates", saved(parity, model)).result
     assert (result["verdict"], result["node"]["op"]) == ("mismatch", "MatMulInteger")
     assert "reduce_range=True" in result["message"]
+
+
+def test_a_bias_that_overflows_a_fused_kernel_comes_with_its_cure(parity):
+    model = model_from("""g (float[1, 16, 8, 8] x) => (float[1, 2, 8, 8] y)
+    <float step = {0.01}, uint8 zero = {0}, float[2] w_step = {0.01, 1e-7}, int8[2] w_zero = {0, 0},
+     int32[2] b = {0, -2147483000}, float[2] b_step = {1e-4, 1e-9}> {
+      q = QuantizeLinear(x, step, zero)
+      image = DequantizeLinear(q, step, zero)
+      filters = DequantizeLinear<axis = 0>(w, w_step, w_zero)
+      bias = DequantizeLinear<axis = 0>(b, b_step)
+      sums = Conv(image, filters, bias)
+      levels = QuantizeLinear(sums, step, zero)
+      y = DequantizeLinear(levels, step, zero)
+    }""")
+    weights = np.full((2, 16, 1, 1), -20, np.int8) * np.int8([-1, 1]).reshape(2, 1, 1, 1)
+    model.graph.initializer.append(numpy_helper.from_array(weights, "w"))
+    result = planted(parity, model, optimize=1).result
+    assert result["verdict"] == "mismatch"
+    assert "MinimumRealRange" in result["message"]
 
 
 @pytest.mark.parametrize("factor, verdict", [(1, "pass"), (1.0005, "mismatch")])

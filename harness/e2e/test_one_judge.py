@@ -9,7 +9,7 @@ import onnx
 import onnx_parity
 import pytest
 from compare_support import compare, named, outcome
-from subtle_support import erratic, saved
+from subtle_support import erratic, run_subtle, saved
 from support import PROGRAM, ROOT, environment, model_from, write_case
 
 HERE = Path(__file__).parent
@@ -89,6 +89,7 @@ def test_what_follows_an_unsorted_top_k_may_be_in_any_order(parity):
     }"""
     run = erratic(parity, "run", "other-order", saved(parity, text))
     assert (run.status, run.result["verdict"]) == (0, "pass")
+    assert erratic(parity, "compare", "other-order", "m.onnx", "--min-sqnr=40").status == 0
 
 
 def test_a_random_op_does_not_excuse_zeros(parity):
@@ -119,6 +120,11 @@ def test_a_threshold_holds_for_the_layers_of_a_model_with_random_outputs(parity)
     run = compare(parity, named(text, w=1), named(text, w=1.1), "--min-sqnr=40")
     assert outcome(run)[:2] == (1, "mismatch")
     assert outcome(run)[3] == "H"
+    model = saved(parity, text.replace("Mul(x, w)", "Tanh(x)"))
+    assert (
+        run_subtle(parity, Path(model), "--min-sqnr=40", command="compare", Tanh="y * 101").status
+        == 1
+    )
 
 
 def test_a_bare_model_on_the_reference_alone_is_held_to_another(parity):

@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <map>
 
-#include "files/json.h"
 #include "execution/registry.h"
+#include "files/json.h"
 
 namespace parity {
 namespace {

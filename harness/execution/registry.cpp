@@ -5,14 +5,14 @@
 #include "autodiff/autodiff.h"
 #include "core/suggestion.h"
 #include "cpu/cpu.h"
+#include "execution/adapters.h"
+#include "execution/saved_outputs.h"
+#include "execution/vulkan_storage.h"
 #include "external/command.h"
 #include "external/declared_types.h"
 #include "external/plugin.h"
 #include "files/files.h"
 #include "imitation/imitation.h"
-#include "execution/adapters.h"
-#include "execution/saved_outputs.h"
-#include "execution/vulkan_storage.h"
 #include "vulkan/backend.h"
 
 namespace parity {

@@ -2,9 +2,9 @@
 
 #include <ranges>
 
+#include "execution/registry.h"
 #include "report/digest.h"
 #include "report/escape.h"
-#include "execution/registry.h"
 #include "vulkan/storage.h"
 
 namespace parity {

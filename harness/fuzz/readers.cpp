@@ -11,11 +11,11 @@
 #include "cases/proto_data.h"
 #include "cases/tolerance_file.h"
 #include "fuzz/support.h"
+#include "known/expectations.h"
 #include "report/changes.h"
 #include "report/forms.h"
 #include "report/merge.h"
 #include "report/report_json.h"
-#include "known/expectations.h"
 
 namespace parity {
 namespace {

@@ -75,9 +75,8 @@ std::optional<Difference> fault_among(const std::vector<double>& own,
   if (!is_flat(own) || std::ranges::any_of(draws, is_flat)) return std::nullopt;
   std::ranges::sort(pool);
   if (std::pow(largest_share(pool), own.size() - 1) >= kLeastChance) return std::nullopt;
-  return Difference{.cause = Cause::Value,
-                    .aspect = Difference::Aspect::Frozen,
-                    .got = str(own.front())};
+  return Difference{
+      .cause = Cause::Value, .aspect = Difference::Aspect::Frozen, .got = str(own.front())};
 }
 
 }  // namespace

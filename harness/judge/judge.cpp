@@ -7,6 +7,7 @@
 #include "graph/interpreter.h"
 #include "graph/proto_names.h"
 #include "judge/bounds/random_elements.h"
+#include "judge/non_finite.h"
 #include "judge/randomness.h"
 #include "judge/rough_rule.h"
 #include "judge/trial.h"
@@ -58,12 +59,31 @@ Judgement Judge::decide(const HostValues& got, const HostValues& want, const Ter
 
 Judgement Judge::decide(const HostValues& got, const Terms& terms) {
   Judgement judgement = Trial(*this, got, truth(), terms).run_against_truth();
-  if (judgement.values_match() || terms.is_cpu) return judgement;
+  if (judgement.values_match()) return judgement;
+  if (auto excused = decide_around_nan(got, terms)) return *std::move(excused);
+  if (terms.is_cpu) return judgement;
   // Where the model's own types overflow on the way, what they give is a right answer too.
   const HostValues narrow = run_on_cpu(false);
   if (Trial(*this, narrow, truth(), terms).run_against_truth().values_match()) return judgement;
   Judgement second = Trial(*this, got, narrow, terms).run_against_truth();
   return second.values_match() ? second : judgement;
+}
+
+// ONNX says little of what ops make of a NaN, and whoever made it has been judged. So an element is
+// let off if it changes with the number that stands in the NaN's place.
+std::optional<Judgement> Judge::decide_around_nan(const HostValues& got, const Terms& terms) {
+  HostValues want = truth();
+  if (terms.traced_inputs.empty() || got.size() != want.size() ||
+      std::ranges::none_of(subject_.feeds, holds_nan, &Feed::value))
+    return std::nullopt;
+  for (const double number : {-kStandInForNan, kStandInForNan}) {
+    Judge other({subject_.model, with_nan_as(subject_.feeds, number)}, access_);
+    for (size_t i = 0; i < want.size(); ++i)
+      want[i] = leaving_changes(got[i], want[i], truth()[i], other.truth()[i]);
+  }
+  Judgement judgement = Trial(*this, got, want, terms).run_against_truth();
+  judgement.has_excused_elements = true;
+  return judgement.values_match() ? std::optional(judgement) : std::nullopt;
 }
 
 Judgement Judge::decide_form(const HostValues& got, const HostValues* want, const Terms& terms) {

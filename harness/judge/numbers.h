@@ -160,6 +160,11 @@ inline constexpr int kSmallestOutlierExponent = 13;
 inline constexpr int kOutlierGap = 8;
 // Equal floats from this size on are most likely such a mask, which would drown the signal.
 inline constexpr double kLeastMask = 1e4;
+// Noise of this many times its real size moves a lost element no further than rounding does, so
+// where the bounds are as large as the signal, they may fall this far short.
+inline constexpr double kMostExcessWhereLost = kMeasuringAmplitude;
+// Either sign of this lies beyond most values, so it shows which elements a NaN could change.
+inline constexpr double kStandInForNan = 1000;
 // A mask leaves at least this share of a tensor finite.
 inline constexpr double kLeastUnmaskedShare = 0.25;
 

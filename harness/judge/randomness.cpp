@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "judge/right_answers.h"
-#include "model/traits.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
+#include "judge/right_answers.h"
 #include "model/part.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
@@ -44,7 +44,8 @@ bool updates_statistics(const onnx::NodeProto& node) {
 // Follows random values through a model, into its subgraphs and its own functions.
 class DrawFollower {
  public:
-  DrawFollower(const Model& model, std::vector<NodeRef>* training) : model_(model), training_(training) {}
+  DrawFollower(const Model& model, std::vector<NodeRef>* training)
+      : model_(model), training_(training) {}
 
   // `facts` holds the graph's inputs and the outer names that it sees.
   std::vector<Fact> outputs_of(const onnx::GraphProto& graph, Facts facts) const {

@@ -3,7 +3,6 @@
 #include <charconv>
 #include "files/files.h"
 
-
 namespace parity {
 namespace {
 

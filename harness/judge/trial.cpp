@@ -189,8 +189,13 @@ void Judge::Trial::limit_narrowing() {
 }
 
 void Judge::Trial::compare_conversion(const Conversion& conversion) {
-  const HostValues got = got_;
-  const HostValues want = want_;
+  HostValues got = got_;
+  HostValues want = want_;
+  for (const size_t i : outputs_in_open_order(subject().graph())) {
+    if (i >= conversion.thresholds.size() || conversion.thresholds[i].empty()) continue;
+    got[i] = in_order(got[i]);
+    want[i] = in_order(want[i]);
+  }
   Judgement by_thresholds;
   std::vector<size_t> bounded;
   for (size_t i = 0; i < want.size(); ++i) {
@@ -298,7 +303,7 @@ void Judge::Trial::weigh_non_finite() {
   for (size_t i = 0; is_lost && i < want_.size(); ++i)
     is_lost = matches_where_finite(got_[i], want_[i], rules_.outputs[i], rules_.accuracy);
   if (is_truth_ && is_lost && drops_an_infinity(got_, want_)) return;
-  if (is_lost) result_ = {.is_computed = result_.is_computed};
+  if (is_lost) result_ = {.is_computed = result_.is_computed, .has_excused_elements = true};
   if (is_truth_ || (!is_lost && is_finite_or_masked(want_))) return;
   result_.reservation = {Doubt::NonFinite,
                          {is_lost ? Remark::Kind::DiffersWhereNotFinite : Remark::Kind::NotFinite,

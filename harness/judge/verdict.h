@@ -100,7 +100,8 @@ struct Remark {
     DiffersWhereNotFinite,
     Empty,
     SameForTwoSeeds,
-    Untraced,  // For the reason in `detail`, so a fault of `amount` in `subject` may not show.
+    CoarseFusion,  // The nodes up to `subject`, taken together, have the resolution `amount`.
+    Untraced,      // For the reason in `detail`, so a fault of `amount` in `subject` may not show.
   };
 
   Kind kind;
@@ -129,6 +130,8 @@ struct Judgement {
   std::optional<double> resolution;
   // No legal rewrite of the model explains the differences. Found only where the terms ask.
   bool is_gross = true;
+  // It matches only because some elements that follow from a NaN or an overflow were let off.
+  bool has_excused_elements = false;
 
   bool matches() const { return differences.empty(); }
   bool values_match() const { return matches() || cause() == Cause::StorageDtype; }

@@ -5,8 +5,8 @@
 #include <iomanip>
 #include <set>
 
-#include "model/facts.h"
 #include "files/json.h"
+#include "model/facts.h"
 
 namespace parity {
 namespace {

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "core/suggestion.h"
-#include "graph/proto_names.h"
 #include "files/files.h"
+#include "graph/proto_names.h"
 
 namespace parity {
 namespace {

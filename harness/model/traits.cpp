@@ -12,7 +12,6 @@
 namespace parity {
 namespace {
 
-
 template <class Predicate>
 bool holds(const onnx::ModelProto& model, const onnx::NodeProto& node, const Predicate& predicate) {
   const auto holds_any = [&](const NodeList& nodes) {

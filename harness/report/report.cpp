@@ -13,7 +13,7 @@ const EnumNames kNames;
 
 template <>
 const EnumNames kNames<Verdict>{"pass",  "mismatch", "unsupported", "error",
-                            "crash", "timeout",  "invalid",     "unverified"};
+                                "crash", "timeout",  "invalid",     "unverified"};
 template <>
 const EnumNames kNames<Parity>{"agree", "differ"};
 template <>
@@ -21,11 +21,12 @@ const EnumNames kNames<Standing>{"clean", "known-failure", "unexpected", "unexpe
 template <>
 const EnumNames kNames<Placement>{"device", "assisted", "host"};
 template <>
-const EnumNames kNames<Cause>{"narrowing", "shape",     "dtype",        "non-finite",
-                          "value",     "precision", "storage-dtype", "unrepeatable", "leaked-state"};
+const EnumNames kNames<Cause>{"narrowing", "shape",         "dtype",        "non-finite",  "value",
+                              "precision", "storage-dtype", "unrepeatable", "leaked-state"};
 template <>
 const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
-                          "non-finite", "insensitive",  "wide-bounds",  "contradiction", "training", "disputed"};
+                              "non-finite", "insensitive",  "wide-bounds",  "contradiction",
+                              "training",   "disputed"};
 template <>
 const EnumNames kNames<Drift::Kind>{"slope", "mean", "rms"};
 template <>
@@ -35,7 +36,8 @@ const EnumNames kNames<LayerState>{"exact", "rounding", "lossy", "harmless", "fa
 template <>
 const EnumNames kNames<DtypeFault>{"overflow", "underflow", "saturation", "index"};
 template <>
-const EnumNames kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(), kWorkingPrecisionNames.end()};
+const EnumNames kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(),
+                                         kWorkingPrecisionNames.end()};
 
 template <class Enum>
 std::string_view lookup(Enum value) {

@@ -185,6 +185,10 @@ std::string sentence(const Remark& remark) {
       return detail +
              "'s outputs are the same for two seeds, so a fault might not show in "
              "them: choose other inputs with --input";
+    case Remark::Kind::CoarseFusion:
+      return str("if the nodes up to ", subject,
+                 " are fused, a fault of that fusion alone shows only from ",
+                 std::lround(100 * amount), "%");
     case Remark::Kind::Untraced:
       return str("a fault of ", std::lround(100 * amount), "% in ", subject,
                  " would not show, since the inner tensors cannot be had: ", detail);

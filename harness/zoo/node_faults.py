@@ -3,10 +3,12 @@
 import argparse
 import json
 import logging
+import math
 import random
 import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import onnx
 from checks import run_program
@@ -43,7 +45,7 @@ PUBLISHED = {member.name: Form(member.source, "", tuple(member.dims.items())) fo
 FORMS = (
     forms_of("minilm", MINILM, SENTENCE, q4="four_bits")
     | forms_of("distilbert", DISTILBERT, SENTENCE, int8="dynamic", q4="four_bits")
-    | forms_of("resnet", RESNET, {}, int8="qdq")
+    | forms_of("resnet", RESNET, {}, int8="qdq_with_small_biases")
     | forms_of("smollm2", SMOLLM2, PROMPT, int8="dynamic")
     | {name: PUBLISHED[name] for name in ("minilm-int8", "smollm2-q4")}
 )
@@ -82,7 +84,7 @@ def score(name: str, count: int, seed: int) -> Score:
     model = FORMS[name].file(name)
     factor = FACTORS.get(name.rpartition("-")[2], USUAL_FACTOR)
 
-    def run(output: str, fault: str) -> tuple[dict[str, object], float]:
+    def run(output: str, fault: str) -> tuple[Any, float]:
         options = {"node": output, "fault": fault, "optimize": 1}
         (result,), cost = run_program(
             "run",
@@ -95,14 +97,12 @@ def score(name: str, count: int, seed: int) -> Score:
         return result, cost.seconds
 
     sound, seconds = run("none", "1")
-    found = Score(
-        str(sound["verdict"]), float(str(sound.get("resolution", "nan"))), 0, 0, 0, seconds, []
-    )
+    found = Score(sound["verdict"], sound.get("resolution", math.nan), 0, 0, 0, seconds, [])
     sites = sites_of(model)
     for node, dtype in random.Random(seed).sample(sites, min(count, len(sites))):
         result, _ = run(node.output[0], f"{factor}:{dtype}")
         is_caught = result["verdict"] == "mismatch"
-        is_named = is_caught and result["node"] == {"name": node.name, "op": node.op_type}
+        is_named = is_caught and (result["node"] or {}).get("name") == node.name
         found.planted += 1
         found.caught += is_caught
         found.named += is_named
@@ -125,7 +125,7 @@ def publish() -> None:
 
 `ci/zoo --faults --publish` wrote this page, on {machine()}. The backend is ONNX Runtime with its
 optimisations, and the command is a plain `run` on seeded inputs. One random node's result is too
-large by 1e-5 in the `f32` forms, and by 1% in the others. Seconds are those of the run with no fault.
+large by 1e-5 in the `f32` forms, and by 1% in the others. Seconds are those of a run with none.
 
 {table(headings, rows)}
 {misses}

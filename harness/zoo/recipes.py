@@ -65,7 +65,7 @@ class Calibration:
         return self.feeds.pop() if self.feeds else None
 
 
-def statically_quantized(path: Path, base: Path, form: str) -> None:
+def statically_quantized(path: Path, base: Path, form: str, **extra: float) -> None:
     from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
     # Weights of 7 bits cannot saturate the int16 sums of x86 processors that lack VNNI.
@@ -77,11 +77,17 @@ def statically_quantized(path: Path, base: Path, form: str) -> None:
         per_channel=True,
         reduce_range=True,
         activation_type=QuantType.QUInt8,
+        extra_options=extra,
     )
 
 
 def qdq(path: Path, base: Path) -> None:
     statically_quantized(path, base, "QDQ")
+
+
+def qdq_with_small_biases(path: Path, base: Path) -> None:
+    """Otherwise the biases of dead channels overflow the int32 sums of a fused kernel."""
+    statically_quantized(path, base, "QDQ", MinimumRealRange=1e-4)
 
 
 def dynamic(path: Path, base: Path) -> None:

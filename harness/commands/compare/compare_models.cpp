@@ -121,7 +121,7 @@ class BackendComparison {
 
   void blame_backend(const Suspicion& wrong, bool is_only_fault) {
     const std::string finding = "on this backend " + sentence(wrong);
-    if (result_.ran_well() && !pair_.thresholds.empty()) {
+    if (result_.verdict == Verdict::Pass && !pair_.thresholds.empty()) {
       result_.warnings.push_back("the thresholds allow it, but " + finding);
     } else if (result_.ran_well()) {
       blame(wrong, result_);
@@ -185,7 +185,7 @@ class BackendComparison {
     }
     const bool is_fault = worst->state == LayerState::Fault;
     const std::string finding = layer_text(*worst);
-    if (result_.ran_well() && !pair_.thresholds.empty()) {
+    if (result_.verdict == Verdict::Pass && !pair_.thresholds.empty()) {
       if (is_fault) result_.warnings.push_back("the thresholds allow it, but " + finding);
       return;
     }

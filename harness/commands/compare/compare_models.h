@@ -1,7 +1,7 @@
 #pragma once
 
-#include "judge/thresholds.h"
 #include "commands/run/plan.h"
+#include "judge/thresholds.h"
 
 namespace parity::conversion {
 

@@ -1,8 +1,8 @@
+#include "commands/generate/faults_test.h"
 #include "core/linear.h"
 #include "cpu/cpu.h"
-#include "commands/generate/faults_test.h"
-#include "plugin/forwarding.h"
 #include "execution/registry.h"
+#include "plugin/forwarding.h"
 
 namespace parity {
 namespace {

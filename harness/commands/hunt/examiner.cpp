@@ -156,7 +156,10 @@ Examination Examiner::examine(int64_t graph, const std::set<std::string>& known_
     const std::optional<Part> piece =
         may_hide_fault ? wrong_piece(draft, *whole.got) : std::nullopt;
     history = history_;
-    if (!piece || !counts(whole = rule(draft = *piece))) return {fate};
+    if (!piece) return {fate};
+    draft = *piece;
+    whole = rule(draft);
+    if (!counts(whole)) return {fate};
   }
   if (whole.symptom.verdict == Verdict::Timeout || counts(rule(draft))) {
     if (auto seen = examine_steady(graph, draft, blamed(whole), known_names))
@@ -213,8 +216,9 @@ Examination Examiner::examine_unsteady(int64_t graph, const Ruling& ruling,
   // The graph itself fails each time, and only its smaller forms did not.
   if (rerunner.is_steady() && rerunner.is_steady()) {
     Examination seen{Fate::Failed, {finding_name(ruling.symptom, ruling.part)}};
-    if (known_names.contains(seen.names.back()) || (seen.finding = write_finding(graph, ruling)))
-      return seen;
+    if (known_names.contains(seen.names.back())) return seen;
+    seen.finding = write_finding(graph, ruling);
+    if (seen.finding) return seen;
   }
   if (verdict == Verdict::Timeout) return {Fate::Unrepeatable};
   const Sequence sequence = rerunner.find_sequence(history);

@@ -12,7 +12,7 @@ constexpr int kMostPredecessors = 3;
 }  // namespace
 
 std::string Sequence::text() const {
-  const std::string own = runs > 1 ? str("run ", runs, " of this model") : "this model";
+  std::string own = runs > 1 ? str("run ", runs, " of this model") : "this model";
   if (before.empty()) return own;
   return str(own, " after ", before.size() == 1 ? "another one" : str(before.size(), " others"));
 }

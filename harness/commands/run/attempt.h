@@ -71,6 +71,7 @@ class Attempt {
   void reach_verdict(bool judges_nodes);
   std::optional<std::pair<Doubt, std::string>> why_reference_is_no_help() const;
   const Judgement& by_outputs(size_t set);
+  bool are_all_outputs(const std::function<bool(const Judgement&)>& holds);
   const NodeVerdict& by_nodes();
   Judgement by_both(size_t set, bool is_reference_excused);
   bool hear_reference(Result& verdict);

@@ -100,6 +100,7 @@ void Attempt::reach_verdict(bool judges_nodes) {
   if (needs_nodes) take_nodes(*nodes_);
   if (!test_.is_bare() || no_help) return;
   std::vector<HostValues> wanted;
+  wanted.reserve(sets());
   for (const ShippedRun& run : reference_->runs_) wanted.push_back(run.outputs);
   if (const auto reservation = proceedings_.judges.front().why_insensitive(wanted, terms()))
     set_unverified(reservation->doubt, sentence(reservation->reason), result);
@@ -130,6 +131,13 @@ const Judgement& Attempt::by_outputs(size_t set) {
                                          : judge.decide_form(runs_[set].outputs, nullptr, terms()));
 }
 
+bool Attempt::are_all_outputs(const std::function<bool(const Judgement&)>& holds) {
+  for (size_t set = 0; set < sets(); ++set) {
+    if (!holds(by_outputs(set))) return false;
+  }
+  return true;
+}
+
 const NodeVerdict& Attempt::by_nodes() {
   if (nodes_) return *nodes_;
   std::vector<ShippedRun> runs = runs_;
@@ -138,7 +146,9 @@ const NodeVerdict& Attempt::by_nodes() {
   const NodeSearch search{
       .wants_errors = is_triage || (!terms().accuracy.is_computed && !result.ran_well()),
       .wants_view = is_triage,
-      .outputs_suffice = [&] { return !want(0) || is_sharp(by_outputs(0)); },
+      .outputs_suffice = [&] { return !want(0) || are_all_outputs(is_sharp); },
+      // Otherwise a known failure at one node would hide any later one.
+      .wants_worse = [&] { return are_all_outputs(&Judgement::values_match); },
       .on_suspicion =
           [&](const Suspicion& suspicion) {
             if (!result.ran_well() || kinship_ == Kinship::Itself) return;
@@ -156,23 +166,20 @@ bool Attempt::hear_reference(Result& verdict) {
   if (!nodes_->is_right() || !test_.is_bare() || !has_stand_in() || terms().has_given_outputs ||
       reference_->running().runs_our_ops() || !terms().accuracy.is_computed)
     return false;
-  bool differs = false;
-  bool says_little = false;
-  for (size_t set = 0; set < sets(); ++set) {
-    differs |= !by_outputs(set).values_match();
-    says_little |= !is_sharp(by_outputs(set));
-  }
+  const bool differs = !are_all_outputs(&Judgement::values_match);
+  const bool says_little = !are_all_outputs(is_sharp);
   // Our ops cannot speak for a backend that runs them.
   if (!differs && !(says_little && running().runs_our_ops())) return false;
   const NodeVerdict& theirs = reference_->by_nodes();
-  if (theirs.is_right()) return !differs || (theirs.vouches() && nodes_->vouches());
+  if (theirs.is_right()) return nodes_->vouches() && (!differs || theirs.vouches());
   const std::optional<Suspicion>& odd = theirs.wrong ? theirs.wrong : theirs.disputed;
   if (!odd) return false;
   const std::string finding = str("on ", reference_->result.backend, ", ", sentence(*odd));
   // A gross fault in a reference that the user chose may as well mean that the model is at fault.
   const bool may_be_set_aside =
-      reference_->is_volunteer || (nodes_->vouches() && is_small(odd->judgement));
-  if (may_be_set_aside && theirs.wrong && (odd->saturates || !odd->witnesses.empty())) {
+      !nodes_->has_gap &&
+      (reference_->is_volunteer || (nodes_->vouches() && is_small(odd->judgement)));
+  if (may_be_set_aside && theirs.wrong && (!odd->known_cause.empty() || !odd->witnesses.empty())) {
     warn_once("the reference is at fault: " + finding, verdict);
     return true;
   }
@@ -250,9 +257,10 @@ void Attempt::take_later_rounds() {
     const std::optional<HostValues> wanted = want(set);
     if (!strays_[set] || !wanted) continue;
     Judgement judgement = proceedings_.judges[set].decide(strays_[set]->outputs, *wanted, terms());
-    if (judgement.matches()) continue;
+    // No trace is tied to a round that strays, so its outputs must stand by themselves.
     take(judgement, set, str("run ", strays_[set]->number, ": ", place_of(set)), result);
-    runs_[set].outputs = strays_[set]->outputs;
+    if (judgement.resolution) result.resolution = std::max(result.resolution, judgement.resolution);
+    if (!judgement.matches()) runs_[set].outputs = strays_[set]->outputs;
   }
 }
 
@@ -262,26 +270,34 @@ void Attempt::take_nodes(const NodeVerdict& nodes) {
   for (const Remark& remark : nodes.remarks) warn_once(sentence(remark), result);
   if (!values_pass()) return;
   result.error_ratio = std::max(result.error_ratio.value_or(0), nodes.error_ratio);
-  if (terms().accuracy.is_computed) result.resolution = nodes.resolution;
+  if (terms().accuracy.is_computed)
+    result.resolution = std::max(result.resolution.value_or(0), nodes.resolution);
   if (nodes.wrong) {
     result.verdict = Verdict::Pass;
     blame(*nodes.wrong, result);
+    if (nodes.worse) {
+      Result later{.verdict = Verdict::Pass};
+      record(nodes.worse->judgement, later);
+      std::ranges::copy(later.differences, std::back_inserter(result.differences));
+      result.message += str("; ", label(nodes.worse->node), " is further off still");
+    }
   } else if (const auto& piece = nodes.disputed) {
     set_unverified(Doubt::Disputed,
                    str(joined(piece->witnesses, " and "), " computes ", label(piece->node),
                        " as this backend does, and onnx-parity's own op does not: ",
                        sentence(piece->judgement)),
                    result);
-  } else if (nodes.blind) {
-    const Remark& reason = nodes.blind->judgement.reservation.value().reason;
+  } else if (nodes.blind || (nodes.lost && result.verdict != Verdict::Pass)) {
+    // A node that rounding has taken over does no harm where the outputs are checked all the same.
+    const Suspicion& blind = nodes.blind ? *nodes.blind : *nodes.lost;
+    const Remark& reason = blind.judgement.reservation.value().reason;
     // This says more than the outputs' own doubt.
     if (result.doubt == Doubt::WideBounds) result.verdict = Verdict::Pass;
-    set_unverified(Doubt::WideBounds,
-                   str(reason.kind == Remark::Kind::Untraced
-                           ? ""
-                           : label(nodes.blind->node) + " cannot be judged: ",
-                       sentence(reason)),
-                   result);
+    set_unverified(
+        Doubt::WideBounds,
+        str(reason.kind == Remark::Kind::Untraced ? "" : label(blind.node) + " cannot be judged: ",
+            sentence(reason)),
+        result);
   } else if (result.doubt == Doubt::WideBounds && !nodes.tracing.is_tied) {
     result.message += "; each node is right in traced runs, and none of those gave this run's bits";
   } else if (result.doubt == Doubt::Random) {

@@ -1,7 +1,7 @@
 #include <onnx/defs/schema.h>
 
-#include "graph/proto_names.h"
 #include "draw/graphs/mutations.h"
+#include "graph/proto_names.h"
 
 namespace parity {
 namespace {

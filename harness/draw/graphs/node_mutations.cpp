@@ -2,10 +2,10 @@
 
 #include <cmath>
 
-#include "graph/proto_names.h"
 #include "draw/graphs/mutations.h"
 #include "draw/graphs/patterns.h"
 #include "draw/graphs/respell.h"
+#include "graph/proto_names.h"
 
 namespace parity {
 namespace {

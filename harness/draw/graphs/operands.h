@@ -1,8 +1,8 @@
 #pragma once
 
+#include "draw/graphs/editing.h"
 #include "graph/graph.h"
 #include "graph/proto_names.h"
-#include "draw/graphs/editing.h"
 
 namespace parity {
 

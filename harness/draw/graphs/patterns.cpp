@@ -6,8 +6,8 @@
 
 #include "cases/discover.h"
 #include "cases/model_file.h"
-#include "graph/proto_names.h"
 #include "draw/graphs/settle.h"
+#include "graph/proto_names.h"
 
 namespace parity {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "files/files.h"
 #include "draw/graphs/editing.h"
+#include "files/files.h"
 
 namespace parity {
 

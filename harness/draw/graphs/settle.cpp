@@ -3,9 +3,9 @@
 #include <onnx/checker.h>
 #include <onnx/shape_inference/implementation.h>
 
-#include "judge/randomness.h"
-#include "graph/proto_names.h"
 #include "draw/graphs/definedness.h"
+#include "graph/proto_names.h"
+#include "judge/randomness.h"
 #include "model/subgraphs.h"
 
 namespace parity {

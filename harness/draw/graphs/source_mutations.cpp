@@ -1,9 +1,9 @@
 #include <cmath>
 
-#include "graph/proto_names.h"
-#include "graph/tensor_proto.h"
 #include "draw/graphs/mutations.h"
 #include "draw/graphs/patterns.h"
+#include "graph/proto_names.h"
+#include "graph/tensor_proto.h"
 
 namespace parity {
 namespace {

@@ -1,8 +1,8 @@
 #include "judge/bounds/extent.h"
 
-#include "judge/bounds/grid.h"
 #include "cpu/memory.h"
 #include "cpu/walk.h"
+#include "judge/bounds/grid.h"
 
 namespace parity::bounds {
 namespace {

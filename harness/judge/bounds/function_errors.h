@@ -35,7 +35,9 @@ inline std::optional<FunctionError> function_error(UnaryOp op) {
     case UnaryOp::Cosh:
       return FunctionError{.per_unit_of_argument = kDeviationPerUnit};
     case UnaryOp::Expm1:
-      return FunctionError{.of_one = kDeviationNearOne, .per_unit_of_argument = kDeviationPerUnit, .range = {.low = -1}};
+      return FunctionError{.of_one = kDeviationNearOne,
+                           .per_unit_of_argument = kDeviationPerUnit,
+                           .range = {.low = -1}};
     case UnaryOp::Log1p:
       return FunctionError{.of_one = kDeviationNearOne};
     case UnaryOp::Sigmoid:  // As (1 + tanh(x / 2)) / 2.

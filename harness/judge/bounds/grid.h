@@ -5,11 +5,11 @@
 #include <cmath>
 #include <limits>
 
+#include <set>
+#include <string>
 #include "core/float_format.h"
 #include "core/working_precision.h"
 #include "judge/numbers.h"
-#include <set>
-#include <string>
 
 namespace parity::bounds {
 
@@ -37,7 +37,6 @@ struct Arithmetic {
 
   auto operator<=>(const Arithmetic&) const = default;
 };
-
 
 // The numbers of one float format, among those of a storage type T that is at least as wide.
 template <class T>

@@ -25,7 +25,8 @@ OpError error_of_coordinates(const Tensor& x, const Tensor& y) {
     resized.push_back(axis);
     length = std::max(length, x.dim(axis));
   }
-  return {kDeviationPerPosition * static_cast<double>(length), resized.empty() ? axes_from(2, y) : resized};
+  return {kDeviationPerPosition * static_cast<double>(length),
+          resized.empty() ? axes_from(2, y) : resized};
 }
 
 // From 14 to 4, the coordinates are exact for whoever multiplies by 3.5, and not for whoever
@@ -59,7 +60,8 @@ std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor&
       return OpError{kDeviationPerStep * static_cast<double>(y.size()), axes_from(0, y)};
     case ErrorScale::Folded:
       if (!is_narrow_float(y.type())) break;
-      return OpError{kDeviationOfFolded * unit_in_last_place(1, y.type()) / unit_in_last_place(1, DType::Float32),
+      return OpError{kDeviationOfFolded * unit_in_last_place(1, y.type()) /
+                         unit_in_last_place(1, DType::Float32),
                      axes_from(2, y)};
   }
   return std::nullopt;

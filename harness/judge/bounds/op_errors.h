@@ -1,7 +1,7 @@
 #pragma once
 
-#include "judge/bounds/noisy_primitives.h"
 #include "core/tensor.h"
+#include "judge/bounds/noisy_primitives.h"
 #include "ops/traits.h"
 
 namespace parity::bounds {

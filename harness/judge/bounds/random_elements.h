@@ -1,7 +1,7 @@
 #pragma once
 
-#include "judge/elements/compare.h"
 #include "core/backend.h"
+#include "judge/elements/compare.h"
 
 namespace parity {
 

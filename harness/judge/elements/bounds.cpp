@@ -4,13 +4,12 @@
 #include <bit>
 #include <cmath>
 
-#include "judge/elements/tolerance.h"
 #include "core/float_format.h"
+#include "judge/elements/tolerance.h"
 #include "judge/numbers.h"
 
 namespace parity {
 namespace {
-
 
 // Empty unless the finite values have at most this many decimals. Otherwise the chance that
 // computed values would.
@@ -57,7 +56,6 @@ class Signal {
   }
 
  private:
-
   struct Group {
     double squares = 0;  // In units of the bound.
     double count = 0;
@@ -127,7 +125,7 @@ BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want) {
           static_cast<double>(count) > kMostBlindShare * size ||
               static_cast<double>(count + ties) > kMostFlippingShare * size ||
               blind_weight > kMostBlindWeight * weight,
-          width};
+          width, static_cast<double>(count) > kMostFlippingShare * size};
 }
 
 }  // namespace parity

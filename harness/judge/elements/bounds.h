@@ -52,6 +52,7 @@ struct BlindSpots {
   bool spoil_output = false;  // They are too many, or too weighty, for a pass to mean anything.
   // The average of the finite bounds, as a share of the typical element.
   double width = 0;
+  bool is_wholly_lost = false;  // Most elements are blind, and not for lying near a threshold.
 };
 BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want);
 

@@ -6,7 +6,6 @@
 namespace parity {
 namespace {
 
-
 struct PairSums {
   // Wider than the elements, whose squares must not overflow.
   long double want = 0;

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <optional>
 
-#include "judge/elements/chunks.h"
 #include "core/value.h"
+#include "judge/elements/chunks.h"
 
 // How near one value is to another as a whole, where no tolerance says what is right.
 namespace parity {

@@ -185,7 +185,12 @@ class Comparer {
                      .is_bounded = rule.bounds != nullptr,
                      .bits = bits,
                      .claim = rules_.precision};
-    if (errors.wrong > 0) {
+    const auto is_lost = [&] {
+      return rule.bounds != nullptr && is_float(want.type()) && errors.non_finite == 0 &&
+             errors.worst_ratio <= kMostExcessWhereLost &&
+             blind_spots(*rule.bounds, want).is_wholly_lost;
+    };
+    if (errors.wrong > 0 && !is_lost()) {
       found.elements = errors;
     } else if (whole.drift && !blind_spots(*rule.bounds, want).spoil_output) {
       found.aspect = Aspect::Drift;

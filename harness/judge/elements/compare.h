@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "judge/elements/bits.h"
-#include "judge/elements/elements.h"
 #include "core/storage_types.h"
 #include "core/value.h"
 #include "core/working_precision.h"
+#include "judge/elements/bits.h"
+#include "judge/elements/elements.h"
 #include "judge/verdict.h"
 
 namespace parity {
@@ -42,8 +42,9 @@ bool is_finite(const HostValue& value);
 std::vector<bool> wrong_elements(const HostValue& got, const HostValue& want,
                                  const OutputRule& output, const Accuracy& accuracy);
 
-// The judge's last step, once it has made the rules. `want` has one value for each of their outputs.
+// The judge's last step, once it has made the rules. `want` has one value for each of their
+// outputs.
 Judgement compare_outputs(const std::vector<HostValue>& got, const std::vector<HostValue>& want,
-                           const Rules& rules);
+                          const Rules& rules);
 
 }  // namespace parity

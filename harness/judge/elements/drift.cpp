@@ -59,12 +59,13 @@ WholeTensor compare_whole(const HostTensor& got, const HostTensor& want, const E
   const double printing = rule.accuracy.is_stored ? decimal_step(want) / size : 0;
   const DriftLimits& limits = *rule.bounds->drift;
   const double slope = sums.products / sums.signal;
-  WholeTensor whole{.resolution = kMarginOnResolution *
-                                  (std::max(limits.slope_up - slope, limits.slope_down + slope) +
-                                   printing)};
-  for (Drift drift : {Drift{Drift::Kind::Slope, slope, slope > 0 ? limits.slope_up : limits.slope_down},
-                      Drift{Drift::Kind::Mean, sums.errors / sums.count / size, limits.mean},
-                      Drift{Drift::Kind::Rms, std::sqrt(sums.squares / sums.signal), limits.rms}}) {
+  WholeTensor whole{.resolution =
+                        kMarginOnResolution *
+                        (std::max(limits.slope_up - slope, limits.slope_down + slope) + printing)};
+  for (Drift drift :
+       {Drift{Drift::Kind::Slope, slope, slope > 0 ? limits.slope_up : limits.slope_down},
+        Drift{Drift::Kind::Mean, sums.errors / sums.count / size, limits.mean},
+        Drift{Drift::Kind::Rms, std::sqrt(sums.squares / sums.signal), limits.rms}}) {
     drift.allowed += printing;
     if (!whole.drift && drift.ratio() > 1) whole.drift = drift;
   }

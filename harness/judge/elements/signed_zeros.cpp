@@ -32,8 +32,7 @@ struct FlippedZeros {
 }  // namespace
 
 std::vector<Remark> zeros_of_other_sign(const std::vector<HostValue>& got,
-                                             const std::vector<HostValue>& want,
-                                             const Rules& rules) {
+                                        const std::vector<HostValue>& want, const Rules& rules) {
   std::vector<Remark> remarks;
   for (size_t i = 0; i < std::min(got.size(), want.size()); ++i) {
     if (rules.outputs[i].knowable != Knowable::Everything || !has_same_form(got[i], want[i]))
@@ -45,10 +44,10 @@ std::vector<Remark> zeros_of_other_sign(const std::vector<HostValue>& got,
     });
     if (zeros.count == 0) continue;
     const bool has_index = want[i].is_tensor() && !zeros.first.empty();
-    remarks.push_back(
-        {.kind = zeros.is_first_negative ? Remark::Kind::NegativeZeros : Remark::Kind::PositiveZeros,
-         .subject = str(rules.outputs[i].name, has_index ? str(zeros.first) : ""),
-         .count = zeros.count});
+    remarks.push_back({.kind = zeros.is_first_negative ? Remark::Kind::NegativeZeros
+                                                       : Remark::Kind::PositiveZeros,
+                       .subject = str(rules.outputs[i].name, has_index ? str(zeros.first) : ""),
+                       .count = zeros.count});
   }
   return remarks;
 }

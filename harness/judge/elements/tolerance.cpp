@@ -5,15 +5,12 @@
 #include <cmath>
 #include <vector>
 
-#include "judge/elements/chunks.h"
 #include "core/float_format.h"
+#include "judge/elements/chunks.h"
 #include "judge/numbers.h"
 
 namespace parity {
-namespace {
-
-
-}  // namespace
+namespace {}  // namespace
 
 double typical_size(const HostTensor& values) {
   struct Binade {

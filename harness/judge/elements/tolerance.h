@@ -49,7 +49,6 @@ class Allowance {
   DType ulp_type_;
 };
 
-
 // The root mean square of the finite values, less any that dwarf the rest, such as a mask's -1e9.
 double typical_size(const HostTensor& values);
 
