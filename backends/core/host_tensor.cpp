@@ -9,9 +9,10 @@ namespace {
 
 HostTensor decoded(const HostTensor& narrow) {
   HostTensor result(narrow.type(), DType::Float32, narrow.shape());
-  // A table of every 16-bit value pays for itself in a weight.
+  // A table of every 16-bit value is made once, and pays for itself in any real model.
   constexpr uint32_t kCodes = 1U << 16;
-  if (bit_width(narrow.storage()) == 16 && narrow.size() >= kCodes) {
+  constexpr int64_t kFewestForTable = 512;
+  if (bit_width(narrow.storage()) == 16 && narrow.size() >= kFewestForTable) {
     const auto table_of = [](DType type) {
       std::vector<float> values(kCodes);
       for (uint32_t bits = 0; bits < kCodes; ++bits) values[bits] = decode_float(bits, type);

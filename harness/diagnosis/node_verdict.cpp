@@ -25,11 +25,6 @@ HostValues values_of(const Feeds& feeds) {
   return values;
 }
 
-// A backend that shows an overflow of 16 bits may have gone on with the number itself.
-bool may_hide_number(const HostValue& value) {
-  return value.is_tensor() && bit_width(value.tensor().type()) == 16 && !is_finite(value);
-}
-
 class NodeJudge {
  public:
   // `is_narrowing` is for a piece that has failed: it shows all of its tensors, and only that.
@@ -243,7 +238,7 @@ class NodeJudge {
       return true;
     }
     if (is_finest) judged_.insert(piece.nodes.begin(), piece.nodes.end());
-    verdict_.has_gap |= judgement.has_excused_elements;
+    (is_finest ? verdict_.has_gap : has_blind_piece_) |= judgement.has_excused_elements;
     const bool passes_own_rule = is_finest ? note(piece, suspicion) : passes_fixed_rule(suspicion);
     if (!judgement.values_match()) {
       if (passes_own_rule) {
@@ -393,12 +388,11 @@ class NodeJudge {
   }
 
   void look_into(const TracedPiece& piece, Suspicion suspicion) {
-    const bool may_be_shown_wrongly = std::ranges::any_of(piece.inputs, may_hide_number);
     if (is_narrowing_) {
       verdict_.wrong = std::move(suspicion);
       return;
     }
-    if (!may_be_shown_wrongly) search_.on_suspicion(suspicion);
+    search_.on_suspicion(suspicion);
     const Answer alone = bench_.run(suspicion.part);
     try {
       suspicion.fails_alone =
@@ -406,10 +400,6 @@ class NodeJudge {
           !bench_.judge_piece(suspicion.part, *alone.values, bench_.piece_terms()).values_match();
     } catch (const Error&) {
       suspicion.fails_alone = false;
-    }
-    if (may_be_shown_wrongly && alone.values && !suspicion.fails_alone) {
-      verdict_.has_gap = true;
-      return;
     }
     // Narrowing may fold away the weights that show it.
     std::string cause = suspicion.fails_alone ? known_cause_of(suspicion.part, bench_) : "";

@@ -147,6 +147,24 @@ def test_a_nan_excuses_only_the_elements_that_it_reaches(parity):
         assert (result["verdict"], result["node"]["op"]) == ("mismatch", op)
 
 
+def test_a_backend_may_go_on_with_what_float16_cannot_show(parity):
+    text = """g (float16[16, 64] x) => (float16[16, 64] y) <int64[1] last = {1}> {
+      gate = Sigmoid(x)
+      active = Mul(x, gate)
+      squares = Mul(active, active)
+      mean = ReduceMean(squares, last)
+      size = Sqrt(mean)
+      y = Div(active, size)
+    }"""
+    x = X.astype(np.float16)
+    x[0, :2] = 300, -17.5
+    np.save(parity.folder / "x.npy", x)
+    words = ["--input=x=x.npy"]
+    assert planted(parity, model_from(text), "none", "1", *words, optimize=1).status == 0
+    run = planted(parity, model_from(text), "mean", "1.01:float16", *words, optimize=1)
+    assert (run.result["verdict"], run.result["node"]["op"]) == ("mismatch", "ReduceMean")
+
+
 @pytest.mark.parametrize("second", ["x", "c", "y"])
 def test_an_output_that_belongs_to_no_piece_is_compared(parity, second):
     text = f"""g (float[2] x) => (float[2] y, float[2] {second}) <float[2] c = {{1, 2}}> {{

@@ -7,7 +7,7 @@
 #include "graph/interpreter.h"
 #include "graph/proto_names.h"
 #include "judge/bounds/random_elements.h"
-#include "judge/non_finite.h"
+#include "judge/open_inputs.h"
 #include "judge/randomness.h"
 #include "judge/rough_rule.h"
 #include "judge/trial.h"
@@ -60,7 +60,7 @@ Judgement Judge::decide(const HostValues& got, const HostValues& want, const Ter
 Judgement Judge::decide(const HostValues& got, const Terms& terms) {
   Judgement judgement = Trial(*this, got, truth(), terms).run_against_truth();
   if (judgement.values_match()) return judgement;
-  if (auto excused = decide_around_nan(got, terms)) return *std::move(excused);
+  if (auto excused = decide_on_open_inputs(got, terms)) return *std::move(excused);
   if (terms.is_cpu) return judgement;
   // Where the model's own types overflow on the way, what they give is a right answer too.
   const HostValues narrow = run_on_cpu(false);
@@ -69,20 +69,20 @@ Judgement Judge::decide(const HostValues& got, const Terms& terms) {
   return second.values_match() ? second : judgement;
 }
 
-// ONNX says little of what ops make of a NaN, and whoever made it has been judged. So an element is
-// let off if it changes with the number that stands in the NaN's place.
-std::optional<Judgement> Judge::decide_around_nan(const HostValues& got, const Terms& terms) {
-  HostValues want = truth();
-  if (terms.traced_inputs.empty() || got.size() != want.size() ||
-      std::ranges::none_of(subject_.feeds, holds_nan, &Feed::value))
-    return std::nullopt;
-  for (const double number : {-kStandInForNan, kStandInForNan}) {
-    Judge other({subject_.model, with_nan_as(subject_.feeds, number)}, access_);
-    for (size_t i = 0; i < want.size(); ++i)
-      want[i] = leaving_changes(got[i], want[i], truth()[i], other.truth()[i]);
-  }
-  Judgement judgement = Trial(*this, got, want, terms).run_against_truth();
-  judgement.has_excused_elements = true;
+std::optional<Judgement> Judge::decide_on_open_inputs(const HostValues& got, const Terms& terms) {
+  if (got.size() != truth().size()) return std::nullopt;
+  const auto run = [&](const Feeds& feeds) -> HostValues {
+    try {
+      return Judge({subject_.model, feeds}, access_).truth();
+    } catch (const Error&) {
+      return truth();  // A stand-in that the model refuses shows nothing.
+    }
+  };
+  const auto answer =
+      answer_for_open_inputs(subject_.feeds, terms.traced_inputs, got, truth(), run);
+  if (!answer) return std::nullopt;
+  Judgement judgement = Trial(*this, got, answer->want, terms).run_against_truth();
+  judgement.has_excused_elements |= answer->follows_nan;
   return judgement.values_match() ? std::optional(judgement) : std::nullopt;
 }
 

@@ -56,7 +56,7 @@ class Judge {
   const std::vector<OutputRule>& outputs();
   bounds::Arithmetic arithmetic_for(const Terms& terms) const;
   const ModelBounds* bounds_under(const bounds::Arithmetic& arithmetic, bool is_final = true);
-  std::optional<Judgement> decide_around_nan(const HostValues& got, const Terms& terms);
+  std::optional<Judgement> decide_on_open_inputs(const HostValues& got, const Terms& terms);
   HostValues run_on_cpu(bool is_wide) const;
 
   Part subject_;

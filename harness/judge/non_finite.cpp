@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include "judge/elements/closeness.h"
-#include "judge/judge.h"
 #include "judge/numbers.h"
 
 namespace parity {
@@ -30,35 +29,10 @@ bool matches_where_finite(const HostValue& got, const HostValue& want, const Out
 bool holds_nan(const HostValue& value) {
   bool found = false;
   value.for_each_tensor([&](const HostTensor& x) {
-    if (!is_float(x.type()) || is_finite(HostValue(x))) return;
+    if (is_finite(HostValue(x))) return;
     found |= std::ranges::any_of(x.values<double>(), [](double v) { return std::isnan(v); });
   });
   return found;
-}
-
-Feeds with_nan_as(Feeds feeds, double number) {
-  for (Feed& feed : feeds) {
-    feed.value = feed.value.map([&](const HostTensor& x) {
-      if (!holds_nan(x)) return x;
-      std::vector<double> values = x.values<double>();
-      std::ranges::replace_if(values, [](double v) { return std::isnan(v); }, number);
-      return HostTensor::of(x.type(), x.shape(), values).stored_as(x.type());
-    });
-  }
-  return feeds;
-}
-
-HostValue leaving_changes(const HostValue& got, const HostValue& want, const HostValue& truth,
-                          const HostValue& other) {
-  if (are_identical({truth}, {other}) || !has_same_form(got, want)) return want;
-  if (!want.is_tensor() || !has_same_form(truth, other) || want.tensor().type() == DType::String)
-    return in_own_types(got);
-  std::vector<double> values = want.tensor().values<double>();
-  for_each_pair(truth.tensor(), other.tensor(), [&](int64_t position, double a, double b) {
-    if (a != b) values[position] = got.tensor().at(position).as<double>();
-  });
-  const DType type = want.tensor().type();
-  return HostTensor::of(type, want.tensor().shape(), values).stored_as(type);
 }
 
 bool drops_an_infinity(const std::vector<HostValue>& got, const std::vector<HostValue>& want) {
@@ -78,10 +52,9 @@ bool is_finite_or_masked(const std::vector<HostValue>& values) {
   HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
     if (is_finite(HostValue(x))) return;
     const std::vector<double> all = x.values<double>();
-    is_sound &= std::ranges::none_of(all, [](double v) { return std::isnan(v); }) &&
-                static_cast<double>(std::ranges::count_if(all, [](double v) {
-                  return std::isfinite(v);
-                })) >= kLeastUnmaskedShare * static_cast<double>(x.size());
+    is_sound &= !holds_nan(x) && static_cast<double>(std::ranges::count_if(all, [](double v) {
+                                   return std::isfinite(v);
+                                 })) >= kLeastUnmaskedShare * static_cast<double>(x.size());
   });
   return is_sound;
 }

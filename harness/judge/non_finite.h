@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/backend.h"
 #include "judge/elements/compare.h"
 
 // What is left to compare where made-up inputs give NaN or infinities.
@@ -12,10 +11,6 @@ bool matches_where_finite(const HostValue& got, const HostValue& want, const Out
                           const Accuracy& accuracy);
 
 bool holds_nan(const HostValue& value);
-Feeds with_nan_as(Feeds feeds, double number);
-// `want`, with the elements of `got` wherever `other` differs from `truth`.
-HostValue leaving_changes(const HostValue& got, const HostValue& want, const HostValue& truth,
-                          const HostValue& other);
 
 // Whether an ordinary number stands where an infinity belongs, as when a mask is ignored. An
 // overflow may end in any huge number.

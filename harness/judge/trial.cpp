@@ -303,7 +303,9 @@ void Judge::Trial::weigh_non_finite() {
   for (size_t i = 0; is_lost && i < want_.size(); ++i)
     is_lost = matches_where_finite(got_[i], want_[i], rules_.outputs[i], rules_.accuracy);
   if (is_truth_ && is_lost && drops_an_infinity(got_, want_)) return;
-  if (is_lost) result_ = {.is_computed = result_.is_computed, .has_excused_elements = true};
+  if (is_lost)
+    result_ = {.is_computed = result_.is_computed,
+               .has_excused_elements = std::ranges::any_of(want_, holds_nan)};
   if (is_truth_ || (!is_lost && is_finite_or_masked(want_))) return;
   result_.reservation = {Doubt::NonFinite,
                          {is_lost ? Remark::Kind::DiffersWhereNotFinite : Remark::Kind::NotFinite,

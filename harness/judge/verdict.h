@@ -130,7 +130,7 @@ struct Judgement {
   std::optional<double> resolution;
   // No legal rewrite of the model explains the differences. Found only where the terms ask.
   bool is_gross = true;
-  // It matches only because some elements that follow from a NaN or an overflow were let off.
+  // It matches only because some elements that follow from a NaN were let off.
   bool has_excused_elements = false;
 
   bool matches() const { return differences.empty(); }

@@ -67,8 +67,7 @@ Array Ties::landing_on(const Array& a, const Array& b) {
 
 Array Ties::landing_on_each_other(const Array& x) {
   const size_t call = next_;
-  const Array y =
-      changed(x, [](double value, double /*silent*/, double /*reach*/) { return value; });
+  Array y = changed(x, [](double value, double /*silent*/, double /*reach*/) { return value; });
   if (y.buffer == x.buffer || level_.seed % 2 == 1) return x;
   visit_float(y.storage, [&]<class T>(T) {
     const T* silent = cpu::data<T>(silent_[call]);
