@@ -29,12 +29,14 @@ def hunt(parity, habit, *patterns, count=30):
     return erratic(parity, "hunt", habit, *files, "--filter=mine*", "--count", count, "--jobs=1")
 
 
-def test_triage_blames_a_node_whose_outputs_alone_say_nothing(parity):
-    text = """g (float[8, 32] x) => (float[8, 32] y) <float far = {1e7}> {
+def test_triage_takes_no_unverifiable_node_for_right(parity):
+    text = """g (float[8, 32] x) => (float[8, 32] y) <float far = {1e7}, float tiny = {1e-12}> {
       raised = Add(x, far)
-      y = Sub(raised, far)
+      lowered = Sub(raised, far)
+      faint = Mul(lowered, tiny)
+      y = Add(faint, x)
     }"""
-    np.save(parity.folder / "x.npy", X * 3)
+    np.save(parity.folder / "x.npy", X)
     run = erratic(parity, "triage", "zero-sub", saved(parity, text), "--input=x=x.npy")
     assert (run.status, run.result["verdict"], run.result["node"]["op"]) == (1, "mismatch", "Sub")
 

@@ -242,10 +242,10 @@ TEST(Spread, HoldsAChainOfFlipsAtItsRealSize) {
   std::mt19937 random(1);
   const auto chain = [&] {
     std::vector<float> values(kCount);
-    for (float& value : values) value = std::normal_distribution<float>(0, 0.01)(random);
+    for (float& value : values) value = std::normal_distribution<float>(1, 0.01)(random);
     return floats(values);
   };
-  const HostTensor still = floats(std::vector<float>(kCount));
+  const HostTensor still = floats(std::vector<float>(kCount, 1));
   bounds::Spread spread(still);
   for (int run = 0; run < 12; ++run) {
     const HostTensor sample = run % 3 == 0 ? still : chain();
