@@ -194,6 +194,15 @@ def test_a_node_that_is_lost_to_rounding_does_not_spoil_sharp_outputs(parity):
     assert parity("run", saved(parity, text), "--backend=onnxruntime").status == 0
 
 
+@pytest.mark.parametrize("fault, verdict", [(1.000005, "pass"), (1.5, "mismatch")])
+def test_a_reference_that_is_merely_inexact_does_not_fail_a_right_backend(parity, fault, verdict):
+    text = "g (float[16, 64] x) => (float[16, 64] y) { t = Tanh(x) y = Neg(t) }"
+    reference = [f"--reference=r=python:{ROOT}/harness/benchmarks/planted_fault.py"]
+    reference += ["--backend-option=r.node=t", f"--backend-option=r.fault={fault}"]
+    result = parity("run", saved(parity, text), "--backend=cpu", *reference).result
+    assert (result["verdict"], "Tanh" in str(result)) == (verdict, True)
+
+
 def test_a_known_failure_at_one_node_hides_no_worse_one(parity):
     text = """g (float[16, 64] x) => (float[16, 64] y) <float tiny = {1e-12}> {
       t = Tanh(x)

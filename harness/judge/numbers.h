@@ -134,6 +134,9 @@ inline constexpr double kCoarsestResolution = 0.02;
 inline constexpr double kSharpResolution = kCoarsestResolution / 16;
 // A factor that does less than this share of the harm of a scattered fault was normalised away.
 inline constexpr double kLeastHarmOfFactor = 0.25;
+// A reference that misses its bounds, and agrees with our op to this many bits, is merely inexact
+// and needs no second witness. ONNX Runtime's STFT of 20 samples has 19.
+inline constexpr int kBitsThatConfirmAnOp = 16;
 // Rounding that builds up from node to node explains a mismatch when it is this share of it.
 inline constexpr double kLeastShareOfGap = 0.1;
 

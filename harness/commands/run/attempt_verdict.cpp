@@ -7,6 +7,7 @@
 #include "diagnosis/sensitivity.h"
 #include "execution/failure.h"
 #include "judge/non_finite.h"
+#include "judge/numbers.h"
 #include "model/traits.h"
 #include "report/error_size.h"
 #include "report/sentences.h"
@@ -179,7 +180,10 @@ bool Attempt::hear_reference(Result& verdict) {
   const bool may_be_set_aside =
       !nodes_->has_gap &&
       (reference_->is_volunteer || (nodes_->vouches() && is_small(odd->judgement)));
-  if (may_be_set_aside && theirs.wrong && (!odd->known_cause.empty() || !odd->witnesses.empty())) {
+  const std::optional<CorrectBits>& bits = odd->judgement.bits;
+  const bool is_confirmed = !odd->known_cause.empty() || !odd->witnesses.empty() ||
+                            (is_small(odd->judgement) && bits->count >= kBitsThatConfirmAnOp);
+  if (may_be_set_aside && theirs.wrong && is_confirmed) {
     warn_once("the reference is at fault: " + finding, verdict);
     return true;
   }
