@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 import onnx_parity
 import pytest
-from compare_support import compare, named, outcome
+from compare_support import compare, in_float16, named, outcome
 from subtle_support import erratic, run_subtle, saved
 from support import PROGRAM, ROOT, environment, model_from, write_case
 
@@ -48,6 +48,11 @@ def test_a_conversion_is_not_excused_by_its_own_rounding(parity):
         far=20000,
     )
     assert outcome(compare(parity, a, b))[:3] == (1, "mismatch", "value")
+
+
+def test_a_tiny_weight_that_a_converter_raises_is_rounding(parity):
+    a = named("g (float[8, 32] x) => (float[8, 32] y) { y = Mul(x, w) }", w=[1e-30, *[0.9] * 31])
+    assert outcome(compare(parity, a, in_float16(a), x=X * 4))[:2] == (0, "pass")
 
 
 def test_a_hunt_takes_no_equal_zeros_for_a_tie(parity):

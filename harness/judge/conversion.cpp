@@ -1,5 +1,6 @@
 #include "judge/conversion.h"
 
+#include <algorithm>
 #include "core/float_format.h"
 #include "judge/numbers.h"
 #include "model/facts.h"
@@ -27,6 +28,16 @@ HostValue in_types_common_with(const HostValue& value, const HostValue& other) {
   });
 }
 
+double median_reach(const TensorBounds& bounds) {
+  std::vector<double> finite;
+  std::ranges::copy_if(bounds.reach, std::back_inserter(finite),
+                       [](double reach) { return std::isfinite(reach); });
+  if (finite.empty()) return 0;
+  const auto middle = finite.begin() + std::ssize(finite) / 2;
+  std::ranges::nth_element(finite, middle);
+  return *middle;
+}
+
 void widen(TensorBounds& bounds, const TensorBounds& other, const TensorBounds& limit,
            const HostTensor& want) {
   bounds.has_unstable_shape |= other.has_unstable_shape && limit.has_unstable_shape;
@@ -51,11 +62,15 @@ void widen(TensorBounds& bounds, const TensorBounds& other, const TensorBounds& 
   bounds.reach.resize(other.reach.size());
   bounds.is_near_threshold.resize(other.reach.size());
   const std::vector<double> values = want.values<double>();
+  // Converters raise tiny weights to the least number of their type, and lower masks to its
+  // largest.
+  const double usual = median_reach(limit);
   for (int64_t i = 0; i < want.size(); ++i) {
     const bool has_last_place = is_float(want.type()) && std::isfinite(values[i]);
     const double last_place = has_last_place ? unit_in_last_place(values[i], want.type()) : 0;
-    const double reach =
-        std::min(other.reach[i], kMostExtraRounding * (limit.reach_at(i) + last_place));
+    const bool is_past_type = has_last_place && std::abs(values[i]) > float_format(want.type()).max;
+    const double most = kMostExtraRounding * (std::max(limit.reach_at(i), usual) + last_place);
+    const double reach = is_past_type ? other.reach[i] : std::min(other.reach[i], most);
     if (!(reach > bounds.reach[i])) continue;
     bounds.reach[i] = reach;
     bounds.is_near_threshold[i] = other.is_near_threshold[i];
