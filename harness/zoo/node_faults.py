@@ -125,7 +125,8 @@ def publish() -> None:
 
 `ci/zoo --faults --publish` wrote this page, on {machine()}. The backend is ONNX Runtime with its
 optimisations, and the command is a plain `run` on seeded inputs. One random node's result is too
-large by 1e-5 in the `f32` forms, and by 1% in the others. Seconds are those of a run with none.
+large by 1e-5 in the `f32` forms, and by 1% in the others. Seconds are those of one run with
+none, and vary with whatever else the machine does.
 
 {table(headings, rows)}
 {misses}
