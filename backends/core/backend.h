@@ -58,6 +58,7 @@ struct Outputs {
   std::vector<HostValue> values;  // In the graph's order, and in the backend's storage types.
   std::optional<Trace> trace;     // External backends have none.
   Feeds inner;                    // Inner tensors that were saved along with the outputs.
+  std::vector<std::string> written_inputs;  // Those whose memory the backend changed.
 };
 
 // A prepared model. It must not outlive its backend.

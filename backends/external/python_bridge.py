@@ -127,6 +127,13 @@ def decode(value: dict[str, Any], parts: list[bytearray]) -> Any:
     return flat.reshape(value["shape"])
 
 
+def parts_of(value: dict[str, Any]) -> list[int]:
+    """Those whose memory the decoded value shares."""
+    if "sequence" in value:
+        return [part for item in value["sequence"] for part in parts_of(item)]
+    return [value["data"]] if isinstance(value.get("data"), int) else []
+
+
 def string_bytes(text: Any) -> bytes:
     if not isinstance(text, (str, bytes)):
         raise TypeError(f"an output holds a {type(text).__name__}, which is no number or string")
@@ -292,21 +299,31 @@ class Server:
         map_types = [map_dtypes(port.type, storage) for port in model.graph.output]
         self.session = (prepared, names, map_types)
 
-    def run(self, inputs: list[dict[str, Any]], given: list[bytearray], parts: list[bytes]) -> Any:
+    def run(
+        self, inputs: list[dict[str, Any]], given: list[bytearray], parts: list[bytes]
+    ) -> dict[str, Any]:
         assert self.session is not None
         prepared, names, map_types = self.session
         if [value["name"] for value in inputs] != names:
             raise unittest.SkipTest("inputs go by position, so none can replace an initializer")
+        before = [bytes(part) for part in given]
         outputs = prepared.run([decode(value, given) for value in inputs])
         if isinstance(outputs, (np.ndarray, Mapping)) or not isinstance(outputs, Iterable):
             raise TypeError(f"run() returned {type(outputs).__name__}, not a list of outputs")
         # The harness tells of a wrong number of outputs.
         each = itertools.chain(map_types, itertools.repeat(map_types[0]))
-        return [encode(value, parts, types) for value, types in zip(outputs, each, strict=False)]
+        return {
+            "outputs": [encode(it, parts, types) for it, types in zip(outputs, each, strict=False)],
+            "written_inputs": [
+                value["name"]
+                for value in inputs
+                if any(given[part] != before[part] for part in parts_of(value))
+            ],
+        }
 
     def answer(self, request: dict[str, Any], given: list[bytearray], parts: list[bytes]) -> Any:
         if request["do"] == "run":
-            return {"outputs": self.run(request["inputs"], given, parts)}
+            return self.run(request["inputs"], given, parts)
         self.session = None
         if request["do"] == "prepare":
             self.prepare(request, given)

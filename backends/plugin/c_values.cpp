@@ -127,6 +127,7 @@ void CValue::hold(const HostTensor& tensor) {
     data_ += text;
     string_sizes_.push_back(text.size());
   }
+  digest_ = std::hash<std::string>()(data_);
   shape_ = tensor.shape();
   value_.kind = ONNX_PARITY_TENSOR;
   value_.type = proto.data_type();
@@ -135,6 +136,11 @@ void CValue::hold(const HostTensor& tensor) {
   value_.data = data_.data();
   value_.data_size = data_.size();
   value_.string_sizes = string_sizes_.data();
+}
+
+bool CValue::was_written() const {
+  return value_.kind == ONNX_PARITY_TENSOR ? std::hash<std::string>()(data_) != digest_
+                                           : std::ranges::any_of(items_, &CValue::was_written);
 }
 
 HostValue from_c_value(const OnnxParityValue* value) { return read_value(value, 0); }

@@ -19,6 +19,8 @@ class CValue {
   CValue& operator=(const CValue&) = delete;
 
   const OnnxParityValue* get() const { return &value_; }
+  // Whether someone has changed its bytes since it was made.
+  bool was_written() const;
 
  private:
   void hold(const HostTensor& tensor);
@@ -27,6 +29,7 @@ class CValue {
   OnnxParityValue value_{.struct_size = sizeof(OnnxParityValue), .kind = ONNX_PARITY_NOTHING};
   Shape shape_;
   std::string data_;
+  size_t digest_ = 0;  // Of `data_`.
   std::vector<size_t> string_sizes_;
   std::list<CValue> items_;
   std::vector<const OnnxParityValue*> item_pointers_;

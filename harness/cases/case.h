@@ -8,6 +8,7 @@
 #include "cases/discover.h"
 #include "core/backend.h"
 #include "judge/elements/compare.h"
+#include "judge/elements/padding.h"
 
 namespace parity {
 
@@ -19,11 +20,13 @@ struct DataSet {
   // Of a bare model: the expected outputs that the user gave, by position, and the inputs drawn.
   std::map<size_t, HostValue> given_outputs;
   std::vector<std::string> seeded_inputs;
+  std::shared_ptr<const Padding> padding;  // Null where no attention mask hides a position.
 };
 
 // What the user says about a bare model's inputs.
 struct InputChoices {
   std::map<std::string, int64_t> dims;
+  std::map<std::string, Ints> more_sizes;     // Of the dimensions that are given more than once.
   std::map<std::string, std::string> inputs;  // A file, or a range such as 0..9.
   std::vector<fs::path> files;                // Each holds named tensors.
 };

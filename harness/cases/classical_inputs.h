@@ -9,9 +9,6 @@
 // and hit no category of any encoder.
 namespace parity {
 
-// Among the dimensions, it stands for each batch dimension that has no name.
-inline constexpr const char* kUnnamedBatch = "(unnamed batch)";
-
 // Gives a classical model many rows, or as many as a given input has, where `dims` leaves that
 // open.
 void settle_classical_batch(const onnx::GraphProto& graph, const Feeds& given, Dims& dims);

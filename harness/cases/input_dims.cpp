@@ -110,14 +110,12 @@ class CacheFinder {
     }
   }
 
-  // The input that indexes the largest table, or else the first.
+  // The first input that indexes a table, or else the first.
   void find_tokens() {
-    int64_t most_rows = -1;
-    for (const Info* input : inputs_) {
-      const int64_t rows = rows_indexed_by(graph_, *input).value_or(0);
-      if (rows <= most_rows || (!cache_.total.empty() && has_dim(*input, cache_.total))) continue;
-      most_rows = rows;
-      cache_.tokens = input;
+    for (const Info* input : inputs_ | std::views::reverse) {
+      if (!cache_.total.empty() && has_dim(*input, cache_.total)) continue;
+      if (cache_.tokens == nullptr || is_index(graph_, *input) || !is_index(graph_, *cache_.tokens))
+        cache_.tokens = input;
     }
   }
 
@@ -210,14 +208,44 @@ Dims settle_dims(const onnx::GraphProto& graph, Dims given) {
   return dims;
 }
 
-Shape input_shape(const Info& input, const Dims& dims) {
+Dims dims_set_by_weights(const onnx::GraphProto& graph) {
+  Dims dims;
+  for (const Info* input : required_inputs(graph)) settle_by_weights(graph, *input, dims);
+  dims.erase("");
+  return dims;
+}
+
+std::set<std::string> dependent_dims(const onnx::GraphProto& graph) {
+  std::set<std::string> names;
+  if (const auto cache = find_kv_cache(graph)) names.insert(cache->total);
+  for (const Info* input : required_inputs(graph)) {
+    for (const auto& dim : dims_of(*input)) {
+      if (is_sum(dim.dim_param())) names.insert(dim.dim_param());
+    }
+  }
+  return names;
+}
+
+std::string dim_name(const onnx::TensorShapeProto& shape, int axis) {
+  const auto& dim = shape.dim(axis);
+  if (is_fixed(dim)) return "";
+  if (!dim.dim_param().empty()) return dim.dim_param();
+  return shape.dim_size() == 1 ? "(length)" : axis == 0 ? kUnnamedBatch : str("(axis ", axis, ")");
+}
+
+Shape input_shape(const onnx::TensorShapeProto& declared, const Dims& dims) {
   Shape shape;
-  for (const auto& dim : dims_of(input)) {
-    const auto named = dims.find(dim.dim_param());
-    const int64_t usual = default_size(static_cast<int>(shape.size()), dims_of(input).size());
+  for (int axis = 0; axis < declared.dim_size(); ++axis) {
+    const auto& dim = declared.dim(axis);
+    const auto named = dims.find(dim_name(declared, axis));
+    const int64_t usual = default_size(axis, declared.dim_size());
     shape.push_back(is_fixed(dim) ? dim.dim_value() : named != dims.end() ? named->second : usual);
   }
   return shape;
+}
+
+Shape input_shape(const Info& input, const Dims& dims) {
+  return input_shape(input.type().tensor_type().shape(), dims);
 }
 
 }  // namespace parity

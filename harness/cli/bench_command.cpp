@@ -5,6 +5,7 @@
 #include "cases/model_file.h"
 #include "cli/planning.h"
 #include "cpu/cpu.h"
+#include "draw/inputs/explorer.h"
 #include "judge/bounds/bounds.h"
 #include "report/escape.h"
 
@@ -117,7 +118,7 @@ int bench_command(const RunArguments& arguments) {
   const Plan plan = make_plan(arguments);
   require<UsageError>(plan.cases.size() == 1, "bench takes one model, and ", plan.cases.size(),
                       " cases were found");
-  const Case test = load_case(plan.cases.front(), plan.inputs);
+  const Case test = load_measured_case(plan.cases.front(), plan.inputs);
   for (const char* heading : {"load ms", "first ms", "steady ms"})
     std::cout << std::setw(kColumnWidth) << heading;
   std::cout << "  backend\n" << std::flush;

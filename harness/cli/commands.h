@@ -45,6 +45,7 @@ struct RunArguments {
   double timeout = 120;
   std::string shard = "1/1";
   int repeat = 1;
+  bool no_variations = false;
   std::optional<std::string> tolerance;
   std::optional<double> rtol;
   std::optional<double> atol;

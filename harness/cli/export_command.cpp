@@ -5,6 +5,7 @@
 #include "cases/export_case.h"
 #include "cli/planning.h"
 #include "diagnosis/exposure.h"
+#include "draw/inputs/explorer.h"
 #include "report/digest.h"
 #include "report/escape.h"
 
@@ -56,7 +57,7 @@ int export_command(const RunArguments& arguments, bool writes_traced_model) {
       std::cerr << printable(str(ref.id, " is left out: ", error.what())) << '\n';
     };
     try {
-      const Case test = load_case(ref, plan.inputs);
+      const Case test = load_measured_case(ref, plan.inputs);
       export_case(ref, test, arguments.out);
       if (writes_traced_model)
         write_traced_model(test, arguments.out / export_name(ref) / kTracedModel);

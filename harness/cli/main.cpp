@@ -31,10 +31,15 @@ void add_out_option(CLI::App& command, fs::path& out) {
 
 void add_input_options(CLI::App& command, auto& arguments) {
   add_repeated(command, "--dim", arguments.dims, "NAME=SIZE",
-               "A bare model's symbolic dimension. Repeats.");
+               "A size for a bare model's symbolic dimension. Repeats, for one name too.");
   add_repeated(command, "--input", arguments.inputs, "FILE|NAME=FILE|NAME=LOW..HIGH",
                "A bare model's inputs and expected outputs: a .npz or .safetensors file of named "
                "tensors, one tensor in a .npy or .pb file, or a range. Repeats.");
+}
+
+void add_variations_option(CLI::App& command, RunArguments& arguments) {
+  command.add_flag("--no-variations", arguments.no_variations,
+                   "Run only the given or seeded inputs, once: no other sizes, values or masks.");
 }
 
 void add_case_options(CLI::App& command, CaseChoices& choices) {
@@ -115,6 +120,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "bare model that cpu cannot run.")
       ->type_name("SPEC");
   add_input_options(command, arguments);
+  add_variations_option(command, arguments);
   add_case_options(command, arguments.choices);
   add_out_option(command, arguments.out);
   add_expected_option(command, arguments.expected);
@@ -139,6 +145,7 @@ void add_compare_options(CLI::App& command, CompareArguments& arguments) {
   command.add_option("--reference", run.backends.reference, "Where A runs. Default: cpu.")
       ->type_name("SPEC");
   add_input_options(command, run);
+  add_variations_option(command, run);
   add_repeated(command, "--min-sqnr", arguments.least_sqnrs, "[NAME=]DB",
                "Judge by this SQNR, and not by rounding: every output, or the outputs, tensors and "
                "nodes that match NAME. Repeats.");

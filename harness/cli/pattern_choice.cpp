@@ -8,6 +8,7 @@
 #include "cli/planning.h"
 #include "core/suggestion.h"
 #include "draw/graphs/cut_patterns.h"
+#include "draw/inputs/explorer.h"
 #include "report/digest.h"
 #include "report/escape.h"
 
@@ -25,7 +26,7 @@ Patterns patterns_from(const CaseRef& ref, const InputChoices& inputs, const fs:
                        const std::string& stem) {
   Patterns patterns;
   try {
-    patterns = cut_patterns(load_case(ref, inputs), stem);
+    patterns = cut_patterns(load_measured_case(ref, inputs), stem);
   } catch (const Error& error) {
     fail<UsageError>("--patterns-from ", ref.id, ": ", error.what());
   }

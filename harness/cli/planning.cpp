@@ -106,8 +106,10 @@ InputChoices input_choices(const RunArguments& arguments, const std::vector<Case
   for (const std::string& text : arguments.dims) {
     const auto [name, size] = split_choice("--dim", text);
     std::istringstream number(size);
-    require<UsageError>(number >> choices.dims[name] && number.eof() && choices.dims[name] >= 0,
-                        "--dim ", name, ": \"", size, "\" is not a size");
+    int64_t count = 0;
+    require<UsageError>(number >> count && number.eof() && count >= 0, "--dim ", name, ": \"", size,
+                        "\" is not a size");
+    if (!choices.dims.try_emplace(name, count).second) choices.more_sizes[name].push_back(count);
   }
   if (arguments.inputs.empty() && arguments.dims.empty()) return choices;
   std::vector<Model> models;
@@ -152,6 +154,7 @@ Plan make_plan(const RunArguments& arguments) {
             .jobs = arguments.jobs.value_or(core_count()),
             .timeout = Seconds(arguments.timeout),
             .repeat = arguments.repeat,
+            .varies_inputs = !arguments.no_variations,
             .strict_dtypes = arguments.strict_dtypes,
             .checks_gradients = arguments.grad,
             .require_gpu = chosen.require_gpu};
@@ -188,6 +191,7 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   if (arguments.atol) flags.push_back("--atol=" + Scalar(*arguments.atol).to_string());
   for (const std::string& claim : arguments.precisions) flags.push_back("--precision=" + claim);
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
+  if (arguments.no_variations) flags.emplace_back("--no-variations");
   for (const std::string& dim : arguments.dims) flags.push_back("--dim=" + dim);
   for (const std::string& input : arguments.inputs) flags.push_back("--input=" + input);
   if (arguments.timeout != RunArguments{}.timeout) {

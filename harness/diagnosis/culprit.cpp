@@ -4,6 +4,7 @@
 
 #include "graph/tensor_proto.h"
 #include "model/reduce.h"
+#include "model/traits.h"
 #include "report/sentences.h"
 
 namespace parity {
@@ -48,11 +49,7 @@ bool is_int8_weight(const HostTensor& x) {
 }  // namespace
 
 std::string known_cause_of(const Part& piece, const Bench& bench) {
-  const auto multiplies = [](const onnx::NodeProto& node) {
-    return std::ranges::any_of(
-        std::array{"MatMul", "Conv", "Gemm", "LSTM", "Attention"},
-        [&](const char* mark) { return node.op_type().find(mark) != std::string::npos; });
-  };
+  const auto multiplies = [](const onnx::NodeProto& node) { return is_product(node.op_type()); };
   if (std::ranges::none_of(piece.graph().node(), multiplies)) return "";
   if (is_cured_by_halving(piece, bench, is_huge_bias)) {
     return "its int32 sums overflow, for a bias lies near the end of that type, as a channel with "

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "judge/right_answers.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
@@ -28,13 +29,6 @@ bool prepares_operand(const Node& node) {
 }
 
 }  // namespace
-
-bool is_product(const Node& node) {
-  static constexpr std::array kMarks{"MatMul", "Gemm", "Conv", "Einsum", "Attention",
-                                     "LSTM",   "GRU",  "RNN",  "MoE"};
-  return std::ranges::any_of(
-      kMarks, [&](const char* mark) { return node.ref.op.find(mark) != std::string::npos; });
-}
 
 Exposer::Exposer(const Walker& walker, const Survey& survey, bool shows_all) : walker_(walker) {
   for (const Node& node : walker.graph().nodes) {
@@ -63,7 +57,7 @@ Nodes Exposer::consumers(const Node& node) const {
 
 bool Exposer::follows_softmax(const Node& product) const {
   const Node* node = walker_.maker(product.inputs[0]);
-  for (int step = 0; step < kMostStepsFromSoftmax && node != nullptr && !is_product(*node);
+  for (int step = 0; step < kMostStepsFromSoftmax && node != nullptr && !is_product(node->ref.op);
        ++step) {
     if (node->ref.op.ends_with("Softmax")) return true;
     const Names& read = walker_.variables_of(*node);
@@ -102,7 +96,7 @@ Exposure Exposer::groups(bool spans_attention) const {
       joins = own.place == Place::BeforeProduct
                   ? prepares_operand(node)
                   : group.nodes < kMostNodesOfGroup && !is_quantizer(node) &&
-                        !(is_product(node) && group.has_product);
+                        !(is_product(node.ref.op) && group.has_product);
     }
     if (joins) {
       own.group = members.at(readers.front()).group;
@@ -115,7 +109,7 @@ Exposure Exposer::groups(bool spans_attention) const {
     }
     const auto is_shown = [&](const std::string& name) { return all_.contains(name); };
     found[own.group].nodes += std::ranges::any_of(node.outputs, is_shown) ? 1 : 0;
-    if (is_product(node)) {
+    if (is_product(node.ref.op)) {
       found[own.group].has_product = true;
       const bool has_weights = node.inputs.size() < 2 || !walker_.is_variable(node.inputs[1]);
       const bool goes_on = spans_attention && !has_weights &&

@@ -35,7 +35,4 @@ class Exposer {
   Exposure open_;
 };
 
-// Whether it sums products, as MatMul and Conv do.
-bool is_product(const Node& node);
-
 }  // namespace parity

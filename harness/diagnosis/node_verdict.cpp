@@ -221,6 +221,7 @@ class NodeJudge {
     const HostValues got = values_of(piece.results);
     if (is_finest && piece.run == 0) std::ranges::for_each(piece.results, search_.on_tensor);
     Terms terms = bench_.piece_terms();
+    terms.padding = runs_[piece.run].padding;
     for (const std::string& name : walker_.inputs_of(piece.nodes)) {
       if (walker_.maker(name) != nullptr) terms.traced_inputs.insert(name);
     }

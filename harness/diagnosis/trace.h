@@ -10,6 +10,7 @@ struct ShippedRun {
   Feeds feeds;
   HostValues outputs;
   Feeds inner;  // Tensors that were saved along with them.
+  std::shared_ptr<const Padding> padding;
 };
 
 // The nodes between known tensors, with the backend's own values for those.

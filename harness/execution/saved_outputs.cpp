@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/export_case.h"
+#include "cases/given_data.h"
 #include "cases/npz.h"
 #include "cases/proto_data.h"
 #include "cases/safetensors.h"
@@ -177,6 +178,24 @@ class SavedCase final : public Session {
   size_t runs_ = 0;
 };
 
+// An id takes more of its path where another case would share it, as it may have in the export.
+fs::path results_folder(const CaseRef& ref, const fs::path& root) {
+  const fs::path usual = export_name(ref);
+  if (ref.is_bundled || usual != fs::path(ref.id).relative_path()) return root / usual;
+  fs::path found = usual;
+  fs::path longer = usual;
+  const fs::path whole = ref.path.relative_path();
+  const auto parts = std::distance(usual.begin(), usual.end());
+  for (auto part = std::prev(whole.end(), parts); part != whole.begin();) {
+    longer = *--part / longer;
+    if (!fs::is_directory(root / longer)) continue;
+    require(!fs::is_directory(root / found), "either of ", (root / found).string(), " and ",
+            (root / longer).string(), " may hold this case's results");
+    found = longer;
+  }
+  return root / found;
+}
+
 class SavedCaseBackend final : public Backend {
  public:
   SavedCaseBackend(const CaseRef& ref, const Case& test, fs::path root, BackendInfo info)
@@ -184,28 +203,10 @@ class SavedCaseBackend final : public Backend {
 
   BackendInfo info() const override { return info_; }
   std::unique_ptr<Session> prepare(const Model& /*model*/) override {
-    return std::make_unique<SavedCase>(ref_, test_, folder());
+    return std::make_unique<SavedCase>(ref_, test_, results_folder(ref_, root_));
   }
 
  private:
-  // An id takes more of its path where another case would share it, as it may have in the export.
-  fs::path folder() const {
-    const fs::path usual = export_name(ref_);
-    if (ref_.is_bundled || usual != fs::path(ref_.id).relative_path()) return root_ / usual;
-    fs::path found = usual;
-    fs::path longer = usual;
-    const fs::path whole = ref_.path.relative_path();
-    const auto parts = std::distance(usual.begin(), usual.end());
-    for (auto part = std::prev(whole.end(), parts); part != whole.begin();) {
-      longer = *--part / longer;
-      if (!fs::is_directory(root_ / longer)) continue;
-      require(!fs::is_directory(root_ / found), "either of ", (root_ / found).string(), " and ",
-              (root_ / longer).string(), " may hold this case's results");
-      found = longer;
-    }
-    return root_ / found;
-  }
-
   const CaseRef& ref_;
   const Case& test_;
   fs::path root_;
@@ -217,6 +218,28 @@ class SavedCaseBackend final : public Backend {
 std::unique_ptr<Backend> start_saved_outputs(const BackendSpec& backend) {
   BackendOptions(backend.options).check_all_read();
   return with_declared_types(std::make_unique<SavedRuntime>(root_of(backend)));
+}
+
+void adopt_exported_inputs(const CaseRef& ref, const InputChoices& choices,
+                           const BackendSpec& backend, Case& test) {
+  const onnx::GraphProto& graph = test.model.proto->graph();
+  const auto ranges = given_ranges(graph, choices);
+  for (size_t set = 0; set < test.data_sets.size() && !test.data_sets[set].seeded_inputs.empty();
+       ++set) {
+    DataSet& data = test.data_sets[set];
+    DataSet exported;
+    try {
+      exported = read_inputs(results_folder(ref, root_of(backend)) / data_set_folder(set), graph);
+    } catch (const Error&) {
+      continue;  // The results may lie apart from the inputs.
+    }
+    for (auto& [name, value] : data.inputs) {
+      const auto theirs = std::ranges::find(exported.inputs, name, &Feed::name);
+      if (std::ranges::count(data.seeded_inputs, name) > 0 && !ranges.contains(name) &&
+          theirs != exported.inputs.end() && has_same_form(theirs->value, value))
+        value = theirs->value;
+    }
+  }
 }
 
 std::unique_ptr<Backend> saved_outputs_of(const CaseRef& ref, const Case& test,

@@ -23,4 +23,9 @@ std::unique_ptr<Backend> start_saved_outputs(const BackendSpec& backend);
 std::unique_ptr<Backend> saved_outputs_of(const CaseRef& ref, const Case& test,
                                           const BackendSpec& backend, const Backend& runtime);
 
+// A bare model's seeded inputs become those that its export holds, where the shapes agree. The
+// saved outputs are of those, and another release may have drawn others.
+void adopt_exported_inputs(const CaseRef& ref, const InputChoices& choices,
+                           const BackendSpec& backend, Case& test);
+
 }  // namespace parity

@@ -278,6 +278,17 @@ inline constexpr double kLeastSlopeOverNoise = 1000;
 // A forward pass in a 16-bit type moves each value, and so each slope, by a few last places.
 inline constexpr double kNarrowUlpsOfGradient = 4;
 
+// ---- Varied inputs ----
+
+// A set gets a verdict on every node if its outputs are this many times further off than those of
+// any set that has had one. Measured: rounding differs by up to twice from one set to the next.
+inline constexpr double kGrowthThatRaisesDoubt = 3;
+// And always if they are further off than this and the judged sets were exact: two last places.
+inline constexpr double kLeastErrorInDoubt = 2.4e-7;
+// A row that moves by this share of its RMS when the other rows change depends on them. With the
+// same shapes, `cpu` gives a row that does not the same bits.
+inline constexpr double kLeastMixingOfRows = 1e-4;
+
 // ---- Known failures ----
 
 // A fault's error is the same on every processor, and another order of rounding moves the largest

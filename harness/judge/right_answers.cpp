@@ -8,6 +8,7 @@
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
 #include "judge/elements/compare.h"
+#include "judge/elements/padding.h"
 #include "judge/judge.h"
 #include "judge/numbers.h"
 #include "model/cut.h"
@@ -157,14 +158,7 @@ template <class IsOpen>
 void adopt_elements(const Returned& output, const IsOpen& is_open) {
   const HostTensor& old = output.want.tensor();
   if (old.type() == DType::String) return;
-  const HostTensor got = output.got.stored_as(old.storage());
-  HostTensor mixed(old.type(), old.storage(), old.shape());
-  const int64_t width = byte_width(old.storage());
-  for (int64_t i = 0; i < old.size(); ++i) {
-    std::copy_n((is_open(i) ? got : old).bytes().begin() + i * width, width,
-                mixed.bytes().begin() + i * width);
-  }
-  output.want = mixed;
+  output.want = with_elements_of(output.got, old, is_open);
 }
 
 // A float that no integer of the type can hold has no defined result.
@@ -176,6 +170,34 @@ void follow_overflow(const Part& part, const onnx::NodeProto& cast, const Answer
   const auto low = static_cast<double>(integer_min(y->got.type()));
   const auto high = static_cast<double>(integer_max(y->got.type()));
   adopt_elements(*y, [&](int64_t i) { return !(values[i] >= low && values[i] < high + 1); });
+}
+
+// The definition says nothing of the queries past a row's last token, nor of the cache there.
+void follow_padding(const Part& part, const onnx::NodeProto& attention, const Answers& answers) {
+  const auto given = [&](int input) {
+    return input < attention.input_size()
+               ? given_value(part.model, part.feeds, attention.input(input))
+               : std::nullopt;
+  };
+  const std::optional<HostTensor> last_tokens = given(5);
+  if (!last_tokens) return;
+  Ints totals = last_tokens->values<int64_t>();
+  for (int64_t& total : totals) ++total;
+  const std::optional<HostTensor> counts = given(16);
+  const Ints queries = counts ? counts->values<int64_t>() : totals;
+  const auto open_from = [&](int output, int64_t axis, const Ints& lengths) {
+    const std::optional<Returned> y = answers.find(attention, output);
+    if (!y || std::ssize(y->got.shape()) <= axis || y->got.shape()[0] != std::ssize(lengths))
+      return;
+    const Shape& shape = y->got.shape();
+    const int64_t row = element_count(sub_shape(shape, 1));
+    const int64_t step = element_count(sub_shape(shape, axis + 1));
+    adopt_elements(*y, [&](int64_t i) { return i / step % shape[axis] >= lengths[i / row]; });
+  };
+  open_from(0, 1, queries);
+  open_from(1, 2, totals);
+  open_from(2, 2, totals);
+  open_from(3, 2, queries);
 }
 
 // A coordinate that lies on a tie falls to either side, by how the backend rounds its scale.
@@ -206,6 +228,7 @@ HostValues nearest_right_answer(const Part& part, const HostValues& got, HostVal
   const Answers answers(part.graph(), got, want);
   for (const onnx::NodeProto& node : part.graph().node()) {
     if (has_open_order(node)) follow_order(node, answers);
+    if (counts_tokens(node)) follow_padding(part, node, answers);
     if (const auto dropping =
             is_seeded(node) ? dropping_of(part.model, part.feeds, node) : std::nullopt)
       follow_mask(node, *dropping, answers);
@@ -237,6 +260,10 @@ HostValues leaving_open(const Part& part, const HostValues& got, HostValues want
 
 bool has_open_order(const onnx::NodeProto& node) {
   return qualified_op(node) == "TopK" && int_attribute(node, "sorted", 1) == 0;
+}
+
+bool counts_tokens(const onnx::NodeProto& node) {
+  return qualified_op(node) == "com.microsoft.GroupQueryAttention";
 }
 
 std::vector<size_t> outputs_in_open_order(const onnx::GraphProto& graph) {

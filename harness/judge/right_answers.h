@@ -7,7 +7,8 @@
 namespace parity {
 
 // `want`, changed into the right answer that `got` comes nearest to. It covers the graph outputs
-// that an unsorted TopK, a seeded Dropout in training, or a nearest-neighbour Resize makes.
+// that an unsorted TopK, a seeded Dropout in training or a nearest-neighbour Resize makes, and the
+// padding of an attention that counts tokens.
 HostValues nearest_right_answer(const Part& part, const HostValues& got, HostValues want);
 
 // The same for a node in the middle of a model, whose inputs nobody chose. It also covers any
@@ -20,6 +21,8 @@ bool is_judged_by_its_definition(const Model& model, const Feeds& feeds, const s
 
 // Whether ONNX leaves the order of the node's results to the backend.
 bool has_open_order(const onnx::NodeProto& node);
+// Whether it takes the number of tokens in each row, and so all padding to be on the right.
+bool counts_tokens(const onnx::NodeProto& node);
 // The positions of the outputs that later nodes make from such results.
 std::vector<size_t> outputs_in_open_order(const onnx::GraphProto& graph);
 // Each tensor's elements, ascending.

@@ -2,8 +2,10 @@
 
 #include <set>
 
+#include <memory>
 #include "core/storage_types.h"
 #include "core/working_precision.h"
+#include "judge/elements/padding.h"
 #include "judge/elements/tolerance.h"
 #include "judge/thresholds.h"
 
@@ -50,6 +52,7 @@ struct Terms {
   // The inputs that the backend itself made, in the middle of a traced run.
   std::set<std::string> traced_inputs;
   std::optional<Conversion> conversion;
+  std::shared_ptr<const Padding> padding;  // Null where the inputs have none.
 
   // For some of the model's nodes, against what `cpu` makes of their inputs.
   Terms for_piece() const {
@@ -58,7 +61,8 @@ struct Terms {
                 .has_drawn_inputs = has_drawn_inputs,
                 .trusts_equality = true,
                 .allows_rewrites = allows_rewrites,
-                .is_cpu = is_cpu};
+                .is_cpu = is_cpu,
+                .padding = padding};
     piece.accuracy.is_stored = false;
     piece.accuracy.share_of_size = kShareOfTypicalSize;
     return piece;

@@ -56,6 +56,11 @@ Judge::Trial::Trial(Judge& judge, HostValues got, HostValues want, const Terms& 
 Judgement Judge::Trial::run() && {
   if (got_.size() != want_.size()) return compare_outputs(got_, want_, rules_);
   want_ = nearest_right_answer(subject(), got_, std::move(want_));
+  for (size_t i = 0; terms_.padding && i < want_.size(); ++i) {
+    // A whole model's NaN there is left to the verdict on the node that makes it.
+    want_[i] = terms_.padding->left_open(rules_.outputs[i].name, got_[i], want_[i],
+                                         is_truth_ || terms_.conversion);
+  }
   terms_.conversion ? compare_conversion(*terms_.conversion) : compare();
   if (lacks_bounds_) weigh_lack_of_bounds();
   if (!result_.values_match()) allow_open_orders();

@@ -19,9 +19,10 @@ enum class Verdict : uint8_t {
 };
 
 // Up to StorageDtype, from the most to the least telling: where an output has several, the first is
-// its cause. The last two are faults that come and go from one run to the next.
+// its cause. The last three are faults of a run, whatever its values.
 enum class Cause : uint8_t {
   Narrowing, Shape, Dtype, NonFinite, Value, Precision, StorageDtype, Unrepeatable, LeakedState,
+  WritesInput,
 };
 // clang-format on
 
@@ -37,6 +38,7 @@ enum class Doubt : uint8_t {
   Contradiction,  // The outputs are not what the model declares.
   Training,       // The model drops values at random, and its outputs were to be compared.
   Disputed,       // Sources that should agree on what is right do not.
+  FixedSize,      // The model declares a dimension free, and runs at one size of it.
 };
 
 struct Difference {

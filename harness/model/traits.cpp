@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include <array>
 #include "graph/proto_names.h"
 #include "model/part.h"
 
@@ -35,6 +36,13 @@ bool computes(const onnx::NodeProto& node) {
 bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::NodeProto&)) {
   return std::ranges::any_of(model.graph().node(),
                              [&](const auto& node) { return holds(model, node, predicate); });
+}
+
+bool is_product(const std::string& op) {
+  static constexpr std::array kMarks{"MatMul", "Gemm", "Conv", "Einsum", "Attention",
+                                     "LSTM",   "GRU",  "RNN",  "MoE"};
+  return std::ranges::any_of(kMarks,
+                             [&](const char* mark) { return op.find(mark) != std::string::npos; });
 }
 
 bool computes_floats(const onnx::ModelProto& model, const onnx::NodeProto& node) {

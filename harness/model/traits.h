@@ -14,6 +14,9 @@ namespace parity {
 // Looks inside subgraphs and the model's own functions too.
 bool holds_node(const onnx::ModelProto& model, bool (*predicate)(const onnx::NodeProto&));
 
+// Whether the op's work is mostly matrix products.
+bool is_product(const std::string& op);
+
 bool computes_floats(const onnx::ModelProto& model, const onnx::NodeProto& node);
 
 // Whether no float in the model is the result of arithmetic.

@@ -21,6 +21,8 @@ std::string triage_summary(const Result& result);
 std::string comparison_summary(const Result& result);
 // One labelled line of those two, or nothing if there is no text.
 std::string summary_line(const char* label, const std::string& text);
+// The lines for what a result that ran well was tried on.
+std::string tried_summary(const Result& result);
 // "mismatch, value".
 std::string verdict_text(const Result& result);
 

@@ -92,6 +92,18 @@ void print_resolutions(std::ostream& out, const Report& report) {
   print_table(out, rows);
 }
 
+void print_tried_table(std::ostream& out, const Report& report) {
+  constexpr size_t kMostRows = 10;
+  std::vector<Row> rows{{"case", "backend", "tried"}};
+  for (const Result& result : report.results) {
+    if (result.tried && result.is_clean() && rows.size() <= kMostRows)
+      rows.push_back({result.case_id, result.backend, joined(tried_lines(*result.tried), ". ")});
+  }
+  if (rows.size() == 1) return;
+  out << "\n## Tried\n\n";
+  print_table(out, rows);
+}
+
 void print_group(std::ostream& out, const Report& report, const FailureGroup& group) {
   const Result& smallest = *group.results.front();
   out << "\n### " << markdown(group.title()) << "\n\n";
@@ -166,6 +178,7 @@ std::string summary_markdown(const Report& report) {
   if (shown < groups.size()) {
     out << "\nreport.html has " << counted(groups.size() - shown, "more group") << ".\n";
   }
+  print_tried_table(out, report);
   print_resolutions(out, report);
   print_overrides(out, report);
   return out.str();

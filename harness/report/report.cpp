@@ -21,12 +21,13 @@ const EnumNames kNames<Standing>{"clean", "known-failure", "unexpected", "unexpe
 template <>
 const EnumNames kNames<Placement>{"device", "assisted", "host"};
 template <>
-const EnumNames kNames<Cause>{"narrowing", "shape",         "dtype",        "non-finite",  "value",
-                              "precision", "storage-dtype", "unrepeatable", "leaked-state"};
+const EnumNames kNames<Cause>{"narrowing",    "shape",       "dtype",         "non-finite",
+                              "value",        "precision",   "storage-dtype", "unrepeatable",
+                              "leaked-state", "writes-input"};
 template <>
 const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                               "non-finite", "insensitive",  "wide-bounds",  "contradiction",
-                              "training",   "disputed"};
+                              "training",   "disputed",     "fixed-size"};
 template <>
 const EnumNames kNames<Drift::Kind>{"slope", "mean", "rms"};
 template <>

@@ -12,6 +12,7 @@
 #include "model/model_facts.h"
 #include "report/model_comparison.h"
 #include "report/model_view.h"
+#include "report/tried.h"
 
 // The content of report.json. Every other report is a function of it.
 namespace parity {
@@ -108,6 +109,11 @@ struct Result {
   // bounds, and only where none was.
   std::optional<double> resolution;
   std::optional<Tracing> tracing;
+  std::optional<Tried> tried;  // Only where inputs were varied or drawn.
+  std::optional<Trigger> trigger;
+  // The sets of inputs to run in one new session, for a fault that depends on earlier runs. The
+  // last is the one that fails.
+  std::vector<std::string> sequence;
   std::vector<NodeRef> piece;  // The nodes that fail together, where none fails alone.
   std::vector<Difference> differences;
   std::vector<std::string> warnings;

@@ -97,6 +97,40 @@ void fields(auto& io, Is<Tracing> auto& tracing) {
   io.required("tied", tracing.is_tied);
 }
 
+void fields(auto& io, Is<TriedSet> auto& set) {
+  io.required("name", set.name);
+  io.if_any("dims", set.dims);
+  io.required("shapes", set.shapes);
+  io.if_any("values", set.values);
+  io.required("count", set.count);
+  io.required("traced", set.is_traced);
+}
+
+void fields(auto& io, Is<Share> auto& share) {
+  io.required("reached", share.reached);
+  io.required("total", share.total);
+}
+
+void fields(auto& io, Is<Reach> auto& reach) {
+  io.required("nodes", reach.nodes);
+  io.required("branches", reach.branches);
+  io.required("sides", reach.sides);
+  io.required("table_rows", reach.table_rows);
+  io.if_any("unreached", reach.unreached);
+}
+
+void fields(auto& io, Is<Tried> auto& tried) {
+  io.required("sets", tried.sets);
+  io.required("runs", tried.runs);
+  io.if_any("reach", tried.reach);
+  io.if_any("notes", tried.notes);
+}
+
+void fields(auto& io, Is<Trigger> auto& trigger) {
+  io.if_any("right", trigger.right);
+  io.required("wrong", trigger.wrong);
+}
+
 void fields(auto& io, Is<Difference> auto& difference) {
   io.always("output", difference.output);
   io.required("cause", difference.cause);
@@ -243,6 +277,9 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("bits", result.bits);
   io.if_any("resolution", result.resolution);
   io.if_any("tracing", result.tracing);
+  io.if_any("tried", result.tried);
+  io.if_any("trigger", result.trigger);
+  io.if_any("sequence", result.sequence);
   io.if_any("piece", result.piece);
   io.if_any("differences", result.differences);
   io.if_any("gradient_check", result.gradient);

@@ -85,6 +85,19 @@ void print_coarsest_passes(std::ostream& out, const Report& report) {
     out << "  and " << results.size() - kCasesPerGroup << " more, none of them coarser\n";
 }
 
+void print_tried(std::ostream& out, const Report& report) {
+  size_t count = 0;
+  for (const Result& result : report.results) {
+    if (!result.tried || !result.is_clean() || result.doubt == Doubt::IsReference) continue;
+    if (++count == 1) out << "\nTried\n";
+    if (count > kCasesPerGroup) continue;
+    std::string start = str("  ", result.case_id, "  ", result.backend, "  ");
+    for (const std::string& line : tried_lines(*result.tried))
+      out << printable(std::exchange(start, kIndent) + line) << '\n';
+  }
+  if (count > kCasesPerGroup) out << "  and " << count - kCasesPerGroup << " more in report.html\n";
+}
+
 void print_notes(std::ostream& out, const Report& report) {
   std::map<std::string, std::vector<const Result*>> overrides;
   std::vector<std::string> warnings;
@@ -156,6 +169,7 @@ std::string terminal_summary(const Report& report) {
   std::ostringstream out;
   print_groups(out, report);
   print_unverified(out, report);
+  print_tried(out, report);
   print_coarsest_passes(out, report);
   print_notes(out, report);
   if (report.backends.size() > 1) print_storage_needs(out, report);

@@ -19,6 +19,14 @@ std::string summary_line(const char* label, const std::string& text) {
   return text.empty() ? "" : str(std::left, std::setw(10), label, printable(text), '\n');
 }
 
+std::string tried_summary(const Result& result) {
+  if (!result.tried || !result.ran_well()) return "";
+  std::string text;
+  for (const std::string& line : tried_lines(*result.tried))
+    text += summary_line(text.empty() ? "tried" : "", line);
+  return text;
+}
+
 std::string verdict_text(const Result& result) {
   return str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : "");
 }
@@ -44,6 +52,7 @@ std::string triage_summary(const Result& result) {
              size, ", at ", node_text(worst.node)));
   }
   if (result.resolution) line("resolves", "faults of " + resolution_text(result));
+  out << tried_summary(result);
   if (const auto& custom = result.tolerance) {
     line("tolerance", str("rtol ", custom->tolerance.relative, ", atol ",
                           custom->tolerance.absolute, ": ", custom->reason));

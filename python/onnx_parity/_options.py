@@ -14,7 +14,7 @@ RENAMED = {"backends": "backend", "known_failures": "expected"}
 
 class Options(TypedDict, total=False):
     backend_option: Mapping[str, str | float | bool]
-    dim: Mapping[str, int]
+    dim: Mapping[str, int | Sequence[int]]
     known_failures: PathLike
     out: PathLike
     precision: str | Mapping[str, str]
@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
 
 class JudgingOptions(Options, total=False):
     atol: float
+    no_variations: bool
     repeat: int
     rtol: float
     strict_dtypes: bool
@@ -51,6 +52,7 @@ class CompareOptions(Options, total=False):
     min_cosine: Thresholds
     min_sqnr: Thresholds
     min_top_k: Thresholds
+    no_variations: bool
     top_k: int
 
 
@@ -72,7 +74,7 @@ def text_of(value: object) -> str:
 
 def values_of(value: object) -> Iterator[str]:
     if isinstance(value, Mapping):
-        yield from (f"{key}={text_of(item)}" for key, item in value.items())
+        yield from (f"{key}={text}" for key, item in value.items() for text in values_of(item))
     elif isinstance(value, Iterable) and not isinstance(value, str):
         for item in value:
             yield from values_of(item)

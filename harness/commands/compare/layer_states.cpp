@@ -27,6 +27,8 @@ Layer LayerStates::measure(const ObservedModel::Sighting& seen, const HostValue&
   if (real.is_tensor() && layer.want.is_tensor() &&
       real.tensor().size() == layer.want.tensor().size())
     layer.want = layer.want.tensor().with_shape(real.tensor().shape());
+  if (const auto& padding = subject_.terms.padding)
+    layer.want = padding->left_open(counterpart, real, layer.want, true);
   layer.result.own = closeness(real, layer.want);
   return layer;
 }

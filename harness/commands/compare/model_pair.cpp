@@ -34,12 +34,14 @@ PairedOutputs::PairedOutputs(const ModelPair& pair, Terms terms)
   const Model b = returning(pair.b, in_b);
   for (size_t set = 0; set < pair.feeds_of_b.size(); ++set) {
     of_a_.emplace_back(Part{a, pair.a.data_sets[set].inputs});
+    paddings_.push_back(pair.a.data_sets[set].padding);
     of_b_.emplace_back(Part{b, pair.feeds_of_b[set]});
   }
 }
 
 Judgement PairedOutputs::decide(size_t set, const HostValues& got, const HostValues& of_a) {
   terms_.conversion->converted = heeds_b_ ? &of_b_[set] : nullptr;
+  terms_.padding = paddings_[set];
   return of_a_[set].decide(got, of_a, terms_);
 }
 

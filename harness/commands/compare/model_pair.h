@@ -38,6 +38,7 @@ class PairedOutputs {
   Terms terms_;
   std::deque<Judge> of_a_;  // For each data set.
   std::deque<Judge> of_b_;
+  std::vector<std::shared_ptr<const Padding>> paddings_;
   bool heeds_b_;
 };
 

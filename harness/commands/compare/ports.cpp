@@ -89,19 +89,6 @@ void adopt_fixed_dims(const Model& a, const Model& b, InputChoices& choices) {
   }
 }
 
-void pad_masks_on_the_right(DataSet& data) {
-  for (auto& [name, value] : data.inputs) {
-    if (std::ranges::count(data.seeded_inputs, name) == 0 || !value.is_tensor()) continue;
-    const HostTensor x = value.tensor();
-    if (x.shape().size() != 2 || (!is_integer(x.type()) && x.type() != DType::Bool)) continue;
-    Ints values = x.values<int64_t>();
-    if (std::ranges::any_of(values, [](int64_t v) { return v != 0 && v != 1; })) continue;
-    for (auto row = values.begin(); row != values.end(); row += x.shape()[1])
-      std::sort(row, row + x.shape()[1], std::greater());
-    value = HostTensor::of(x.type(), x.shape(), values).stored_as(x.type());
-  }
-}
-
 Feeds feeds_for(const Model& b, const Ports& ports, const Feeds& feeds) {
   Feeds converted;
   for (const PortPair& pair : ports.inputs) {

@@ -28,9 +28,6 @@ Ports match_ports(const Model& a, const Feeds& feeds, const Model& b);
 // Adds the size of each of A's symbolic dimensions that B has fixed.
 void adopt_fixed_dims(const Model& a, const Model& b, InputChoices& choices);
 
-// Puts the ones first in each row of a seeded mask. Fused attention takes only such masks.
-void pad_masks_on_the_right(DataSet& data);
-
 // A's feeds under B's names, in B's types. Throws UsageError for one that B cannot take.
 Feeds feeds_for(const Model& b, const Ports& ports, const Feeds& feeds);
 

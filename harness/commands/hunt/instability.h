@@ -32,7 +32,6 @@ class Rerunner {
  private:
   bool fails_on(Backend& backend);
   bool fails_after(const std::vector<Part>& before);
-  bool always_fails_after(const std::vector<Part>& before);
 
   Judge judge_;
   Terms terms_;

@@ -54,13 +54,29 @@ Attempt::Attempt(Proceedings& proceedings, const RunningBackend& running, Result
              .on_session = [&proceedings] { proceedings.access.on_run(); }},
       reference_(reference),
       kinship_(kinship),
-      strays_(sets()),
       judgements_(sets()) {
   if (bench_.terms.accuracy.is_computed) bench_.panel = &proceedings.panel;
   bench_.walk.helper = [this]() -> Backend& {
     const bool is_outside = reference_ != nullptr && !reference_->running().runs_our_ops();
     return *(is_outside ? reference_->running() : proceedings_.panel.outsider()).backend;
   };
+}
+
+Terms Attempt::terms_of(size_t set) const {
+  Terms own = terms();
+  own.padding = test_.data_sets[set].padding;
+  return own;
+}
+
+const Attempt* Attempt::independent_reference() const {
+  return kinship_ == Kinship::Other && has_stand_in() ? reference_ : nullptr;
+}
+
+std::vector<HostValues> Attempt::outputs() const {
+  std::vector<HostValues> all;
+  all.reserve(runs_.size());
+  for (const ShippedRun& run : runs_) all.push_back(run.outputs);
+  return all;
 }
 
 bool Attempt::values_pass() const {
@@ -84,13 +100,13 @@ std::optional<HostValues> Attempt::want(size_t set) const {
   return values;
 }
 
-void Attempt::run(Backend& backend, int repeat) {
+void Attempt::run(Backend& backend) {
   const Clock::time_point start = Clock::now();
   bool is_prepared = false;
   try {
     const std::unique_ptr<Session> session = backend.prepare(test_.model);
     is_prepared = true;
-    run_all(*session, repeat);
+    run_all(*session);
     session->release();
     result.verdict = Verdict::Pass;
   } catch (const std::exception& error) {
@@ -101,27 +117,32 @@ void Attempt::run(Backend& backend, int repeat) {
   credit_ops();
 }
 
-void Attempt::run_all(Session& session, int repeat) {
+void Attempt::run_all(Session& session) {
   const int count = test_.model.proto->graph().output_size();
-  for (int round = 1; round <= repeat; ++round) {
-    for (current_ = 0; current_ < sets(); ++current_) {
-      Outputs ran = session.run(feeds());
-      require(std::ssize(ran.values) == count, "the backend gave ", ran.values.size(),
-              " outputs, and the model has ", count);
-      if (ran.trace) record_trace(*ran.trace, result);
-      if (round == 1) {
-        runs_.push_back({feeds(), std::move(ran.values), std::move(ran.inner)});
-        continue;
-      }
-      const HostValues& first = runs_[current_].outputs;
-      if (are_identical(ran.values, first)) continue;
-      const double gap =
-          largest_gap(HostValue::of_sequence(ran.values), HostValue::of_sequence(first));
-      if (!strays_[current_] || gap > strays_[current_]->gap)
-        strays_[current_] = {round, std::move(ran.values), gap};
-    }
+  for (current_ = 0; current_ < sets(); ++current_) {
+    Outputs ran = session.run(feeds());
+    require(std::ssize(ran.values) == count, "the backend gave ", ran.values.size(),
+            " outputs, and the model has ", count);
+    if (ran.trace) record_trace(*ran.trace, result);
+    merge_into(written_inputs_, ran.written_inputs);
+    runs_.push_back(
+        {feeds(), std::move(ran.values), std::move(ran.inner), test_.data_sets[current_].padding});
   }
   current_ = 0;
+}
+
+void Attempt::adopt(const std::vector<Answer>& answers) {
+  result.verdict = Verdict::Pass;
+  for (const auto& [values, failure] : answers) {
+    if (values) {
+      const DataSet& data = test_.data_sets[runs_.size()];
+      runs_.push_back({data.inputs, *values, {}, data.padding});
+      continue;
+    }
+    std::tie(result.verdict, result.message, result.signal, result.output) =
+        std::tie(failure.verdict, failure.message, failure.signal, failure.output);
+    if (failure.node) result.node = failure.node;
+  }
 }
 
 void Attempt::explain_failure(bool is_prepared) {
@@ -167,6 +188,7 @@ void Attempt::compare_with(const Attempt& reference) {
     // Two runs that are both right agree, however far rounding has taken them apart.
     if (&reference == this || (is_vouched && pair.accuracy.is_computed && reference.values_pass()))
       return;
+    pair.padding = test_.data_sets[set].padding;
     const auto decide = [&](const Terms& own) {
       return proceedings_.judges[set].decide(runs_[set].outputs, reference.runs_[set].outputs, own);
     };
@@ -191,6 +213,7 @@ void Attempt::compare_with(const Attempt& reference) {
 std::vector<Repro> Attempt::investigate() {
   const HostValues* got = current_ < runs_.size() ? &runs_[current_].outputs : nullptr;
   const std::optional<HostValues> wanted = want(current_);
+  bench_.terms.padding = test_.data_sets[current_].padding;
   const auto nodes = [&]() -> const NodeVerdict* {
     const bool spares_memory =
         !nodes_ && proceedings_.depth != Depth::Triage && !terms().accuracy.is_computed;

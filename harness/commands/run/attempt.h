@@ -38,7 +38,9 @@ class Attempt {
   Attempt& operator=(const Attempt&) = delete;
 
   // These never throw. `backend` is the running one, or the outputs that it saved.
-  void run(Backend& backend, int repeat);
+  void run(Backend& backend);
+  // In place of run(), for runs that have been made.
+  void adopt(const std::vector<Answer>& answers);
   // Without `judges_nodes`, only the outputs count.
   void judge(bool judges_nodes);
   // Sets the parity.
@@ -46,7 +48,15 @@ class Attempt {
   std::vector<Repro> investigate();
 
   const RunningBackend& running() const { return bench_.running; }
-  // Of the data set that failed, or else of the first.
+  const Terms& terms() const { return bench_.terms; }
+  // Null unless a backend that shares no code with this one has run the case.
+  const Attempt* independent_reference() const;
+  // Whether each node is right here, and one of the reference's is not.
+  bool blames_reference() const { return in_reference_ != nullptr; }
+  // Of each data set, as far as it got.
+  std::vector<HostValues> outputs() const;
+  // The data set that failed, or else the first.
+  size_t current_set() const { return current_; }
   const Feeds& feeds() const { return test_.data_sets[current_].inputs; }
 
   Result result;
@@ -54,7 +64,7 @@ class Attempt {
   bool is_volunteer = false;
 
  private:
-  const Terms& terms() const { return bench_.terms; }
+  Terms terms_of(size_t set) const;
   size_t sets() const { return test_.data_sets.size(); }
   std::optional<HostValues> want(size_t set) const;
   std::string place_of(size_t set) const;
@@ -64,7 +74,7 @@ class Attempt {
   // Whether all that is wanted comes from this project's ops, which judge the nodes too.
   bool wants_our_word() const;
 
-  void run_all(Session& session, int repeat);
+  void run_all(Session& session);
   void explain_failure(bool is_prepared);
   void credit_ops();
 
@@ -78,22 +88,14 @@ class Attempt {
   void take(const Judgement& judgement, size_t set, const std::string& where, Result& verdict);
   void take_nodes(const NodeVerdict& nodes);
   void weigh_outputs_alone(const std::string& lack);
-  void take_later_rounds();
-
-  struct Round {
-    int number;
-    HostValues outputs;
-    double gap;  // From the first round's.
-  };
 
   Proceedings& proceedings_;
   const Case& test_ = proceedings_.test;
   Bench bench_;
   Attempt* reference_;
   Kinship kinship_;
-  std::vector<ShippedRun> runs_;  // The first round, as far as it got.
-  // For each data set, the later round that strayed furthest.
-  std::vector<std::optional<Round>> strays_;
+  std::vector<ShippedRun> runs_;  // As far as it got.
+  Names written_inputs_;
   std::vector<std::optional<Judgement>> judgements_;
   std::optional<NodeVerdict> nodes_;
   size_t first_traced_ = 0;

@@ -3,6 +3,7 @@
 
 #include "cases/signature.h"
 #include "commands/run/attempt.h"
+#include "commands/run/candidate.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/sensitivity.h"
 #include "execution/failure.h"
@@ -58,6 +59,7 @@ void Attempt::judge(bool judges_nodes) {
     result.differences.clear();
     record_failure(error, result);
   }
+  blame_written_inputs(written_inputs_, result);
   if (!result.ran_well() && !result.node) result.node = sole;
   if (!result.ran_well() || result.lacks_comparison()) result.resolution.reset();
   if (result.verdict != Verdict::Pass) return;
@@ -97,13 +99,10 @@ void Attempt::reach_verdict(bool judges_nodes) {
   const bool is_reference_excused = needs_nodes && hear_reference(result);
   for (size_t set = 0; set < sets(); ++set)
     take(by_both(set, is_reference_excused), set, place_of(set), result);
-  take_later_rounds();
   if (needs_nodes) take_nodes(*nodes_);
   if (!test_.is_bare() || no_help) return;
-  std::vector<HostValues> wanted;
-  wanted.reserve(sets());
-  for (const ShippedRun& run : reference_->runs_) wanted.push_back(run.outputs);
-  if (const auto reservation = proceedings_.judges.front().why_insensitive(wanted, terms()))
+  if (const auto reservation =
+          proceedings_.judges.front().why_insensitive(reference_->outputs(), terms()))
     set_unverified(reservation->doubt, sentence(reservation->reason), result);
 }
 
@@ -128,7 +127,7 @@ const Judgement& Attempt::by_outputs(size_t set) {
   if (judgements_[set]) return *judgements_[set];
   Judge& judge = proceedings_.judges[set];
   const std::optional<HostValues> wanted = want(set);
-  return judgements_[set].emplace(wanted ? judge.decide(runs_[set].outputs, *wanted, terms())
+  return judgements_[set].emplace(wanted ? judge.decide(runs_[set].outputs, *wanted, terms_of(set))
                                          : judge.decide_form(runs_[set].outputs, nullptr, terms()));
 }
 
@@ -198,7 +197,7 @@ Judgement Attempt::by_both(size_t set, bool is_reference_excused) {
   const HostValues& got = runs_[set].outputs;
   const HostValues wanted = *want(set);
   const auto by_form = [&] {
-    Judgement judgement = judge.decide_form(got, &wanted, terms());
+    Judgement judgement = judge.decide_form(got, &wanted, terms_of(set));
     judgement.is_computed = terms().accuracy.is_computed;
     return judgement;
   };
@@ -214,7 +213,7 @@ Judgement Attempt::by_both(size_t set, bool is_reference_excused) {
   if (is_open && wants_our_word()) return by_form();
   // The backend computed the model, so the question left is whether the wanted values are its too.
   if (is_open || (judgement.cause() == Cause::Value && is_vouched)) {
-    Terms for_cpu = terms();
+    Terms for_cpu = terms_of(set);
     for_cpu.backend.storage = {};
     const Judgement on_cpu = judge.decide(
         nodes_->outputs_on_cpu[(set + sets() - first_traced_) % sets()], wanted, for_cpu);
@@ -253,18 +252,6 @@ void Attempt::take(const Judgement& judgement, size_t set, const std::string& wh
     verdict.bits.reset();
   } else if (terms().accuracy.is_computed && !nodes_) {
     verdict.resolution = std::max(verdict.resolution.value_or(0), judgement.resolution.value_or(0));
-  }
-}
-
-void Attempt::take_later_rounds() {
-  for (size_t set = 0; set < sets() && values_pass(); ++set) {
-    const std::optional<HostValues> wanted = want(set);
-    if (!strays_[set] || !wanted) continue;
-    Judgement judgement = proceedings_.judges[set].decide(strays_[set]->outputs, *wanted, terms());
-    // No trace is tied to a round that strays, so its outputs must stand by themselves.
-    take(judgement, set, str("run ", strays_[set]->number, ": ", place_of(set)), result);
-    if (judgement.resolution) result.resolution = std::max(result.resolution, judgement.resolution);
-    if (!judgement.matches()) runs_[set].outputs = strays_[set]->outputs;
   }
 }
 

@@ -132,6 +132,7 @@ class Dispatcher {
       result.signal.reset();
       result.message = str("no result after ", plan_.timeout.count(), " s");
     }
+    if (result.trigger) result.message = result.trigger->prefix() + result.message;
     const bool is_reported = std::ranges::count(lost.job.backends, culprits.front()) > 0;
     if (loss.timed_out || lost.unrepeated_crash || !is_reported) {
       for (const size_t backend : culprits) deliver(lost, backend, result);

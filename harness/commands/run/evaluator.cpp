@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "cases/seeded_inputs.h"
 #include "commands/run/attempt.h"
+#include "commands/run/attempt_candidate.h"
+#include "commands/run/variations.h"
 #include "cpu/cpu.h"
 #include "execution/failure.h"
 #include "execution/saved_outputs.h"
@@ -74,11 +77,12 @@ std::vector<BackendReport> Evaluator::reports() const {
 // One loaded case on a job's backends.
 class Evaluator::JobRun {
  public:
-  JobRun(Evaluator& evaluator, const Job& job, const Case& test, Result common,
+  JobRun(Evaluator& evaluator, const Job& job, const Case& test, Explorer* explorer, Result common,
          JobListener& listener)
       : evaluator_(evaluator),
         job_(job),
         test_(test),
+        explorer_(explorer),
         common_(std::move(common)),
         listener_(listener) {
     proceedings_.stand = [this](const Result& result) {
@@ -108,13 +112,13 @@ class Evaluator::JobRun {
     }
   }
 
- private:
   void give_sign_of_life() {
     if (Clock::now() < next_sign_) return;
     listener_.on_verdict(backend_, standing_);
     next_sign_ = deadline_after(kBetweenSignsOfLife);
   }
 
+ private:
   // For work of the harness's own that follows at once.
   void stand_by(size_t backend, const Result& result) {
     backend_ = backend;
@@ -175,7 +179,7 @@ class Evaluator::JobRun {
         is_saved_outputs(spec)
             ? saved_outputs_of(plan_.cases[job_.case_index], test_, spec, *running.backend)
             : nullptr;
-    own->run(saved ? *saved : *running.backend, plan_.repeat);
+    own->run(saved ? *saved : *running.backend);
     own->judge(is_reported);
     if (against != nullptr && own->result.verdict != Verdict::Invalid) {
       proceedings_.stand(own->result);
@@ -196,7 +200,7 @@ class Evaluator::JobRun {
     auto own = std::make_unique<Attempt>(proceedings_, witness, std::move(result), std::move(terms),
                                          nullptr, Kinship::Itself);
     own->is_volunteer = true;
-    own->run(*witness.backend, 1);
+    own->run(*witness.backend);
     return own;
   }
 
@@ -290,13 +294,65 @@ class Evaluator::JobRun {
     return !is_endless && !has_lost_cpu(own) && !(reference_ && has_lost_cpu(*reference_));
   }
 
+  // Returns the repros of a failure that other inputs brought on.
+  std::optional<std::vector<Repro>> vary(size_t backend, Attempt& own) {
+    Result& result = own.result;
+    if (!result.ran_well() && result.verdict != Verdict::Mismatch) return std::nullopt;
+    const FirstRuns first{test_, own.outputs(), own.current_set(), result.tracing.has_value()};
+    const bool can_run = !is_saved_outputs(own.running().report.spec) &&
+                         first.outputs.size() == test_.data_sets.size();
+    const VariationChoices choices{
+        .explorer = explorer_,
+        .varies = can_run && explorer_ != nullptr && plan_.varies_inputs,
+        // A fixed rule, and float64 that is held in f32, suit only values of a usual size.
+        .allows_wild = own.terms().accuracy.is_computed &&
+                       !proceedings_.judges.front().narrows_float64(own.terms()),
+        .rounds = can_run ? plan_.repeat : 1};
+    AttemptCandidate candidate(proceedings_, own, blank(own.running()),
+                               [&](const Result& so_far) { listener_.on_start(backend, so_far); });
+    const bool had_run_well = result.ran_well();
+    try {
+      if (choices.varies) candidate.before_own_work();
+      try_variations(candidate, first, choices, result);
+    } catch (const std::exception& error) {
+      set_unverified(Doubt::WideBounds, str("its other inputs could not be judged: ", error.what()),
+                     result);
+    }
+    if (had_run_well && !result.ran_well() && result.parity && result.cause != Cause::WritesInput)
+      result.parity = Parity::Differ;
+    if (choices.varies && result.ran_well() && candidate.has_reference())
+      tell_of_model(explorer_->explore(choices.allows_wild), result);
+    return std::move(candidate.repros);
+  }
+
+  // A case folder tests backends, so what is wrong with its model fails nobody.
+  void tell_of_model(const Exploration& found, Result& result) const {
+    const bool is_model_under_test = !fs::is_directory(plan_.cases[job_.case_index].path);
+    if (found.frozen_dim && is_model_under_test) {
+      set_unverified(Doubt::FixedSize, *found.frozen_dim, result);
+      if (result.lacks_comparison()) result.resolution.reset();
+    } else if (found.frozen_dim && result.tried) {
+      result.tried->notes.push_back(*found.frozen_dim);
+    }
+    if (!found.mixed_dim.empty() && is_model_under_test && test_.accuracy.is_stored) {
+      warn_once(str("the model's rows along ", found.mixed_dim,
+                    " change each other; give a batch of several rows to see whether your "
+                    "framework's do"),
+                result);
+    }
+  }
+
   void conclude(size_t backend, Attempt& own) {
     Result& result = own.result;
     stand_by(backend, result);
     blame_the_model_if_invalid(own);
     if (plan_.depth == Depth::Triage || result.verdict == Verdict::Mismatch)
       stand_in(result.warnings);
-    if (is_safe_to_diagnose(own)) listener_.on_repros(own.investigate());
+    std::optional<std::vector<Repro>> repros = vary(backend, own);
+    stand_by(backend, result);
+    const bool is_of_runs = result.cause >= Cause::Unrepeatable;
+    if (!repros && !is_of_runs && is_safe_to_diagnose(own)) repros = own.investigate();
+    if (repros) listener_.on_repros(*repros);
     name_the_cure(own.running().report.spec, result);
     if (plan_.checks_gradients && result.ran_well()) {
       result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};
@@ -311,7 +367,8 @@ class Evaluator::JobRun {
   const Plan& plan_ = evaluator_.plan_;
   const Job& job_;
   const Case& test_;
-  Result common_;  // What the case alone says.
+  Explorer* explorer_;  // Null for a case whose inputs stay as they are.
+  Result common_;       // What the case alone says.
   JobListener& listener_;
   Proceedings proceedings_{test_, evaluator_.panel_, plan_.depth};
   // The backend in hand, and its result if the process dies in the harness's own work.
@@ -323,13 +380,40 @@ class Evaluator::JobRun {
   bool has_sought_stand_in_ = false;
 };
 
+Backend& Evaluator::helper() {
+  const RunningBackend& reference = running_[plan_.reference];
+  const bool can_run_nodes = !reference.runs_our_ops() && !is_saved_outputs(reference.report.spec);
+  return *(can_run_nodes ? reference : panel_.outsider()).backend;
+}
+
+// The suites that test single ops choose their inputs with care, and are too many to run again.
+bool Evaluator::is_worth_exploring(const CaseRef& ref, const Case& test, const Job& job) const {
+  const bool has_lost_cpu =
+      job.skips_reference && kernels_of(plan_.backends[plan_.reference].spec.spec) == "cpu";
+  if (has_lost_cpu || plan_.depth == Depth::Verdict) return false;
+  if (!fs::is_directory(ref.path)) return true;
+  return !ref.is_bundled && test.accuracy.is_computed &&
+         (!sole_node(*test.model.proto) ||
+          !dims_in(test.model.proto->graph(), test.data_sets.front()).empty());
+}
+
 void Evaluator::evaluate(const Job& job, JobListener& listener) {
   const CaseRef& ref = plan_.cases[job.case_index];
   Result common = blank_result(ref, "");
   reference_ = &running_[plan_.reference];
   Case test;
+  std::optional<Explorer> explorer;
+  std::function<void()> on_probe = [&] { listener.on_start(plan_.reference, common); };
   try {
     test = load_case(ref, plan_.inputs);
+    if (is_worth_exploring(ref, test, job)) {
+      explorer.emplace(test, plan_.inputs, WalkSetup{[this]() -> Backend& { return helper(); }},
+                       [&] { on_probe(); });
+    }
+    for (const BackendUnderTest& backend : plan_.backends) {
+      if (is_saved_outputs(backend.spec))
+        adopt_exported_inputs(ref, plan_.inputs, backend.spec, test);
+    }
   } catch (const std::exception& error) {
     record_failure(error, common);
     if (common.verdict == Verdict::Error) common.verdict = Verdict::Invalid;
@@ -344,7 +428,9 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
   common.node_count = node_count(*test.model.proto);
   common.model = facts_of(*test.model.proto);
   common.node = sole_node(*test.model.proto);
-  JobRun(*this, job, test, std::move(common), listener).run();
+  JobRun run(*this, job, test, explorer ? &*explorer : nullptr, std::move(common), listener);
+  on_probe = [&] { run.give_sign_of_life(); };
+  run.run();
 }
 
 }  // namespace parity

@@ -50,6 +50,10 @@ class Evaluator {
  private:
   class JobRun;
 
+  // Runs the nodes that `cpu` lacks.
+  Backend& helper();
+  bool is_worth_exploring(const CaseRef& ref, const Case& test, const Job& job) const;
+
   const Plan& plan_;
   std::vector<RunningBackend> running_;
   Panel panel_{plan_.panel, plan_.start};

@@ -37,6 +37,7 @@ struct Plan {
   int threads_per_job = 1;
   Seconds timeout{60};  // For one case on one backend.
   int repeat = 1;
+  bool varies_inputs = true;
   Depth depth = Depth::Cause;
   // At most one of these two is set. With neither, each case chooses its own rule.
   std::optional<bool> computes_tolerance;

@@ -115,7 +115,8 @@ Report run_triage(Plan& plan, const fs::path& repro,
       break;
     }
   }
-  if (result.repro.empty() && !result.ran_well() && result.verdict != Verdict::Invalid) {
+  if (result.repro.empty() && !result.ran_well() && result.verdict != Verdict::Invalid &&
+      result.cause < Cause::Unrepeatable) {
     result.warnings.emplace_back(found.repros.empty()
                                      ? "no minimal case: nothing says what its outputs should be"
                                      : "no minimal case: the failure did not come back");

@@ -165,26 +165,47 @@ void check_cast(const Operands& x, const HostTensor& result) {
                  "a float is out of the integer's range");
 }
 
+void check_operands(const Operands& x) {
+  if (is_integer(x[0].type())) check_integers(x);
+  if (x.is({"Div", "Mod", "QuantizeLinear"}))
+    x.require_that(!x.span(1).has_zero, "a divisor is zero");
+  const bool is_reduced = x.sets("reduction") && x.attribute("reduction").s() != "none";
+  if (x.node.traits().needs_distinct_indices && x.has(1) && !is_reduced)
+    check_indices_are_distinct(x);
+  if (x.has_windows()) check_windows(x);
+  if (x.is({"Pad"})) check_padding(x);
+}
+
 }  // namespace
+
+bool may_be_open(const Node& node, DType first_input) {
+  const std::vector<HostValue> none;
+  const Operands x{node, none};
+  if (x.is({"Cast", "CastLike"})) return is_float(first_input);
+  return (is_integer(first_input) && node.traits().data == DataFlow::Computed &&
+          bit_width(first_input) > 8) ||
+         node.traits().needs_distinct_indices || x.is({"Mod", "Pad"}) ||
+         (x.has_windows() && node.ref.op.ends_with("Pool"));
+}
+
+void require_one_right_answer(const Node& node, const std::vector<HostValue>& inputs,
+                              const HostValue& first_output) {
+  const Operands x{node, inputs};
+  check_operands(x);
+  if (x.is({"Cast", "CastLike"})) check_cast(x, first_output.tensor());
+}
 
 void require_defined_inputs(const Node& node, const std::vector<HostValue>& inputs) {
   const Operands x{node, inputs};
   x.require_that(!extremes_of(HostValue::of_sequence(inputs)).has_nan, "an input holds NaN");
   if (!x.has(0)) return;
   require_proper_forms(x);
-  if (is_integer(x[0].type())) check_integers(x);
+  check_operands(x);
   if (is_float(x[0].type())) require_well_conditioned(x);
-  if (x.is({"Div", "Mod", "QuantizeLinear"}))
-    x.require_that(!x.span(1).has_zero, "a divisor is zero");
   if (x.is({"DynamicQuantizeLinear"}))
     x.require_that(!x.span(0).has_infinity, "an infinite range has no zero point");
   if (x.is({"TopK"}) && x.sets("sorted"))
     x.require_that(x.attribute("sorted").i() == 1, "any order is right");
-  const bool is_reduced = x.sets("reduction") && x.attribute("reduction").s() != "none";
-  if (node.traits().needs_distinct_indices && x.has(1) && !is_reduced)
-    check_indices_are_distinct(x);
-  if (x.has_windows()) check_windows(x);
-  if (x.is({"Pad"})) check_padding(x);
   if (!x.is({"Slice", "Reshape", "Split", "NonZero", "Unique", "NonMaxSuppression", "Range"}))
     check_growth(x);
   check_single_ops(x);

@@ -3,6 +3,7 @@
 #include <onnx/defs/schema.h>
 
 #include <cmath>
+#include "judge/elements/chunks.h"
 
 namespace parity {
 namespace {
@@ -99,14 +100,19 @@ Extremes extremes_of(const HostValue& value) {
   Extremes span{INFINITY, -INFINITY};
   value.for_each_tensor([&](const HostTensor& tensor) {
     if (tensor.type() == DType::String) return;
-    for (const double x : tensor.values<double>()) {
-      span.has_nan |= std::isnan(x);
-      span.has_infinity |= std::isinf(x);
-      span.has_zero |= x == 0;
-      if (!std::isfinite(x)) continue;
-      span.low = std::min(span.low, x);
-      span.high = std::max(span.high, x);
-    }
+    for_each_chunk<double>(tensor, [&](int64_t /*start*/, std::span<const double> chunk) {
+      Extremes own = span;
+      for (const double x : chunk) {
+        own.has_zero |= x == 0;
+        if (std::isfinite(x)) {
+          own.low = x < own.low ? x : own.low;
+          own.high = x > own.high ? x : own.high;
+        } else {
+          (std::isnan(x) ? own.has_nan : own.has_infinity) = true;
+        }
+      }
+      span = own;
+    });
   });
   if (span.low > span.high) span.low = span.high = 0;
   return span;

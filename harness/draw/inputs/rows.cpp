@@ -1,0 +1,50 @@
+#include "draw/inputs/rows.h"
+
+#include "cases/input_dims.h"
+#include "judge/elements/closeness.h"
+#include "judge/numbers.h"
+
+namespace parity {
+namespace {
+
+// `rows` copies of the first one.
+HostTensor first_row(const HostTensor& x, int64_t rows) {
+  const int64_t width = x.size() / x.shape()[0];
+  Ints positions = axis_range(0, rows * width);
+  for (int64_t& position : positions) position %= width;
+  return elements_at(x, positions).with_shape(with_dim(x.shape(), 0, rows));
+}
+
+}  // namespace
+
+bool mixes_rows(const onnx::GraphProto& graph, const std::string& batch, const Feeds& feeds,
+                const HostValues& outputs, const RunFeeds& run) {
+  Feeds copies = feeds;
+  int64_t rows = 0;
+  for (auto& [name, value] : copies) {
+    const auto& declared = std::ranges::find(graph.input(), name, &onnx::ValueInfoProto::name)
+                               ->type()
+                               .tensor_type()
+                               .shape();
+    if (declared.dim_size() == 0 || dim_name(declared, 0) != batch) continue;
+    rows = value.tensor().shape()[0];
+    if (rows > 1) value = first_row(value.tensor(), rows);
+  }
+  if (rows < 2) return false;
+  try {
+    const HostValues others = run(copies);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!outputs[i].is_tensor() || !has_same_form(outputs[i], others.at(i))) continue;
+      const HostTensor& y = outputs[i].tensor();
+      if (y.shape().empty() || y.shape()[0] != rows) continue;
+      if (closeness(first_row(others[i].tensor(), 1), first_row(y, 1)).relative_error() >
+          kLeastMixingOfRows)
+        return true;
+    }
+  } catch (const Error&) {
+    return false;
+  }
+  return false;
+}
+
+}  // namespace parity
