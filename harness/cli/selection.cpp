@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include <set>
 #include "cases/case.h"
 #include "core/suggestion.h"
 #include "model/facts.h"
@@ -63,7 +64,9 @@ std::vector<Candidate> with_facts(const std::vector<CaseRef>& cases) {
 
 std::vector<CaseRef> find_cases(const std::vector<fs::path>& paths) {
   return discover_cases(paths, bundle_folder(), [](const fs::path& path, const char* why) {
-    std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
+    static std::set<fs::path> mentioned;
+    if (mentioned.insert(path).second)
+      std::cerr << printable(path.string()) << " is passed over: " << why << ".\n";
   });
 }
 

@@ -1,4 +1,8 @@
-"""ONNX Runtime, with the misbehaviour that the option `habit` names."""
+"""ONNX Runtime, with the misbehaviour that the option `habit` names.
+
+A habit may also be "do STATEMENT", which can change the outputs `y` or the inputs `x` after each run.
+`seen` holds the shape of the first input in each run of the session.
+"""
 
 import os
 import random
@@ -67,7 +71,7 @@ class Erratic(Prepared):
         super().__init__(model)
         if habit == "zeros-untraced" and len(model.graph.output) == 1 < len(model.graph.node):
             habit = "zeros"
-        self.habit, self.runs = habit, 0
+        self.habit, self.seen = habit, []
         self.is_spoilt = habit == "leaks" and bool(leaked) and leaked.pop()
         leaked[:] = [any(node.op_type == "Sub" for node in model.graph.node)]
 
@@ -78,10 +82,13 @@ class Erratic(Prepared):
             os.abort()
         if self.is_spoilt or (self.habit == "garbage" and is_unlucky):
             return [y + y.dtype.type(100) for y in outputs]
-        self.runs += 1
+        self.seen.append(inputs[0].shape)
+        if self.habit.startswith("do "):
+            names = {"np": np, "os": os, "chance": CHANCE, "seen": self.seen}
+            exec(self.habit.removeprefix("do "), names | {"x": inputs, "y": outputs})
         if self.habit == "zero-second":
             outputs[1] = np.zeros_like(outputs[1])
-        is_blank = self.habit == "zeros" or (self.habit == "tires" and self.runs > 2)
+        is_blank = self.habit == "zeros" or (self.habit == "tires" and len(self.seen) > 2)
         return [np.zeros_like(y) for y in outputs] if is_blank else outputs
 
 

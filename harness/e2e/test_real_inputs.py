@@ -201,9 +201,10 @@ def test_weights_fix_a_symbolic_number_of_channels(parity, tmp_path):
 
 def test_a_failure_on_seeded_inputs_names_the_input_to_set(parity, tmp_path):
     model = model_from("""g (float[2] other, float[n, frames] audio) => (float[2] z, float[n, 3] y)
-        <float[3] table = {1, 2, 3}> {
+        <float[3] table = {1, 2, 3}, int64[1] prime = {5003}> {
         z = Neg (other)
-        y = Add (audio, table)
+        flat = Reshape (audio, prime)
+        y = Add (flat, table)
     }""")
     onnx.save(model, tmp_path / "m.onnx")
     message = parity("run", "m.onnx", "--backend", "vulkan").result["message"]

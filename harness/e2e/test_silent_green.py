@@ -108,7 +108,7 @@ def test_each_path_and_each_filter_must_match(parity, tmp_path):
 def test_two_passes_are_still_compared_with_each_other(parity, tmp_path):
     x = np.linspace(1, 2, 9, dtype=np.float32)
     case = write_case(tmp_path / "c", TANH, [x], [np.tanh(x) * np.float32(1.0008)])
-    run = run_subtle(parity, case, "--tolerance", "onnx", Tanh="y * 1.0016")
+    run = run_subtle(parity, case, "--tolerance=onnx", "--no-variations", Tanh="y * 1.0016")
     assert (run.status, run.result["verdict"], run.result["parity"]) == (1, "pass", "differ")
 
 

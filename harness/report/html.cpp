@@ -81,6 +81,10 @@ Json digest_json(const Report& report) {
   }
   Json& commands = digest["commands"];
   for (const Result& result : report.results) commands.push_back(repeat_command(report, result));
+  Json& tried = digest["tried"] = Json::object();
+  for (const Result& result : report.results) {
+    if (result.tried) tried[str(&result - report.results.data())] = tried_lines(*result.tried);
+  }
   return digest;
 }
 

@@ -51,6 +51,16 @@ class Result:
         return self.data.get("resolution")
 
     @property
+    def tried(self) -> dict[str, Any] | None:
+        """The sets of inputs, the number of runs, and how much of the model they reached."""
+        return self.data.get("tried")
+
+    @property
+    def trigger(self) -> dict[str, str] | None:
+        """The smallest change of the inputs that brings the failure on: `right` and `wrong`."""
+        return self.data.get("trigger")
+
+    @property
     def ok(self) -> bool:
         return self.standing in ("clean", "known-failure")
 

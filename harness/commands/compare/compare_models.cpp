@@ -163,9 +163,17 @@ class Comparer {
             Result& result) {
     ConversionCandidate candidate(pair_, *runs_of_a_, bench, terms, blank);
     const bool varies = plan_.varies_inputs && pair_.ports.lost_outputs.empty();
-    try_variations(candidate, first, {&explorer_, varies, true}, result);
+    // A static quantiser is made for the range of the data that it was calibrated on.
+    const auto is_calibrated = [](const Model& model) {
+      return facts_of(*model.proto).has_op("QuantizeLinear");
+    };
+    const bool allows_wild = !is_calibrated(pair_.b) || is_calibrated(pair_.a.model);
+    try_variations(
+        candidate, first,
+        {&explorer_, varies, allows_wild, terms.backend.precision == WorkingPrecision::F16},
+        result);
     if (!varies || !result.ran_well()) return;
-    if (const auto& frozen = explorer_.explore(true).frozen_dim)
+    if (const auto& frozen = explorer_.explore(allows_wild).frozen_dim)
       warn_once("in A, " + *frozen, result);
   }
 

@@ -1,5 +1,6 @@
 #include "commands/compare/conversion_candidate.h"
 
+#include <re2/re2.h>
 #include "commands/compare/backend_comparison.h"
 #include "draw/inputs/rows.h"
 #include "model/walker.h"
@@ -30,13 +31,21 @@ bool has_layer(const Result& result, const std::function<bool(const LayerResult&
 std::string excuse_for(const Result& result, const Variation& set, bool has_thresholds) {
   if (result.verdict != Verdict::Mismatch || result.cause == Cause::Shape) return "";
   const auto misfits = [](const LayerResult& layer) { return layer.dtype_fault.has_value(); };
-  const auto is_lossy = [](const LayerResult& layer) { return layer.state == LayerState::Lossy; };
-  const auto is_fault = [](const LayerResult& layer) { return layer.state == LayerState::Fault; };
+  const auto is_lossy = [](const LayerResult& layer) {
+    return layer.state >= LayerState::Lossy && layer.state != LayerState::Harmless;
+  };
+  // A few small values can lose nearly all to a quantiser that is sound.
+  const auto is_fault = [](const LayerResult& layer) {
+    static const RE2 quantised("Quant|QLinear|Integer|NBits");
+    const bool has_cause = !layer.note.empty() && !layer.dtype_fault;
+    return layer.state == LayerState::Fault &&
+           (has_cause || !RE2::PartialMatch(layer.node.op, quantised));
+  };
   if (set.recipe.is_wild() && has_layer(result, misfits))
     return "a value leaves the range of B's types";
   if (result.cause == Cause::NonFinite || has_layer(result, is_fault)) return "";
   const bool may_lose = has_thresholds || set.recipe.is_wild() || has_layer(result, is_lossy);
-  return may_lose && result.cause == Cause::Precision ? "B loses more precision" : "";
+  return may_lose ? "B loses more precision" : "";
 }
 
 }  // namespace

@@ -106,6 +106,9 @@ Retrial AttemptCandidate::judge(const std::vector<VariedRun>& runs) {
 
   Result result = own.result;
   if (result.ran_well() || own.blames_reference()) result = {.verdict = Verdict::Pass};
+  if (own.result.verdict == Verdict::Pass)
+    std::tie(result.message, result.resolution) =
+        std::tie(own.result.message, own.result.resolution);
   if (own.blames_reference())
     result.warnings.push_back(str("at ", runs.front().set->data.name,
                                   " every node is right, and the reference's are not"));

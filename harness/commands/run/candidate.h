@@ -13,7 +13,9 @@ struct VariedRun {
 
 // A command's full verdict on some runs.
 struct Retrial {
-  Result result;  // Of a match, only the warnings count, and the first note on what was tried.
+  // Of a match, only the warnings count, the first note on what was tried, and the resolution,
+  // which is there only if nothing was in doubt.
+  Result result;
   // The same with its cause and its node, which take longer.
   std::function<Result()> diagnosed;
 

@@ -76,8 +76,10 @@ class Dispatcher {
       case JobNews::Kind::Crash: {
         // A backend's own process that dies gets a worker's retry, and its time to start again.
         const Result found = result_from_json(news.result);
+        if (found.trigger || !found.sequence.empty()) assignment.stage = std::move(news);
         if (assignment.stage) assignment.stage->kind = JobNews::Kind::Start;
-        return Death{found.message, found.signal, found.output};
+        return Death{found.message.substr(found.trigger ? found.trigger->prefix().size() : 0),
+                     found.signal, found.output};
       }
       case JobNews::Kind::Start:
       case JobNews::Kind::Verdict:

@@ -307,6 +307,9 @@ class Evaluator::JobRun {
         // A fixed rule, and float64 that is held in f32, suit only values of a usual size.
         .allows_wild = own.terms().accuracy.is_computed &&
                        !proceedings_.judges.front().narrows_float64(own.terms()),
+        .works_in_float16 = std::ranges::count(std::array{own.terms().backend.precision,
+                                                          own.terms().reference.precision},
+                                               WorkingPrecision::F16) > 0,
         .rounds = can_run ? plan_.repeat : 1};
     AttemptCandidate candidate(proceedings_, own, blank(own.running()),
                                [&](const Result& so_far) { listener_.on_start(backend, so_far); });

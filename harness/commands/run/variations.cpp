@@ -59,6 +59,10 @@ class VariationJudge {
  private:
   double plain_work() const { return std::max(explorer_->plain().probe.work.total(), 1.0); }
 
+  bool overflows(const Variation& set) const {
+    return choices_.works_in_float16 && !set.probe.large_floats.empty();
+  }
+
   // Each set comes after a larger one and after a smaller one, where the model is small.
   void run_history() {
     std::vector<const Variation*> order;
@@ -69,6 +73,7 @@ class VariationJudge {
     std::vector<const Variation*> way_back{&own_sets_.back()};
     double left = budget::kRareSets;
     for (size_t i = 0; found_ != nullptr && i < found_->sets.size(); ++i) {
+      if (overflows(found_->sets[i])) continue;
       order.push_back(&found_->sets[i]);
       if ((left -= order.back()->probe.work.total()) > 0) way_back.push_back(order.back());
     }
@@ -80,7 +85,11 @@ class VariationJudge {
   // Where the user chose several sizes, one of them may be right.
   void explain_own_failure() {
     const Variation& failed = own_sets_[first_.failed_set];
-    if (history_.blame_earlier_runs(failed, result_) || !candidate_.has_reference()) return;
+    if (history_.blame_earlier_runs(failed, result_) || explorer_ == nullptr) return;
+    if (const auto batch = explorer_->wrongly_mixed_dim(failed.data))
+      result_.message += str("; the model's rows along ", *batch,
+                             " change each other, and the expected outputs keep them apart");
+    if (!candidate_.has_reference()) return;
     const auto is_drawn = [](const Variation& set) {
       return !set.data.expected && set.data.given_outputs.empty();
     };
@@ -198,9 +207,24 @@ class VariationJudge {
                                    : "the backend refuses it: " + answer.failure.message));
   }
 
+  // The first inputs may all give one result, as zeros and ones do in a division.
+  void lift_doubt(const Variation& set, const Result& own) {
+    const std::vector<HostValues> wanted{*candidate_.wanted(own_sets_.front()),
+                                         *candidate_.wanted(set)};
+    if (closeness(HostValue::of_sequence(wanted[1]), HostValue::of_sequence(wanted[0]))
+            .relative_error() < kCoarsestResolution)
+      return;
+    result_.verdict = Verdict::Pass;
+    result_.doubt.reset();
+    result_.resolution = own.resolution;
+    result_.message = own.message;
+  }
+
   void take_match(const Variation& set, const Result& own) {
     if (!history_.first_answer(set)->values) return;
     judged_.insert(&set);
+    if (result_.doubt == Doubt::Insensitive && own.resolution && set.recipe.dims.empty())
+      lift_doubt(set, own);
     calibrate(set);
     for (const std::string& warning : own.warnings) warn_once(warning, result_);
     if (own.tried && !std::exchange(has_excuse_, true))
@@ -243,7 +267,7 @@ class VariationJudge {
     const auto fails = [&](const Recipe& recipe) -> std::optional<bool> {
       if (--left < 0) return std::nullopt;
       const Variation& set = narrowed_.emplace_back(explorer_->attempt(recipe));
-      if (!set.probe.is_accepted()) return std::nullopt;
+      if (!set.probe.is_accepted() || overflows(set)) return std::nullopt;
       VariedRun run{&set, history_.run_afresh(set)};
       if (!is_fair(set, run.answer)) return std::nullopt;
       const std::optional<HostValues>& values = run.answer.values;

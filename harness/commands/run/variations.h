@@ -17,7 +17,8 @@ struct VariationChoices {
   Explorer* explorer = nullptr;  // Null where only the case's own sets run again.
   bool varies = false;
   bool allows_wild = false;
-  int rounds = 1;  // Of the case's own sets, in one session.
+  bool works_in_float16 = false;  // Also where the model says float32, so large values overflow.
+  int rounds = 1;                 // Of the case's own sets, in one session.
 };
 
 // Runs the case's sets again in one session, among others of other sizes, masks and values, and

@@ -185,6 +185,18 @@ void Explorer::find_frozen_dim(std::vector<FrozenDim> frozen) {
   }
 }
 
+std::optional<std::string> Explorer::wrongly_mixed_dim(const DataSet& data) {
+  const auto batch = std::ranges::find(dims_, FreeDim::Role::Batch, &FreeDim::role);
+  if (batch == dims_.end() || !data.expected) return std::nullopt;
+  const auto run = [&](const Feeds& feeds) { return prober_->walker().walk(feeds); };
+  if (!is_right_without_other_rows(graph(), batch->name, data.inputs, *data.expected, run))
+    return std::nullopt;
+  const std::optional<HostValues> outputs = prober_->probe(data.inputs, false).outputs;
+  return outputs && mixes_rows(graph(), batch->name, data.inputs, *outputs, run)
+             ? std::optional(batch->name)
+             : std::nullopt;
+}
+
 void Explorer::find_mixed_rows() {
   const auto batch = std::ranges::find(dims_, FreeDim::Role::Batch, &FreeDim::role);
   if (batch == dims_.end() || Judge({test_.model, first().inputs}).has_random_outputs()) return;

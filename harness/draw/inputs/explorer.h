@@ -46,6 +46,8 @@ class Explorer {
 
   // What `recipe` sets, wherever it or `other` differs from the first set: "batch=2", "x=-8..8".
   std::vector<std::string> settings(const Recipe& recipe, const Recipe& other = {}) const;
+  // The batch, if the model misses the set's expected outputs because its rows change each other.
+  std::optional<std::string> wrongly_mixed_dim(const DataSet& data);
   // Of the case's own sets and these.
   std::optional<Reach> reach(const std::vector<const Variation*>& tried);
 

@@ -13,6 +13,8 @@ namespace {
 
 constexpr double kWorkPerNode = 2000;
 constexpr double kProductsPerWork = 16;
+// A quarter of its range, since a partial sum may be larger than the result.
+constexpr double kLargestForFloat16 = 16384;
 // Made-up inputs may keep a loop going for ever. A real one has its whole timeout later.
 constexpr int64_t kMostInnerSteps = 200'000;
 
@@ -72,7 +74,10 @@ class ProbeWatcher final : public Observer {
     for (const auto& [name, value] : feeds) {
       fed_.insert(name);
       value.for_each_tensor([&](const HostTensor& x) { is_fed_nothing_ |= x.size() == 0; });
-      if (checks_values && holds_nan(value)) with_nan_.insert(name);
+      if (!checks_values) continue;
+      const Extremes fed = extremes_of(value);
+      if (fed.has_nan) with_nan_.insert(name);
+      if (fed.magnitude() > kLargestForFloat16) probe.large_floats.insert(nullptr);
     }
   }
 
@@ -171,6 +176,8 @@ class ProbeWatcher final : public Observer {
       const Extremes made = extremes_of(snapshot(outputs[i]));
       if (made.has_nan && reads_nan) with_nan_.insert(node.outputs[i]);
       if (made.has_infinity || (made.has_nan && !reads_nan)) find("makes an infinity or NaN");
+      if (is_float(outputs[i].tensor().type()) && made.magnitude() > kLargestForFloat16)
+        probe_.large_floats.insert(&node);
       if (holds_integers(outputs[i]) && made.magnitude() > INT32_MAX)
         find("makes an integer of over 32 bits");
     }
@@ -227,6 +234,8 @@ Probe Prober::probe(const Feeds& feeds, bool checks_values) {
   for (const auto& [node, oddity] : probe.oddities) {
     if (!plain_.oddities.contains(node)) oddities.insert(oddity);
   }
+  std::erase_if(probe.large_floats,
+                [&](const Node* node) { return plain_.large_floats.contains(node); });
   if (!oddities.empty()) probe.refusal = *oddities.begin();
   if (!is_finite_or_masked(*probe.outputs)) probe.refusal = "its outputs are not finite";
   return probe;

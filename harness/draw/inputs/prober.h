@@ -35,6 +35,8 @@ struct Probe {
   Forks forks;  // The nearest that each came.
   // What has no single right answer, or could not be held in 32 bits, by node.
   std::map<const Node*, std::string> oddities;
+  // The nodes that read or make a float too large for a backend that holds floats in float16.
+  std::unordered_set<const Node*> large_floats;
 
   bool is_accepted() const { return refusal.empty(); }
 };

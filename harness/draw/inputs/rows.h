@@ -13,4 +13,9 @@ using RunFeeds = std::function<HostValues(const Feeds&)>;
 bool mixes_rows(const onnx::GraphProto& graph, const std::string& batch, const Feeds& feeds,
                 const HostValues& outputs, const RunFeeds& run);
 
+// Whether the first row, run beside copies of itself, gives the first row of `expected`.
+bool is_right_without_other_rows(const onnx::GraphProto& graph, const std::string& batch,
+                                 const Feeds& feeds, const HostValues& expected,
+                                 const RunFeeds& run);
+
 }  // namespace parity

@@ -34,8 +34,7 @@ const std::vector<Rung> kFurtherRungs{
     {{0, 256}, {1, 1}},   {{-512, -128}, {-999, -99}},    {{0, 0}, {0, 0}}};
 
 double shortened(double value) {
-  if (value == 0) return 0;
-  return std::stod(str(std::setprecision(3), value));
+  return std::strtod(str(std::setprecision(3), value).c_str(), nullptr);
 }
 
 Range fitted(const Range& range, DType type) {

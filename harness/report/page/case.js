@@ -53,6 +53,11 @@ function facts(result) {
       result.tracing &&
         `${counted(result.tracing.nodes, "node")}, in ${counted(result.tracing.sessions, "more session")}`,
     ],
+    [
+      "Tried",
+      result.tried && el("div", {}, ...digest.tried[result.position].map((line) => el("div", {}, line))),
+    ],
+    ["Runs that show it", result.sequence?.join(", then ")],
     ["Fail together", result.piece?.map(({ name, op }) => `${name} (${op})`).join(", ")],
     ["Correct bits", "bits" in result && `${result.bits.count}, in ${result.bits.type}`],
     [
