@@ -171,6 +171,12 @@ def test_two_names_for_one_size_move_together(parity):
     assert all(each["dims"]["m"] == each["dims"]["n"] for each in run.result["tried"]["sets"])
 
 
+def test_a_name_that_stands_for_several_axes_stays_small(parity):
+    run = on_runtime(parity, "(float[n, n, n, n] x) => (float[n, n, n, n] y) {y = Tanh(x)}")
+    assert run.status == 0
+    assert max(sizes(run.result, "n")) < 100
+
+
 def test_dimensions_with_no_name_vary_too(parity):
     result = spoilt(parity, DENSE.replace("batch", "?"), "y[0][1:] = 0").result
     assert result["trigger"]["wrong"] == "(batch)=2"
@@ -391,7 +397,7 @@ def test_a_race_is_unrepeatable(parity):
 def test_runs_may_differ_by_rounding(parity):
     graph = ROWS + "{y = MatMul(x, w)}"
     run = spoilt(
-        parity, graph, "y[0][...] = np.nextafter(y[0], np.float32(chance.choice([-9e9, 9e9])))"
+        parity, graph, "y[0][...] = np.nextafter(y[0], np.random.choice(np.float32([-9e9, 9e9]), y[0].shape))"
     )
     assert run.status == 0
 

@@ -1,6 +1,8 @@
-"""The zoo's three checks. Each runs the program once, and keeps what the table needs."""
+"""The zoo's checks. Each runs the program, and keeps what the table needs."""
 
 import json
+import math
+import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +14,7 @@ from members import Member
 from sources import converted, model_of
 
 BACKENDS = ("cpu", "vulkan")
+REACHED = ("nodes", "branches", "sides", "table_rows")
 
 
 @dataclass
@@ -64,7 +67,7 @@ def is_right(result: Any) -> bool:
 def compare(member: Member, model: Path, out: Path) -> Outcome:
     backends = [f"--backend={name}" for name in BACKENDS]
     results, cost = run_program(
-        "run", member.dims, model, out, *backends, "--reference=onnxruntime", "--jobs=1"
+        "run", member.fixed_dims, model, out, *backends, "--reference=onnxruntime", "--jobs=1"
     )
     results.sort(key=lambda result: BACKENDS.index(result["backend"]))
     cells = [cell_of(result) for result in results]
@@ -110,8 +113,45 @@ def check_fault(member: Member, out: Path) -> Outcome:
     return Outcome(is_named, [named], notes, len(nodes), *cost)
 
 
+def share_text(share: dict[str, int]) -> str:
+    return f"{share['reached']:,} of {share['total']:,}" if share["total"] else ""
+
+
+def one_set_of(model: Path, sizes: dict[str, int], out: Path) -> list[str]:
+    """The options that give the model one set of inputs with these sizes."""
+    dims = [f"--dim={name}={size}" for name, size in sizes.items() if not name.startswith("(")]
+    subprocess.run([PROGRAM, "export", model, *dims, "--out", out], check=True, capture_output=True)
+    (data,) = out.rglob("test_data_set_0")
+    for file in data.parent.iterdir():
+        if file.is_file():
+            file.unlink()
+    return [f"--input={file.stem}={file}" for file in data.glob("input_*.pb")]
+
+
+def check_cost(member: Member, out: Path) -> Outcome:
+    """The default on ONNX Runtime, beside a verdict on its largest set of inputs alone."""
+    model, backend = model_of(member.source), "--backend=onnxruntime"
+    (result,), cost = run_program("run", member.fixed_dims, model, out, backend)
+    tried = result["tried"]
+    largest = max(tried["sets"], key=lambda it: sum(map(math.prod, it["shapes"].values())))
+    inputs = one_set_of(model, largest.get("dims", {}), out / "inputs")
+    _, alone = run_program("run", {}, model, out / "alone", backend, "--no-variations", *inputs)
+    ratio = cost[0] / alone[0]
+    cells = [
+        f"{sum(each['count'] for each in tried['sets'])}",
+        f"{sum(each['traced'] for each in tried['sets'])}",
+        f"{tried['runs']}",
+        *(share_text(tried["reach"][part]) for part in REACHED),
+        f"{alone[0]:.1f}",
+        f"{ratio:.1f}",
+    ]
+    notes = [] if is_right(result) else [f"onnxruntime: {result['message']}"]
+    return Outcome(is_right(result), cells, notes, len(nodes_of(model)), *cost)
+
+
 CHECKS: dict[str, Callable[[Member, Path], Outcome]] = {
     "plain": check_plain,
     "optimized": check_optimized,
     "fault": check_fault,
+    "cost": check_cost,
 }

@@ -38,9 +38,15 @@ class Member:
     faulty_op: str
     # One of those in harness/benchmarks/planted_fault.py.
     fault: str = "scale"
+    # For the planted fault. The other checks leave the sizes free, unless that would take too long.
     dims: dict[str, int] = field(default_factory=dict)
+    keeps_dims: bool = False
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
+
+    @property
+    def fixed_dims(self) -> dict[str, int]:
+        return self.dims if self.keeps_dims else {}
 
 
 MINILM = Hub("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
@@ -159,6 +165,7 @@ MEMBERS = [
         Hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
         "Softmax",
         dims={"phonemes": 8},
+        keeps_dims=True,
     ),
     Member(
         "kokoro",
@@ -166,5 +173,6 @@ MEMBERS = [
         Hub("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
         "Softmax",
         dims={"sequence_length": 4},
+        keeps_dims=True,
     ),
 ]

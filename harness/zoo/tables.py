@@ -53,6 +53,16 @@ def faults(outcomes: dict[str, Outcome]) -> str:
     return table(["Model", "Fault", "`triage` names", "Right", "Seconds", "MiB"], rows)
 
 
+def costs(outcomes: dict[str, Outcome]) -> str:
+    reached = ["Nodes", "Branches", "Sides of clamps", "Table rows"]
+    headings = ["Model", "Sets", "Traced", "Runs", *reached, "Seconds", "One set", "Ratio"]
+    rows = (
+        [name, *o.cells[:-2], f"{o.seconds:.1f}", *o.cells[-2:]] for name, o in outcomes.items()
+    )
+    notes = [f"- {name}: {note}" for name, o in outcomes.items() for note in o.notes]
+    return "\n".join([table(headings, rows), "", *notes]).strip()
+
+
 def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
@@ -67,7 +77,7 @@ def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
 The reference is ONNX Runtime {version("onnxruntime")}, and the machine has {machine()}.
 
 Seconds are the wall time of one command, run once. A comparison includes the reference, the
-verdict on every node and both backends on two sets of inputs. MiB is the peak resident memory of
+verdict on every node and both backends, with the default variations. MiB is the peak resident memory of
 the command's largest process. The figure beside a verdict is its
 [resolution](../docs/verdicts.md#resolution). {note}
 
@@ -80,6 +90,13 @@ the command's largest process. The figure beside a verdict is its
 ## After ONNX Runtime's extended optimisation
 
 {comparisons(outcomes["optimized"])}
+
+## What the default reaches and costs
+
+This is a plain `run` on ONNX Runtime. It is set beside a verdict on every node for one set of
+inputs of its largest shape, with `--no-variations`.
+
+{costs(outcomes["cost"])}
 
 ## With a planted fault
 

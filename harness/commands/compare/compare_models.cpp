@@ -173,8 +173,7 @@ class Comparer {
         {&explorer_, varies, allows_wild, terms.backend.precision == WorkingPrecision::F16},
         result);
     if (!varies || !result.ran_well()) return;
-    if (const auto& frozen = explorer_.explore(allows_wild).frozen_dim)
-      warn_once("in A, " + *frozen, result);
+    if (const auto& frozen = explorer_.explore().frozen_dim) warn_once("in A, " + *frozen, result);
   }
 
   // A mistyped name must not leave a check undone.

@@ -324,7 +324,7 @@ class Evaluator::JobRun {
     if (had_run_well && !result.ran_well() && result.parity && result.cause != Cause::WritesInput)
       result.parity = Parity::Differ;
     if (choices.varies && result.ran_well() && candidate.has_reference())
-      tell_of_model(explorer_->explore(choices.allows_wild), result);
+      tell_of_model(explorer_->explore(), result);
     return std::move(candidate.repros);
   }
 

@@ -49,7 +49,7 @@ class VariationJudge {
   void run() {
     const bool has_failed = !result_.ran_well();
     if (choices_.varies && !has_failed && candidate_.has_reference())
-      found_ = &explorer_->explore(choices_.allows_wild);
+      found_ = &explorer_->explore();
     run_history();
     if (!history_.blame_strays(result_)) has_failed ? explain_own_failure() : judge_variations();
     blame_written_inputs(history_.written_inputs(), result_);
@@ -59,8 +59,9 @@ class VariationJudge {
  private:
   double plain_work() const { return std::max(explorer_->plain().probe.work.total(), 1.0); }
 
-  bool overflows(const Variation& set) const {
-    return choices_.works_in_float16 && !set.probe.large_floats.empty();
+  bool is_too_wild(const Variation& set) const {
+    return set.recipe.is_wild() && (!choices_.allows_wild ||
+                                    (choices_.works_in_float16 && !set.probe.large_floats.empty()));
   }
 
   // Each set comes after a larger one and after a smaller one, where the model is small.
@@ -73,7 +74,7 @@ class VariationJudge {
     std::vector<const Variation*> way_back{&own_sets_.back()};
     double left = budget::kRareSets;
     for (size_t i = 0; found_ != nullptr && i < found_->sets.size(); ++i) {
-      if (overflows(found_->sets[i])) continue;
+      if (is_too_wild(found_->sets[i])) continue;
       order.push_back(&found_->sets[i]);
       if ((left -= order.back()->probe.work.total()) > 0) way_back.push_back(order.back());
     }
@@ -267,7 +268,7 @@ class VariationJudge {
     const auto fails = [&](const Recipe& recipe) -> std::optional<bool> {
       if (--left < 0) return std::nullopt;
       const Variation& set = narrowed_.emplace_back(explorer_->attempt(recipe));
-      if (!set.probe.is_accepted() || overflows(set)) return std::nullopt;
+      if (!set.probe.is_accepted() || is_too_wild(set)) return std::nullopt;
       VariedRun run{&set, history_.run_afresh(set)};
       if (!is_fair(set, run.answer)) return std::nullopt;
       const std::optional<HostValues>& values = run.answer.values;

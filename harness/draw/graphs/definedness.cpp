@@ -184,7 +184,7 @@ bool may_be_open(const Node& node, DType first_input) {
   if (x.is({"Cast", "CastLike"})) return is_float(first_input);
   return (is_integer(first_input) && node.traits().data == DataFlow::Computed &&
           bit_width(first_input) > 8) ||
-         node.traits().needs_distinct_indices || x.is({"Mod", "Pad"}) ||
+         node.traits().needs_distinct_indices || x.is({"Mod", "Pad", "QuantizeLinear"}) ||
          (x.has_windows() && node.ref.op.ends_with("Pool"));
 }
 

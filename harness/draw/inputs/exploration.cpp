@@ -46,7 +46,7 @@ std::optional<FrozenDim> frozen_in_outputs(const onnx::GraphProto& graph, const 
 
 }  // namespace
 
-const Exploration& Explorer::explore(bool allows_wild) {
+const Exploration& Explorer::explore() {
   if (found_) return *found_;
   found_.emplace();
   if (!plain().probe.outputs) {
@@ -71,11 +71,9 @@ const Exploration& Explorer::explore(bool allows_wild) {
   std::ranges::move(sized.sets, std::back_inserter(found_->sets));
   find_frozen_dim(std::move(sized.frozen));
   find_mixed_rows();
-  if (allows_wild) {
-    const auto own = [&](const Recipe& recipe) { return attempt(recipe); };
-    std::ranges::move(vary_values(free_inputs_, plain().probe.work.total(), own, record),
-                      std::back_inserter(found_->sets));
-  }
+  const auto own = [&](const Recipe& recipe) { return attempt(recipe); };
+  std::ranges::move(vary_values(free_inputs_, plain().probe.work.total(), own, record),
+                    std::back_inserter(found_->sets));
   choose_traced(sized.usual_sets);
   if (!lookup_input_.empty()) sweep_tables();
   return *found_;

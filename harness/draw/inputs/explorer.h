@@ -34,8 +34,8 @@ class Explorer {
 
   // Before explore().
   void add_rival(Rival rival);
-  // Works it out at the first call. Without `allows_wild`, only sizes, masks and lookups vary.
-  const Exploration& explore(bool allows_wild);
+  // Works it out at the first call.
+  const Exploration& explore();
 
   // The case's first set, as the recipe that changes nothing. It has no outputs if `cpu` cannot
   // run it.

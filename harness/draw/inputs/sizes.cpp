@@ -110,19 +110,35 @@ class SizeSearcher {
     return recipe;
   }
 
-  double work_of(const Recipe& recipe) const {
-    double growth = 1;
-    double of_batch = 0;
+  // Beside the first set: of the lengths together, and of all else.
+  std::pair<double, double> growth_of(const Recipe& recipe) const {
+    double of_lengths = 1;
+    double of_past = 1;
+    std::optional<double> of_batch;
     for (const FreeDim& dim : dims_) {
-      const auto size = static_cast<double>(size_in(recipe, dim));
-      const double ratio = size / static_cast<double>(std::max<int64_t>(dim.size, 1));
-      if (dim.role == Role::Batch) of_batch = std::max(of_batch, ratio);
-      if (dim.role == Role::Past) growth *= 1 + kCostOfPast * ratio;
-      // An attention grows with the square of a length.
-      if (dim.role == Role::Length)
-        growth *= search_.takes_padding ? ratio * (1 + size / 512) : ratio;
+      const double ratio = std::pow(static_cast<double>(size_in(recipe, dim)) /
+                                        static_cast<double>(std::max<int64_t>(dim.size, 1)),
+                                    dim.axes);
+      if (dim.role == Role::Batch) of_batch = std::max(of_batch.value_or(0), ratio);
+      if (dim.role == Role::Past) of_past = 1 + kCostOfPast * ratio;
+      if (dim.role == Role::Length) of_lengths *= ratio;
     }
-    return search_.plain.fixed + search_.plain.scaled * growth * (of_batch > 0 ? of_batch : 1);
+    return {of_lengths, of_past * of_batch.value_or(1)};
+  }
+
+  double work_of(const Recipe& recipe) const {
+    const auto [length, rest] = growth_of(recipe);
+    return search_.plain.fixed +
+           search_.plain.scaled * rest * std::lerp(length, length * length, squared_share_);
+  }
+
+  // An attention grows with the square of a length.
+  void learn_growth(const Variation& set) {
+    const auto [length, rest] = growth_of(set.recipe);
+    if (length < 2 || search_.plain.scaled == 0) return;
+    const double measured = set.probe.work.scaled / search_.plain.scaled / rest;
+    squared_share_ =
+        std::clamp((measured - length) / (length * length - length), squared_share_, 1.0);
   }
 
   // Gives up the later lengths first, and then halves the rest.
@@ -176,8 +192,11 @@ class SizeSearcher {
     if (set.probe.counts_tokens && recipe.padding == PaddingSide::Left)
       set.probe.refusal = "an attention takes all padding to be on the right";
     const bool is_accepted = answers_.emplace_back(recipe, set.probe.is_accepted()).second;
-    if (is_accepted) found_.sets.push_back(std::move(set));
-    if (is_accepted || recipe.padding == PaddingSide::None) return is_accepted;
+    if (is_accepted) {
+      learn_growth(found_.sets.emplace_back(std::move(set)));
+      return true;
+    }
+    if (recipe.padding == PaddingSide::None) return false;
     const std::string lack = "padding on the left: " + set.probe.refusal;
     const bool was_left = recipe.padding == PaddingSide::Left;
     recipe.padding = was_left ? PaddingSide::Right : PaddingSide::None;
@@ -254,6 +273,7 @@ class SizeSearcher {
   const std::vector<FreeDim>& dims_ = search_.dims;
   std::map<std::string, Rule> rules_;
   bool has_learnt_ = false;
+  double squared_share_ = 0;  // Of the first set's work.
   std::vector<std::pair<Recipe, bool>> answers_;
   std::vector<Variation> lessons_;  // The sets that ran while the rules were found.
   SizeVariations found_;
@@ -289,6 +309,14 @@ std::vector<FreeDim> free_dims(const onnx::GraphProto& graph, const DataSet& fir
       dims.push_back({name, sizes.at(name), cache && name == cache->past ? Role::Past : role});
     }
   }
+  for (FreeDim& dim : dims) {
+    for (const onnx::ValueInfoProto* input : inputs) {
+      const auto& shape = input->type().tensor_type().shape().dim();
+      dim.axes = std::max<int>(
+          dim.axes, static_cast<int>(std::ranges::count(
+                        shape, dim.name, &onnx::TensorShapeProto::Dimension::dim_param)));
+    }
+  }
   return dims;
 }
 
@@ -315,7 +343,8 @@ std::vector<Dims> other_first_sizes(const std::vector<FreeDim>& dims, const Grap
   constexpr int64_t kLargestNamedSize = 4096;
   constexpr int64_t kMostElements = 1 << 22;
   std::vector<Dims> choices;
-  const auto lengths = static_cast<double>(std::ranges::count(dims, Role::Length, &FreeDim::role));
+  int lengths = 0;
+  for (const FreeDim& dim : dims) lengths += dim.role == Role::Length ? dim.axes : 0;
   const auto add_for_all = [&](int64_t size) {
     Dims all;
     for (const FreeDim& dim : dims) {
@@ -334,7 +363,9 @@ std::vector<Dims> other_first_sizes(const std::vector<FreeDim>& dims, const Grap
   for (const int64_t size : named) {
     if (size < 2 || size > kLargestNamedSize) continue;
     if (lengths > 1) add_for_all(size);
-    for (const FreeDim& dim : dims) choices.push_back({{dim.name, size}});
+    for (const FreeDim& dim : dims) {
+      if (std::pow(size, dim.axes) <= kMostElements) choices.push_back({{dim.name, size}});
+    }
   }
   return choices;
 }

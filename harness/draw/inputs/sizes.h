@@ -11,6 +11,7 @@ struct FreeDim {
   std::string name;
   int64_t size;  // In the first set of inputs.
   Role role;
+  int axes = 1;  // The most that it has in one input, as two of a square image.
 };
 
 // Those that neither the user, nor the weights, nor other dimensions decide.
