@@ -49,6 +49,7 @@ dependencies:
   - pip:
       - onnx==1.24.0
       - onnxruntime==1.32.0
+      - onnxruntime-ep-webgpu==0.5.0  # A real GPU provider that runs on lavapipe
       # The expected values of ONNX's cases come from these three.
       - ml_dtypes==0.5.4
       - numpy==2.4.6

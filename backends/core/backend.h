@@ -54,11 +54,18 @@ struct Trace {
   std::vector<std::string> host_ops;
 };
 
+// Where a runtime that can fall back to its CPU kernels put the nodes of its own form of a model.
+struct NodePlaces {
+  std::vector<NodeRef> on_device;
+  std::vector<NodeRef> on_cpu;
+};
+
 struct Outputs {
   std::vector<HostValue> values;  // In the graph's order, and in the backend's storage types.
   std::optional<Trace> trace;     // External backends have none.
   Feeds inner;                    // Inner tensors that were saved along with the outputs.
   std::vector<std::string> written_inputs;  // Those whose memory the backend changed.
+  std::optional<NodePlaces> places;
 };
 
 // A prepared model. It must not outlive its backend.
@@ -73,6 +80,7 @@ class Session {
 struct BackendInfo {
   DeviceInfo device;
   StorageTypes storage;
+  std::string claim_reason;  // The setting that its claim of precision follows from.
 };
 
 // Runs whole models. Failures are the exceptions in "core/error.h".
@@ -82,7 +90,7 @@ class Backend {
   virtual BackendInfo info() const = 0;
   virtual std::unique_ptr<Session> prepare(const Model& model) = 0;
   // What it claims, unless the user says otherwise.
-  virtual WorkingPrecision precision() const { return WorkingPrecision::F32; }
+  virtual Claim precision() const { return WorkingPrecision::F32; }
   // The passes that it can switch off for one model, in the order in which they run.
   virtual std::vector<std::string> optimizers() const { return {}; }
   // Python source that defines run(path, feeds) with the runtime alone. It may be empty.

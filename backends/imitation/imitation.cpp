@@ -72,7 +72,7 @@ class ImitatingBackend final : public Backend {
     }
     return info;
   }
-  WorkingPrecision precision() const override { return imitation_.precision; }
+  Claim precision() const override { return imitation_.precision; }
   std::unique_ptr<Session> prepare(const Model& model) override {
     auto session = std::make_unique<ImitatingSession>(cpu_.interpret(model), imitation_);
     session->storage = info().storage;
@@ -136,7 +136,7 @@ Imitation imitation_in(std::string_view spec) {
               did_you_mean(trait, {"f16", "bf16", "tf32", "i32", "flush"}));
       require(imitation.precision == WorkingPrecision::F32,
               "a device works in only one of f16, bf16 and tf32");
-      imitation.precision = working_precision_named(trait);
+      imitation.precision = claim_named(trait).work;
     }
   }
   require(imitation != Imitation{}, "say what to imitate: f16, bf16, tf32, i32 or flush");

@@ -30,7 +30,7 @@ ExportedBackend::ExportedBackend(OnnxParityHost* host, PrimitivesFactory make) {
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
   };
   backend_ = std::make_unique<InterpretedBackend>(make(option), make_cpu_primitives());
-  const auto [device, storage] = backend_->info();
+  const auto [device, storage, claim_reason] = backend_->info();
   host->describe(host, device.name.c_str(), device.driver.c_str(), device.emulates_gpu);
   if (host->struct_size > offsetof(OnnxParityHost, accept_kind))
     host->accept_kind(host, ONNX_PARITY_MAP);

@@ -1,5 +1,6 @@
 #include "vulkan/backend.h"
 
+#include "vulkan/context.h"
 #include "vulkan/primitives.h"
 #include "vulkan/shader_code.h"
 
@@ -56,6 +57,8 @@ std::unique_ptr<Primitives> make_vulkan_primitives(const VulkanOptions& options)
 }
 
 std::vector<DeviceInfo> vulkan_devices() { return vulkan::Queue::list_devices(); }
+
+void share_software_device() { vulkan::share_lavapipe(); }
 
 bool recover_vulkan_devices() { return vulkan::Queue::recover_lost_devices(); }
 

@@ -28,6 +28,9 @@ std::unique_ptr<Primitives> make_vulkan_primitives(const VulkanOptions& options)
 // The devices that can run the backend: discrete GPUs, then integrated ones, then the rest.
 std::vector<DeviceInfo> vulkan_devices();
 
+// Lets other Vulkan programs in this process see the software device that comes with this one.
+void share_software_device();
+
 // Backends open a lost device again by themselves. False if that takes a new process.
 bool recover_vulkan_devices();
 

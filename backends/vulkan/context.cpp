@@ -95,13 +95,17 @@ void make_mesa_runtime_folder() {
   if (!is_set("XDG_RUNTIME_DIR")) mkdir(str("/tmp/xdg-runtime-mesa-", getuid()).c_str(), S_IRWXU);
 }
 
+// Empty where the user chose the drivers.
+std::string bundled_driver() {
+  return is_set("VK_DRIVER_FILES") || is_set("VK_ICD_FILENAMES") ? "" : PARITY_LAVAPIPE_MANIFEST;
+}
+
 // Null where there is no driver.
 vk::UniqueInstance create_instance(bool validate) {
   static std::mutex environment;
   const std::scoped_lock lock(environment);
   make_mesa_runtime_folder();
-  const bool user_chose = is_set("VK_DRIVER_FILES") || is_set("VK_ICD_FILENAMES");
-  const LoaderPath drivers("VK_ADD_DRIVER_FILES", user_chose ? "" : PARITY_LAVAPIPE_MANIFEST);
+  const LoaderPath drivers("VK_ADD_DRIVER_FILES", bundled_driver());
   const LoaderPath layers("VK_ADD_LAYER_PATH", validate ? PARITY_VALIDATION_LAYER_DIR : "");
 
   const vk::ApplicationInfo application{.pApplicationName = "onnx-parity",
@@ -249,5 +253,7 @@ void fail_with(const vk::SystemError& error) {
       fail("a Vulkan call failed (", error.what(), ")");
   }
 }
+
+void share_lavapipe() { static const LoaderPath kDrivers("VK_ADD_DRIVER_FILES", bundled_driver()); }
 
 }  // namespace parity::vulkan

@@ -57,4 +57,7 @@ class Context {
 // Throws an Error that puts Vulkan-Hpp's exception in plain words.
 [[noreturn]] void fail_with(const vk::SystemError& error);
 
+// Adds the bundled lavapipe to the drivers of this process for good, unless the user chose others.
+void share_lavapipe();
+
 }  // namespace parity::vulkan

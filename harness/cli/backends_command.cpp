@@ -1,20 +1,24 @@
 #include <iostream>
 #include <map>
 
+#include <iomanip>
 #include "cli/planning.h"
 #include "execution/adapter_check.h"
 #include "execution/adapters.h"
+#include "execution/onnxruntime.h"
+#include "execution/profile.h"
 #include "report/digest.h"
 #include "report/escape.h"
 
 namespace parity {
 namespace {
 
-void describe(const BackendInfo& info, WorkingPrecision precision) {
+void describe(const BackendInfo& info, const Claim& precision) {
   std::cout << "  device   " << printable(info.device.name)
             << (info.device.emulates_gpu ? " (software)" : "") << "\n  driver   "
             << printable(info.device.driver) << '\n';
-  if (precision != WorkingPrecision::F32) std::cout << "  claims   " << name_of(precision) << '\n';
+  if (precision != Claim() || !info.claim_reason.empty())
+    std::cout << "  claims   " << printable(claim_text(precision, info)) << '\n';
   std::map<DType, std::string> held;
   for (const DType type : all_dtypes()) {
     if (info.storage.of(type) == type) continue;
@@ -25,6 +29,23 @@ void describe(const BackendInfo& info, WorkingPrecision precision) {
     std::cout << "  as " << short_name_of(storage) << "   " << types << '\n';
   }
   std::cout << (held.empty() ? "  Every" : "  Every other") << " type is stored as itself.\n";
+}
+
+void print_profile(Backend& backend) {
+  constexpr int kLabelWidth = 25;
+  std::cout << '\n';
+  for (const auto& [label, finding] : profile_lines(measure_profile(backend)))
+    std::cout << "  " << std::left << std::setw(kLabelWidth) << label << finding << '\n';
+}
+
+bool is_gpu(const BackendSpec& backend, const DeviceInfo& device) {
+  try {
+    require_gpu(backend, device);
+    return true;
+  } catch (const UsageError& refusal) {
+    std::cout << "  " << printable(refusal.what()) << ".\n";
+    return false;
+  }
 }
 
 // Returns the number of faults.
@@ -46,7 +67,7 @@ size_t check(const BackendSpec& spec, Seconds timeout) {
 
 // Starting each could take long, so they are only named.
 void mention_adapters() {
-  std::vector<std::string> names;
+  std::vector<std::string> names = provider_specs();
   for (const Adapter& adapter : known_adapters()) names.push_back(adapter.backend.name);
   std::cout
       << "\nAdapters, which --backend NAME describes: " << printable(joined(names, ", "))
@@ -70,11 +91,14 @@ int backends_command(const RunArguments& arguments) {
         if (check(specs[i], Seconds(arguments.timeout)) > 0) status = std::max(status, kUnexpected);
         continue;
       }
-      if (given.require_gpu && !is_built_in(specs[i].spec)) hide_software_gpus();
+      if (given.require_gpu) hide_software_gpus(specs[i]);
       const std::unique_ptr<Backend> backend = start_backend(specs[i]);
       const BackendInfo info = backend->info();
       describe(info, backend->precision());
-      if (given.require_gpu && info.device.emulates_gpu) status = kCannotRun;
+      if (arguments.profiles) print_profile(*backend);
+      // Where no backend is named, ONNX Runtime is only listed.
+      const bool is_listed = given.backends.empty() && !is_built_in(specs[i].spec);
+      if (given.require_gpu && !is_listed && !is_gpu(specs[i], info.device)) status = kCannotRun;
     } catch (const Error& error) {
       std::cout << "  It cannot start: " << printable(error.what()) << '\n';
       if (!given.backends.empty() || given.require_gpu) status = kCannotRun;

@@ -86,7 +86,7 @@ std::string time_backend(const Plan& plan, BackendSpec spec, const Case& test,
   set_cpu_threads(plan.threads_per_job);
   // Filling buffers with junk is for testing. The user's own option comes later, and wins.
   if (is_built_in(spec.spec)) spec.options.emplace(spec.options.begin(), "poison", "0");
-  if (plan.require_gpu && !is_built_in(spec.spec)) hide_software_gpus();
+  if (plan.require_gpu) hide_software_gpus(spec);
   std::unique_ptr<Backend> backend;
   try {
     backend = start_backend(spec);
@@ -94,8 +94,7 @@ std::string time_backend(const Plan& plan, BackendSpec spec, const Case& test,
     throw UsageError(error.what());
   }
   const DeviceInfo device = backend->info().device;
-  require<UsageError>(!plan.require_gpu || !device.emulates_gpu, device.name,
-                      " is a software device");
+  if (plan.require_gpu) require_gpu(spec, device);
   on_step();
   const auto [load, first_run, steady] = time_model(*backend, test, plan.repeat, on_step);
   std::string line;

@@ -55,6 +55,7 @@ struct RunArguments {
   bool times_bounds = false;
   UpdateArguments update;
   bool checks_adapters = false;
+  bool profiles = false;
   bool resumes = false;
 };
 

@@ -52,8 +52,9 @@ Hunt make_hunt(const HuntArguments& arguments) {
   hunt.count = arguments.count.value_or(hunt.count);
   if (arguments.seconds) hunt.budget = Seconds(*arguments.seconds);
   const fs::path known = run.expected.value_or(bundle_folder() / "expected") / kKnownFindingsFolder;
-  hunt.plan.backends = {{specs[0], Expectations(known, specs[0].name, family_name(specs[0]))},
-                        {parse_backend("cpu")}};
+  hunt.plan.backends = {
+      {specs[0], Expectations(known, known_failures_name(specs[0]), family_name(specs[0]))},
+      {parse_backend("cpu")}};
   apply_precisions(run.precisions, hunt.plan);
   for (size_t i = 1; i <= arguments.witnesses.size(); ++i) hunt.witnesses.push_back({specs[i]});
   if (hunt.witnesses.empty()) hunt.witnesses = default_witnesses(specs[0]);

@@ -22,7 +22,8 @@ void add_backend_options(CLI::App& command, BackendArguments& arguments, const c
   add_repeated(command, "--backend", arguments.backends, "[NAME=]SPEC", help);
   add_repeated(command, "--backend-option", arguments.options, "NAME.KEY=VALUE",
                "An option for the backend called NAME. Repeats.");
-  command.add_flag("--require-gpu", arguments.require_gpu, "Refuse a software GPU.");
+  command.add_flag("--require-gpu", arguments.require_gpu,
+                   "Refuse a software GPU, and an outside runtime on the CPU.");
 }
 
 void add_out_option(CLI::App& command, fs::path& out) {
@@ -93,7 +94,7 @@ void add_worker_options(CLI::App& command, auto& arguments) {
 }
 
 void add_precision_option(CLI::App& command, RunArguments& arguments) {
-  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16",
+  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16|f16-sums",
                "What a backend claims for float32 work. Repeats. Default: f32.");
 }
 
@@ -380,6 +381,10 @@ int dispatch(int argc, char** argv) {
       .add_flag("--check", backends.checks_adapters, "Say what each one's adapter gets wrong.")
       ->needs("--backend")
       ->excludes("--require-gpu");
+  backends_parser
+      .add_flag("--profile", backends.profiles,
+                "Measure how each one really computes, and print the claim that fits.")
+      ->excludes("--check");
   add_timeout_option(backends_parser, backends.timeout, "For each step of --check.");
   backends_parser.callback([&] { status = backends_command(backends); });
 

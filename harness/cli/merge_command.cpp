@@ -23,7 +23,7 @@ void update_from(Report& report, const MergeArguments& arguments) {
   for (const BackendReport& backend : report.backends) {
     BackendSpec spec = backend.spec;
     if (backend.origin) spec.name = backend.origin->name;
-    Expectations file(folder, spec.name, family_name(spec));
+    Expectations file(folder, known_failures_name(spec), family_name(spec));
     require<UsageError>(std::ranges::count(files, file.path(), &Expectations::path) == 0,
                         "two of the backends share ", file.path().string(),
                         ": update from one device's reports at a time");

@@ -80,7 +80,7 @@ void apply_precisions(std::vector<std::string> claims, Plan& plan) {
       claims, [](const std::string& text) { return text.find('=') == std::string::npos; });
   for (const std::string& text : claims) {
     const size_t equals = text.rfind('=');
-    const WorkingPrecision precision = working_precision_named(text.substr(equals + 1));
+    const Claim precision = claim_named(text.substr(equals + 1));
     bool is_used = false;
     for (size_t i = 0; i < plan.backends.size(); ++i) {
       const bool is_meant = equals == std::string::npos
@@ -161,8 +161,8 @@ Plan make_plan(const RunArguments& arguments) {
   for (const BackendSpec& spec : resolve_backends(chosen, plan.reference)) {
     // The bundled files tell of the backend itself, whatever a run calls it.
     const bool reads_bundled = !arguments.expected && !arguments.update.is_wanted;
-    plan.backends.push_back(
-        {spec, Expectations(expected, spec.name, family_name(spec, reads_bundled))});
+    plan.backends.push_back({spec, Expectations(expected, known_failures_name(spec),
+                                                family_name(spec, reads_bundled))});
     if (has_wider_storage(spec)) plan.backends.back().expectations.allow_cures();
   }
   plan.panel = {cpu_seat(), onnxruntime_seat(), evaluator_seat()};

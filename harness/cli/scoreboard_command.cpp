@@ -4,6 +4,7 @@
 #include "cli/progress.h"
 #include "commands/run/run.h"
 #include "execution/adapters.h"
+#include "execution/onnxruntime.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"
@@ -14,7 +15,7 @@ namespace parity {
 namespace {
 
 std::string how_attached(const BackendSpec& backend) {
-  if (backend.spec == "onnxruntime") return "C++, plugin";
+  if (is_onnxruntime(backend.spec)) return "C++, plugin";
   const std::string spec = resolve_adapter(backend).spec;
   const std::string kind =
       spec.find(':') == std::string::npos ? "" : spec.substr(0, spec.find(':'));
@@ -30,6 +31,7 @@ std::vector<std::string> installed_runtimes() {
   for (const Adapter& adapter : known_adapters()) {
     if (!adapter.is_rewriter) names.push_back(adapter.backend.name);
   }
+  std::ranges::copy(installed_providers(), std::back_inserter(names));
   std::ranges::sort(names);
   return names;
 }

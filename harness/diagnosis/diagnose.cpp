@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iomanip>
 
+#include "diagnosis/by_profile.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/narrowing.h"
 #include "diagnosis/optimizers.h"
@@ -48,6 +49,7 @@ class Diagnosis {
     if (narrows_anything(terms_.backend.storage)) look_for_narrowing();
     const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
     if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_)) look_at_nodes();
+    if (result_.cause == Cause::Value && !terms_.is_cpu) look_at_arithmetic();
     if (!result_.ran_well()) look_at_optimizers();
     if (is_triage_ && !result_.ran_well() && run_.want != nullptr) add_pruned_model();
     if (view_ && result_.node && !result_.ran_well()) view_->blame(*result_.node);
@@ -79,6 +81,19 @@ class Diagnosis {
     }
     if (const auto loss = find_overflow(*wide, whole_.feeds, terms_.backend.storage))
       result_.warnings.push_back("narrowing: " + loss->description);
+  }
+
+  void look_at_arithmetic() {
+    std::string trait;
+    if (culprit_ && !culprit_->got.empty() && culprit_->known_cause.empty()) {
+      Judge judge({culprit_->part.model, culprit_->part.feeds}, bench_.access);
+      trait = explain_by_profile(bench_, judge, culprit_->got, culprit_->part.wanted(),
+                                 bench_.piece_terms());
+    } else if (!culprit_ && run_.got != nullptr && run_.want != nullptr &&
+               run_.in_reference == nullptr) {
+      trait = explain_by_profile(bench_, run_.judge, *run_.got, *run_.want, terms_);
+    }
+    if (!trait.empty()) result_.message += "; " + trait;
   }
 
   void look_at_optimizers() {
@@ -138,6 +153,7 @@ class Diagnosis {
   }
 
   void accuse(const Suspicion& suspicion) {
+    culprit_ = suspicion;
     const bool is_of_rule = result_.cause == Cause::Narrowing || suspicion.failure;
     repros_.push_back({suspicion.part, is_of_rule ? terms_.for_piece() : bench_.piece_terms()});
     if (is_hidden_) return;
@@ -254,6 +270,7 @@ class Diagnosis {
   Result& result_;
   bool is_hidden_ = false;  // A node is wrong, and the outputs do not show it.
   std::optional<size_t> wrong_output_;
+  std::optional<Suspicion> culprit_;
   std::vector<Repro> repros_;
   std::optional<ViewBuilder> view_;
   bool is_node_settled_ = false;

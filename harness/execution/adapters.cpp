@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "execution/onnxruntime.h"
 #include "execution/registry.h"
 #include "files/json.h"
 
@@ -57,7 +58,7 @@ std::vector<Adapter> known_adapters() {
 }
 
 BackendSpec resolve_adapter(const BackendSpec& given) {
-  if (is_built_in(given.spec) || given.spec == "onnxruntime") return given;
+  if (is_built_in(given.spec) || is_onnxruntime(given.spec)) return given;
   const AdapterFiles files = adapter_files();
   const auto file = files.find(given.spec);
   if (file == files.end()) return given;
@@ -67,6 +68,7 @@ BackendSpec resolve_adapter(const BackendSpec& given) {
 }
 
 std::string runtime_of(const BackendSpec& backend) {
+  if (is_onnxruntime(backend.spec)) return provider_spec_of(backend);
   std::string spec = resolve_adapter(backend).spec;
   if (!spec.starts_with("python:")) return spec;
   // A module answers to its name and to its path alike.

@@ -14,7 +14,7 @@ bool is_cpu(const Seat& seat) { return seat.spec.spec == "cpu" && seat.is_option
 Seat cpu_seat() { return {{"cpu", "cpu"}, true}; }
 
 Seat onnxruntime_seat(const std::string& name) {
-  return {{name, "onnxruntime", {{"optimization", "none"}}}, true};
+  return {{name, "onnxruntime", {{"optimization", "none"}, {"library", "bundled"}}}, true};
 }
 
 Seat evaluator_seat() { return {{"onnx-evaluator", "python:reference_backend"}, true}; }

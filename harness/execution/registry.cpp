@@ -2,10 +2,12 @@
 
 #include <charconv>
 
+#include <re2/re2.h>
 #include "autodiff/autodiff.h"
 #include "core/suggestion.h"
 #include "cpu/cpu.h"
 #include "execution/adapters.h"
+#include "execution/onnxruntime.h"
 #include "execution/saved_outputs.h"
 #include "execution/vulkan_storage.h"
 #include "external/command.h"
@@ -23,8 +25,6 @@ constexpr std::string_view kVulkanDevicePrefix = "vulkan:";
 constexpr std::string_view kPluginPrefix = "plugin:";
 constexpr std::string_view kPythonPrefix = "python:";
 constexpr std::string_view kExecPrefix = "exec:";
-
-fs::path onnxruntime_plugin() { return library_folder() / "onnxruntime_plugin.so"; }
 
 int device_number(std::string_view text) {
   int number = -1;
@@ -74,10 +74,6 @@ std::unique_ptr<Primitives> start_primitives(std::string_view whole, BackendOpti
 std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions& given) {
   if (spec.starts_with(kPluginPrefix)) return load_plugin(spec.substr(kPluginPrefix.size()), given);
   if (spec.starts_with(kImitationPrefix)) return make_imitating_backend(imitation_in(spec));
-  if (spec == "onnxruntime") {
-    require(fs::exists(onnxruntime_plugin()), "this program was built without ONNX Runtime");
-    return load_plugin(onnxruntime_plugin(), given);
-  }
   return std::make_unique<InterpretedBackend>(start_primitives(spec, given), make_cpu_primitives());
 }
 
@@ -91,7 +87,17 @@ std::optional<RemoteSetup> adapter_setup(const BackendSpec& given) {
   return python_adapter(spec.substr(kPythonPrefix.size()), options, library_folder() / "python");
 }
 
-void hide_software_gpus() {
+void require_gpu(const BackendSpec& backend, const DeviceInfo& device, bool is_reference) {
+  static const RE2 cpu(R"((?i)\b(CPU|WebAssembly)\b)");
+  require<UsageError>(!device.emulates_gpu, "--require-gpu is set, and ", device.name,
+                      " is a software device");
+  require<UsageError>(
+      is_reference || is_built_in(backend.spec) || !RE2::PartialMatch(device.name, cpu),
+      "--require-gpu is set, and its device is ", device.name);
+}
+
+void hide_software_gpus(const BackendSpec& backend) {
+  if (is_built_in(backend.spec)) return;
   const char* hidden = std::getenv("VK_LOADER_DRIVERS_DISABLE");
   setenv("VK_LOADER_DRIVERS_DISABLE",
          str("*lvp*,*swiftshader*", hidden != nullptr ? str(",", hidden) : "").c_str(), 1);
@@ -99,11 +105,10 @@ void hide_software_gpus() {
 
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
   if (is_saved_outputs(spec)) return start_saved_outputs(spec);
+  if (is_onnxruntime(spec.spec)) return start_onnxruntime(spec);
   if (const auto setup = adapter_setup(spec))
     return with_declared_types(make_remote_backend(*setup));
   auto [name, plain_spec, options] = with_options_apart(spec);
-  // By itself it would take every core in each worker. The user's own option comes later, and wins.
-  if (spec.spec == "onnxruntime") options.emplace(options.begin(), "threads", str(cpu_threads()));
   BackendOptions given(options);
   std::unique_ptr<Backend> backend = start_in_process(plain_spec, given);
   given.check_all_read();
@@ -133,9 +138,14 @@ std::string kernels_of(std::string_view spec) {
   return plugin_has_primitives(path) ? str(kPluginPrefix, fs::canonical(path).string()) : "";
 }
 
+std::string known_failures_name(const BackendSpec& backend) {
+  return backend.name == backend.spec && is_onnxruntime(backend.spec) ? provider_spec_of(backend)
+                                                                      : backend.name;
+}
+
 std::string family_name(const BackendSpec& backend, bool under_any_name) {
   const bool is_kin = (backend.name == backend.spec || under_any_name) && is_built_in(backend.spec);
-  return is_kin ? backend.spec.substr(0, backend.spec.find(':')) : backend.name;
+  return is_kin ? backend.spec.substr(0, backend.spec.find(':')) : known_failures_name(backend);
 }
 
 std::vector<std::string> built_in_specs() {
@@ -143,13 +153,14 @@ std::vector<std::string> built_in_specs() {
   const size_t devices = vulkan_devices().size();
   for (size_t i = 0; i < devices; ++i) specs.push_back(str(kVulkanDevicePrefix, i));
   specs.insert(specs.end(), {"autodiff-cpu", "autodiff-vulkan"});
-  if (fs::exists(onnxruntime_plugin())) specs.emplace_back("onnxruntime");
+  if (has_onnxruntime_plugin()) specs.emplace_back("onnxruntime");
   return specs;
 }
 
 std::vector<std::string> spec_starts() {
   std::vector<std::string> starts{"cpu", "vulkan", "autodiff-cpu", "autodiff-vulkan",
                                   "onnxruntime"};
+  std::ranges::copy(provider_specs(), std::back_inserter(starts));
   for (const Adapter& adapter : known_adapters()) starts.push_back(adapter.backend.name);
   starts.insert(starts.end(),
                 {"autodiff-plugin:", "exec:", "imitate:", "outputs:", "plugin:", "python:"});

@@ -21,8 +21,12 @@ std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
 // Empty unless the backend is another program: exec:, python:, or an adapter's name.
 std::optional<RemoteSetup> adapter_setup(const BackendSpec& given);
 
-// From every Vulkan program that starts in this process or under it from now on.
-void hide_software_gpus();
+// For --require-gpu, before the backend starts. An outside runtime may not say which device it
+// took, so no Vulkan program that starts in this process or under it gets a software one to take.
+void hide_software_gpus(const BackendSpec& backend);
+// And after. Throws UsageError for a GPU in software, and for an outside runtime that is on the CPU
+// and is not the reference.
+void require_gpu(const BackendSpec& backend, const DeviceInfo& device, bool is_reference = false);
 
 // The backends that diagnosis and gradient checks compute with.
 std::unique_ptr<InterpretedBackend> start_cpu();
@@ -34,6 +38,8 @@ bool is_built_in(std::string_view spec);
 // What computes for a backend that runs this project's ops: "cpu", "vulkan" or "plugin:PATH",
 // whatever wraps it. Empty for any other backend.
 std::string kernels_of(std::string_view spec);
+// The name of a backend's file of known failures. Each provider of ONNX Runtime has its own.
+std::string known_failures_name(const BackendSpec& backend);
 // The name under which a backend's known failures are kept if it has no file of its own: "vulkan"
 // for "vulkan:0".
 std::string family_name(const BackendSpec& backend, bool under_any_name = false);

@@ -6,10 +6,12 @@
 namespace parity {
 
 RunningBackend start_running(const BackendSpec& spec, const BackendFactory& start,
-                             std::optional<WorkingPrecision> precision) {
+                             std::optional<Claim> precision) {
   std::unique_ptr<Backend> backend = start(spec);
+  BackendInfo info = backend->info();
+  if (precision) info.claim_reason.clear();
   return {{.spec = spec,
-           .info = backend->info(),
+           .info = std::move(info),
            .precision = precision.value_or(backend->precision())},
           std::move(backend)};
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "execution/profile.h"
 #include "execution/registry.h"
 #include "judge/terms.h"
 #include "model/part.h"
@@ -10,6 +11,7 @@ namespace parity {
 struct RunningBackend {
   BackendReport report;
   std::unique_ptr<Backend> backend;
+  mutable std::optional<Profile> profile;  // Measured when a mismatch first needs it.
 
   Side side() const { return {report.info.storage, report.precision}; }
   // Whether this project's ops compute for it.
@@ -18,7 +20,7 @@ struct RunningBackend {
 
 // `precision` replaces what the backend claims.
 RunningBackend start_running(const BackendSpec& spec, const BackendFactory& start,
-                             std::optional<WorkingPrecision> precision = std::nullopt);
+                             std::optional<Claim> precision = std::nullopt);
 
 // Starts each backend in a process of its own, so that it may crash or hang many times.
 BackendFactory in_own_processes(BackendFactory start, Seconds timeout);

@@ -35,7 +35,7 @@ class SavedRuntime final : public Backend {
   }
 
   BackendInfo info() const override { return described_.info; }
-  WorkingPrecision precision() const override { return described_.precision; }
+  Claim precision() const override { return described_.precision; }
   std::unique_ptr<Session> prepare(const Model& /*model*/) override {
     fail<Unsupported>(
         "only the outputs were saved; `export --trace` writes a model that gives more");

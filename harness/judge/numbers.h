@@ -283,8 +283,13 @@ inline constexpr double kNarrowUlpsOfGradient = 4;
 // A set gets a verdict on every node if its outputs are this many times further off than those of
 // any set that has had one. Measured: rounding differs by up to twice from one set to the next.
 inline constexpr double kGrowthThatRaisesDoubt = 3;
-// And always if they are further off than this and the judged sets were exact: two last places.
+// But not for an error below this share of the stated resolution, or below the second number, which
+// is two last places. The third caps that share, since a 16-bit fault fades on its way out.
+inline constexpr double kShareOfResolutionInDoubt = 0.5;
 inline constexpr double kLeastErrorInDoubt = 2.4e-7;
+inline constexpr double kErrorAlwaysInDoubt = 1e-4;
+// Wild values make rounding itself far larger, and the faults that they bring on are gross.
+inline constexpr double kLeastWildErrorInDoubt = 1e-3;
 // A row that moves by this share of its RMS when the other rows change depends on them. With the
 // same shapes, `cpu` gives a row that does not the same bits.
 inline constexpr double kLeastMixingOfRows = 1e-4;

@@ -16,7 +16,7 @@ class Judge;
 // How one side of a comparison holds and computes its values.
 struct Side {
   StorageTypes storage;
-  WorkingPrecision precision = WorkingPrecision::F32;
+  Claim precision;
 };
 
 // Another model, B, gives the values, and stands for the judge's own, A. Their outputs are paired

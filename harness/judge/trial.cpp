@@ -47,7 +47,7 @@ Judge::Trial::Trial(Judge& judge, HostValues got, HostValues want, const Terms& 
       want_(std::move(want)),
       terms_(terms),
       rules_{judge.outputs(), terms.accuracy, terms.backend.storage, terms.strict_dtypes,
-             terms.backend.precision} {
+             terms.backend.precision.work} {
   rules_.accuracy.is_exact =
       judge.only_moves_data_ && !terms.conversion && !terms.has_inherited_error;
   if (terms.accuracy.is_computed) rules_.accuracy.share_of_size = kShareOfTypicalSize;

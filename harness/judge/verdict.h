@@ -39,6 +39,7 @@ enum class Doubt : uint8_t {
   Training,       // The model drops values at random, and its outputs were to be compared.
   Disputed,       // Sources that should agree on what is right do not.
   FixedSize,      // The model declares a dimension free, and runs at one size of it.
+  FellBack,       // The backend left every node of a model to its CPU kernels.
 };
 
 struct Difference {

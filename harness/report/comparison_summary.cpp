@@ -91,6 +91,7 @@ std::string comparison_summary(const Result& result) {
     line("", layer_line(comparison.layers[i]));
   }
   if (comparison.proposal) line("proposal", proposal_text(*comparison.proposal));
+  line("fallback", fallback_text(result));
   out << tried_summary(result);
   for (const std::string& warning : result.warnings) line("warning", warning);
   line(result.standing == Standing::KnownFailure ? "known" : "note", result.reason);

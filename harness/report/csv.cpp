@@ -41,10 +41,11 @@ std::string matrix_csv(const Report& report) {
         const MatrixCell& cell = cells[i];
         out << csv_field(op) << ',' << csv_field(type) << ',' << opset << ','
             << csv_field(report.backends[i].spec.name) << ',' << cell.state() << ',' << cell.passed
-            << ',' << cell.passed_on_host << ',' << cell.failed << ',' << cell.unsupported << ','
-            << cell.unverified << ',' << (cell.gradients.empty() ? "" : cell.gradient_state())
-            << ',' << csv_field(notes_on(cell, notes)) << ',' << (cell.bits ? str(*cell.bits) : "")
-            << ',' << coarsest_resolution(cell) << "\r\n";
+            << ',' << cell.passed_on_host + cell.fell_back << ',' << cell.failed << ','
+            << cell.unsupported << ',' << cell.unverified << ','
+            << (cell.gradients.empty() ? "" : cell.gradient_state()) << ','
+            << csv_field(notes_on(cell, notes)) << ',' << (cell.bits ? str(*cell.bits) : "") << ','
+            << coarsest_resolution(cell) << "\r\n";
       }
     };
     print(kEvery, kEvery, row.cells);

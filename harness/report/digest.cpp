@@ -63,6 +63,22 @@ std::string counted(size_t count, std::string_view noun) {
   return str(count, " ", noun, count == 1 ? "" : "s");
 }
 
+std::string claim_text(const Claim& claim, const BackendInfo& info) {
+  return name_of(claim) + (info.claim_reason.empty() ? "" : ", since " + info.claim_reason);
+}
+
+std::string fallback_text(const Result& result) {
+  if (!result.node_places || result.node_places->on_cpu.empty()) return "";
+  const auto& [on_device, on_cpu] = *result.node_places;
+  std::map<std::string, int> counts;
+  for (const NodeRef& node : on_cpu) ++counts[node.op];
+  std::vector<std::string> ops;
+  ops.reserve(counts.size());
+  for (const auto& [op, count] : counts) ops.push_back(count > 1 ? str(op, " (", count, ")") : op);
+  return str(on_cpu.size(), " of ", counted(on_cpu.size() + on_device.size(), "node"),
+             " ran on the CPU: ", joined(ops, ", "));
+}
+
 std::string backend_word(const BackendSpec& backend) {
   return backend.name == backend.spec ? backend.spec : backend.name + "=" + backend.spec;
 }

@@ -12,6 +12,11 @@
 namespace parity {
 
 // "1 case", "2 cases".
+// "tf32, since use_tf32 is on".
+std::string claim_text(const Claim& claim, const BackendInfo& info);
+// "2 of 40 nodes ran on the CPU: Sign, Round". Empty unless some did.
+std::string fallback_text(const Result& result);
+
 std::string counted(size_t count, std::string_view noun);
 // [NAME=]SPEC.
 std::string backend_word(const BackendSpec& backend);

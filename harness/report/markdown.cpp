@@ -155,7 +155,7 @@ std::string matrix_markdown(const Report& report) {
   for (const auto& [spec, info, origin, precision] : report.backends) {
     devices.push_back({spec.name,
                        info.device.name + (info.device.emulates_gpu ? " (software)" : ""),
-                       info.device.driver, std::string(name_of(precision)),
+                       info.device.driver, claim_text(precision, info),
                        storage_text(info.storage, narrowed_types(info.storage))});
   }
   print_table(out, devices);

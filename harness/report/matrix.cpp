@@ -17,7 +17,9 @@ std::string_view state_of(int passed, int failed, int unsupported, int unverifie
 }
 
 void count(MatrixCell& cell, const Result& result, bool is_on_host = false) {
-  if (result.verdict == Verdict::Pass) {
+  if (result.verdict == Verdict::Pass && is_on_host && result.node_places) {
+    ++cell.fell_back;
+  } else if (result.verdict == Verdict::Pass) {
     ++cell.passed;
     if (is_on_host) ++cell.passed_on_host;
   } else if (result.verdict == Verdict::Unverified) {
@@ -132,8 +134,8 @@ class Column {
 }  // namespace
 
 std::string_view MatrixCell::state() const {
-  if (passed > 0 && passed_on_host == judged()) return "host";
-  return state_of(passed, failed, unsupported, unverified);
+  if (judged() > 0 && passed_on_host + fell_back == judged()) return "host";
+  return state_of(passed, failed, unsupported + fell_back, unverified);
 }
 
 std::string_view MatrixCell::gradient_state() const {
@@ -149,6 +151,7 @@ std::string MatrixCell::text() const {
   std::string text(state());
   if (judged() > 0) text += str(" ", passed, "/", judged());
   if (passed_on_host > 0 && state() != "host") text += str(" (", passed_on_host, " host)");
+  if (fell_back > 0) text += str(" (", fell_back, " on the CPU)");
   return overridden.empty() ? text : text + " †";
 }
 

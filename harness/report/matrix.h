@@ -12,6 +12,7 @@ namespace parity {
 struct MatrixCell {
   int passed = 0;
   int passed_on_host = 0;  // The part of `passed` in which the backend did none of the op's work.
+  int fell_back = 0;       // It was right, and the CPU ran it in a provider's place. No pass.
   int failed = 0;
   int unsupported = 0;
   int unverified = 0;
@@ -24,7 +25,7 @@ struct MatrixCell {
   std::vector<const Result*> gradient_results;
   std::vector<const Result*> overridden;
 
-  int judged() const { return passed + failed + unsupported; }
+  int judged() const { return passed + fell_back + failed + unsupported; }
   // pass, host, partial, fail, unsupported, unverified or untested.
   std::string_view state() const;
   std::string_view gradient_state() const;

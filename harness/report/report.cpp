@@ -27,7 +27,7 @@ const EnumNames kNames<Cause>{"narrowing",    "shape",       "dtype",         "n
 template <>
 const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                               "non-finite", "insensitive",  "wide-bounds",  "contradiction",
-                              "training",   "disputed",     "fixed-size"};
+                              "training",   "disputed",     "fixed-size",   "fell-back"};
 template <>
 const EnumNames kNames<Drift::Kind>{"slope", "mean", "rms"};
 template <>
@@ -36,9 +36,6 @@ template <>
 const EnumNames kNames<LayerState>{"exact", "rounding", "lossy", "harmless", "fault"};
 template <>
 const EnumNames kNames<DtypeFault>{"overflow", "underflow", "saturation", "index"};
-template <>
-const EnumNames kNames<WorkingPrecision>{kWorkingPrecisionNames.begin(),
-                                         kWorkingPrecisionNames.end()};
 
 template <class Enum>
 std::string_view lookup(Enum value) {
@@ -77,7 +74,6 @@ template Doubt enum_named(std::string_view);
 template MatchedBy enum_named(std::string_view);
 template LayerState enum_named(std::string_view);
 template DtypeFault enum_named(std::string_view);
-template WorkingPrecision enum_named(std::string_view);
 
 CaseList case_list_of(const std::set<std::string>& ids) {
   // FNV-1a, since std::hash may differ between the machines of a fleet.

@@ -119,6 +119,7 @@ struct Result {
   std::vector<std::string> warnings;
   std::vector<OpUse> ops;
   std::vector<std::string> host_ops;
+  std::optional<NodePlaces> node_places;  // Only from a runtime that can fall back to the CPU.
   std::optional<int> signal;
   std::string output;  // What a backend printed before it crashed or hung.
 
@@ -131,6 +132,10 @@ struct Result {
 
   bool ran_well() const { return verdict == Verdict::Pass || verdict == Verdict::Unverified; }
   bool has_gradient_mismatch() const { return gradient && gradient->verdict == Verdict::Mismatch; }
+  // It ran well, and the backend's own device did not do all of it.
+  bool has_fallen_back() const {
+    return ran_well() && node_places && placement != Placement::Device;
+  }
   bool has_override() const { return tolerance && !tolerance->is_from_command_line; }
   bool differs() const { return parity == Parity::Differ && !is_reference_at_fault; }
   bool lacks_comparison() const { return doubt > Doubt::IsReference; }
@@ -162,7 +167,7 @@ struct BackendReport {
   BackendSpec spec;
   BackendInfo info;
   std::optional<Origin> origin;  // Only where it differs from what the report says.
-  WorkingPrecision precision = WorkingPrecision::F32;
+  Claim precision;
 };
 
 struct Shard {

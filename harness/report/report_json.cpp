@@ -97,6 +97,11 @@ void fields(auto& io, Is<Tracing> auto& tracing) {
   io.required("tied", tracing.is_tied);
 }
 
+void fields(auto& io, Is<NodePlaces> auto& places) {
+  io.required("device", places.on_device);
+  io.required("cpu", places.on_cpu);
+}
+
 void fields(auto& io, Is<TriedSet> auto& set) {
   io.required("name", set.name);
   io.if_any("dims", set.dims);
@@ -286,6 +291,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("warnings", result.warnings);
   io.if_any("ops", result.ops);
   io.if_any("host_ops", result.host_ops);
+  io.if_any("node_places", result.node_places);
   io.if_any("signal", result.signal);
   io.if_any("stderr", result.output);
   io.if_any("node_errors", result.node_errors);
@@ -318,6 +324,7 @@ void fields(auto& io, Is<BackendReport> auto& backend) {
   io.always("emulates_gpu", backend.info.device.emulates_gpu);
   io.always("storage", backend.info.storage);
   io.always("precision", backend.precision);
+  io.if_any("precision_reason", backend.info.claim_reason);
   io.if_any("origin", backend.origin);
 }
 
@@ -369,7 +376,7 @@ template <class T>
 Json encode(const T& value) {
   if constexpr (Optional<T>) {
     return value ? encode(*value) : Json();
-  } else if constexpr (std::is_enum_v<T>) {
+  } else if constexpr (std::is_enum_v<T> || std::same_as<T, Claim>) {
     return name_of(value);
   } else if constexpr (std::is_floating_point_v<T>) {
     // JSON has no infinity.
@@ -405,6 +412,8 @@ T decode(const Json& json) {
   T value{};
   if constexpr (Optional<T>) {
     if (!json.is_null()) value = decode<typename T::value_type>(json);
+  } else if constexpr (std::same_as<T, Claim>) {
+    value = claim_named(json.get<std::string>());
   } else if constexpr (std::is_enum_v<T>) {
     value = enum_named<T>(json.get<std::string>());
   } else if constexpr (std::is_floating_point_v<T>) {

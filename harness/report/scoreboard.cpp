@@ -19,20 +19,23 @@ const BackendReport& backend_of(const RuntimeRun& run) { return run.report.backe
 
 struct Score {
   int passed = 0;
+  int fell_back = 0;
   int wrong = 0;
   int broken = 0;  // An error, a crash or a timeout.
   int cases = 0;
 
-  void add(Verdict verdict) {
+  void add(const Result& result) {
+    const Verdict verdict = result.verdict;
     ++cases;
-    passed += verdict == Verdict::Pass ? 1 : 0;
+    (result.has_fallen_back() ? fell_back : passed) += verdict == Verdict::Pass ? 1 : 0;
     wrong += verdict == Verdict::Mismatch ? 1 : 0;
     for (const Verdict failure : {Verdict::Error, Verdict::Crash, Verdict::Timeout})
       broken += verdict == failure ? 1 : 0;
   }
 
   std::string text() const {
-    return str(passed, wrong > 0 ? str(", ", wrong, " wrong") : "",
+    return str(passed, fell_back > 0 ? str(", ", fell_back, " fell back") : "",
+               wrong > 0 ? str(", ", wrong, " wrong") : "",
                broken > 0 ? str(", ", broken, " failed") : "");
   }
 };
@@ -45,7 +48,7 @@ std::vector<Row> score_table(const std::vector<RuntimeRun>& runtimes, const char
     rows.front().push_back(backend_of(runtimes[i]).spec.name);
     for (const Result& result : runtimes[i].report.results) {
       for (const std::string& label : labels_of(result.model))
-        scores.try_emplace(label, runtimes.size()).first->second[i].add(result.verdict);
+        scores.try_emplace(label, runtimes.size()).first->second[i].add(result);
     }
   }
   for (const auto& [label, own] : scores) {
@@ -76,10 +79,18 @@ std::vector<Row> totals_by_runtime(const std::vector<RuntimeRun>& runtimes) {
                               Verdict::Unverified, Verdict::Invalid};
   std::vector<Row> rows{{"runtime"}};
   for (const Verdict verdict : kShown) rows.front().emplace_back(name_of(verdict));
+  rows.front().insert(rows.front().end(), {"partly fell back", "fell back"});
   for (const RuntimeRun& run : runtimes) {
     Row& row = rows.emplace_back(Row{backend_of(run).spec.name});
     Totals totals = totals_of(run.report, row.front());
+    std::map<Placement, int> fallbacks;
+    for (const Result& result : run.report.results) {
+      if (result.verdict != Verdict::Pass || !result.has_fallen_back()) continue;
+      ++fallbacks[result.placement.value()];
+      --totals.verdicts[Verdict::Pass];
+    }
     for (const Verdict verdict : kShown) row.push_back(str(totals.verdicts[verdict]));
+    row.insert(row.end(), {str(fallbacks[Placement::Assisted]), str(fallbacks[Placement::Host])});
   }
   return rows;
 }
@@ -111,6 +122,8 @@ std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::st
       << ". No runtime has a known failure or a\ntolerance override here. See also "
          "[each op](ops.md), and [the causes of failures](causes.md).\n\n";
   print_table(out, totals_by_runtime(runtimes));
+  out << "\nA case that is right is no pass if a provider left some or all of its nodes to the "
+         "CPU. The last\ntwo columns count those.\n";
   if (left_out.size() > 1) {
     out << "\n## Left out\n\nThese further cases have wrong expected outputs, and count for and "
            "against nobody.\n\n";
@@ -119,7 +132,7 @@ std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::st
   out << "\n## Runtimes\n\n";
   std::vector<Row> rows{{"runtime", "version", "device", "adapter", "storage"}};
   for (const RuntimeRun& run : runtimes) {
-    const auto& [device, storage] = backend_of(run).info;
+    const auto& [device, storage, claim_reason] = backend_of(run).info;
     rows.push_back({backend_of(run).spec.name, device.driver,
                     device.name + (device.emulates_gpu ? " (software)" : ""), run.adapter,
                     storage_text(storage)});

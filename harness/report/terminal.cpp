@@ -98,6 +98,25 @@ void print_tried(std::ostream& out, const Report& report) {
   if (count > kCasesPerGroup) out << "  and " << count - kCasesPerGroup << " more in report.html\n";
 }
 
+void print_providers(std::ostream& out, const Report& report) {
+  size_t count = 0;
+  for (const Result& result : report.results) {
+    const std::string text = result.has_fallen_back() ? fallback_text(result) : "";
+    if (text.empty()) continue;
+    if (++count == 1) out << "\nFall-back\n";
+    if (count <= kCasesPerGroup)
+      out << "  " << printable(str(result.case_id, "  ", result.backend, "  ", text)) << '\n';
+  }
+  if (count > kCasesPerGroup) out << "  and " << count - kCasesPerGroup << " more\n";
+  for (const BackendReport& backend : report.backends) {
+    if (!backend.info.claim_reason.empty())
+      out << '\n'
+          << printable(str(backend.spec.name, " claims ",
+                           claim_text(backend.precision, backend.info), "."))
+          << '\n';
+  }
+}
+
 void print_notes(std::ostream& out, const Report& report) {
   std::map<std::string, std::vector<const Result*>> overrides;
   std::vector<std::string> warnings;
@@ -171,6 +190,7 @@ std::string terminal_summary(const Report& report) {
   print_unverified(out, report);
   print_tried(out, report);
   print_coarsest_passes(out, report);
+  print_providers(out, report);
   print_notes(out, report);
   if (report.backends.size() > 1) print_storage_needs(out, report);
   const auto by_flag = std::ranges::find_if(report.results, [](const Result& result) {

@@ -52,6 +52,7 @@ std::string triage_summary(const Result& result) {
              size, ", at ", node_text(worst.node)));
   }
   if (result.resolution) line("resolves", "faults of " + resolution_text(result));
+  line("fallback", fallback_text(result));
   out << tried_summary(result);
   if (const auto& custom = result.tolerance) {
     line("tolerance", str("rtol ", custom->tolerance.relative, ", atol ",

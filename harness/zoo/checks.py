@@ -130,12 +130,14 @@ def one_set_of(model: Path, sizes: dict[str, int], out: Path) -> list[str]:
 
 def check_cost(member: Member, out: Path) -> Outcome:
     """The default on ONNX Runtime, beside a verdict on its largest set of inputs alone."""
-    model, backend = model_of(member.source), "--backend=onnxruntime"
-    (result,), cost = run_program("run", member.fixed_dims, model, out, backend)
+    model = model_of(member.source)
+    backend = ["--backend=r=onnxruntime", f"--backend-option=r.optimization={member.optimization}"]
+    (result,), cost = run_program("run", member.fixed_dims, model, out, *backend)
     tried = result["tried"]
-    largest = max(tried["sets"], key=lambda it: sum(map(math.prod, it["shapes"].values())))
+    first_input = onnx.load(model, load_external_data=False).graph.input[0].name
+    largest = max(tried["sets"], key=lambda it: math.prod(it["shapes"][first_input]))
     inputs = one_set_of(model, largest.get("dims", {}), out / "inputs")
-    _, alone = run_program("run", {}, model, out / "alone", backend, "--no-variations", *inputs)
+    _, alone = run_program("run", {}, model, out / "alone", *backend, "--no-variations", *inputs)
     ratio = cost[0] / alone[0]
     cells = [
         f"{sum(each['count'] for each in tried['sets'])}",

@@ -41,6 +41,8 @@ class Member:
     # For the planted fault. The other checks leave the sizes free, unless that would take too long.
     dims: dict[str, int] = field(default_factory=dict)
     keeps_dims: bool = False
+    # The highest level at which ONNX Runtime's CPU provider gets it right.
+    optimization: str = "all"
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
 
@@ -151,6 +153,7 @@ MEMBERS = [
         "ResNet-18 on 64 by 64 pixels, statically quantised as QDQ",
         Recipe("qdq", RESNET),
         "Conv",
+        optimization="none",
     ),
     Member(
         "resnet-qoperator",

@@ -99,8 +99,9 @@ struct OnnxParityHost {
   /* During run(): once for each of the graph's outputs, in order. */
   void (*add_output)(OnnxParityHost* host, const OnnxParityValue* value);
 
-  /* During start(): what the backend claims for float32 work. "f32", "tf32", "f16" or "bf16". The
-   * default is "f32". Call it only if struct_size covers it. */
+  /* During start(): what the backend claims for float32 work. "f32", "tf32", "f16" or "bf16", with
+   * "+f16-sums" if it sums float16 in float16. The default is "f32". Call it only if struct_size
+   * covers it. */
   void (*declare_precision)(OnnxParityHost* host, const char* precision);
 
   /* During start(): inputs may hold values of this kind, which is ONNX_PARITY_MAP. A model that
@@ -113,6 +114,13 @@ struct OnnxParityHost {
   void (*declare_optimizer)(OnnxParityHost* host, const char* name);
   /* Python source that defines run(path, feeds) with the runtime alone, for a finding's script. */
   void (*declare_repro)(OnnxParityHost* host, const char* source);
+
+  /* Call these two only if struct_size covers them. */
+  /* During start(): the setting that the claim of precision follows from, to complete "since". */
+  void (*explain_precision)(OnnxParityHost* host, const char* reason);
+  /* During prepare(), for a backend that leaves some nodes to kernels for the CPU: once for each
+   * node that it will run, or once with a NULL `op` if there is none. */
+  void (*place_node)(OnnxParityHost* host, const char* name, const char* op, int is_on_device);
 };
 
 /* `backend` and `session` are the plugin's own, and may stay NULL. Several sessions may be open at

@@ -3,6 +3,7 @@
 #include "commands/compare/backend_comparison.h"
 #include "commands/compare/conversion_candidate.h"
 #include "commands/run/evaluator.h"
+#include "commands/run/fallback.h"
 #include "commands/run/variations.h"
 #include "execution/failure.h"
 #include "model/facts.h"
@@ -112,8 +113,10 @@ class Comparer {
       const std::unique_ptr<Session> session = own.backend->prepare(is_a ? pair_.a.model : pair_.b);
       const int count = (is_a ? pair_.a.model : pair_.b).proto->graph().output_size();
       for (size_t set = 0; set < pair_.feeds_of_b.size(); ++set) {
-        outputs.push_back(
-            session->run(is_a ? pair_.a.data_sets[set].inputs : pair_.feeds_of_b[set]).values);
+        Outputs ran = session->run(is_a ? pair_.a.data_sets[set].inputs : pair_.feeds_of_b[set]);
+        outputs.push_back(std::move(ran.values));
+        if (!is_a) result.node_places = std::move(ran.places);
+        if (result.node_places) place_ops(result);
         require(std::ssize(outputs.back()) >= count, "the backend gave too few outputs");
       }
       return std::pair(&own, outputs);
@@ -170,7 +173,7 @@ class Comparer {
     const bool allows_wild = !is_calibrated(pair_.b) || is_calibrated(pair_.a.model);
     try_variations(
         candidate, first,
-        {&explorer_, varies, allows_wild, terms.backend.precision == WorkingPrecision::F16},
+        {&explorer_, varies, allows_wild, terms.backend.precision.work == WorkingPrecision::F16},
         result);
     if (!varies || !result.ran_well()) return;
     if (const auto& frozen = explorer_.explore().frozen_dim) warn_once("in A, " + *frozen, result);

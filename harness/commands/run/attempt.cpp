@@ -5,6 +5,7 @@
 #include <set>
 
 #include "cases/input_advice.h"
+#include "commands/run/fallback.h"
 #include "execution/failure.h"
 #include "model/traits.h"
 #include "report/sentences.h"
@@ -115,6 +116,7 @@ void Attempt::run(Backend& backend) {
   result.seconds = Seconds(Clock::now() - start).count();
   if (result.verdict == Verdict::Error) explain_failure(is_prepared);
   credit_ops();
+  if (result.node_places) place_ops(result);
 }
 
 void Attempt::run_all(Session& session) {
@@ -124,6 +126,7 @@ void Attempt::run_all(Session& session) {
     require(std::ssize(ran.values) == count, "the backend gave ", ran.values.size(),
             " outputs, and the model has ", count);
     if (ran.trace) record_trace(*ran.trace, result);
+    if (ran.places) result.node_places = std::move(ran.places);
     merge_into(written_inputs_, ran.written_inputs);
     runs_.push_back(
         {feeds(), std::move(ran.values), std::move(ran.inner), test_.data_sets[current_].padding});
@@ -160,7 +163,8 @@ void Attempt::explain_failure(bool is_prepared) {
 // An external backend cannot say which branches it took, nor a failed one which types it met. The
 // reference may.
 void Attempt::credit_ops() {
-  const bool is_traced = reference_ != nullptr && reference_->result.placement;
+  const bool is_traced =
+      reference_ != nullptr && reference_->result.placement && !reference_->result.node_places;
   if (result.placement || (runs_.empty() && !is_traced)) return;
   std::set<OpUse> ops;
   for (OpUse use : is_traced ? reference_->result.ops : ops_sure_to_run(*test_.model.proto)) {

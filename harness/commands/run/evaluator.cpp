@@ -5,6 +5,7 @@
 #include "cases/seeded_inputs.h"
 #include "commands/run/attempt.h"
 #include "commands/run/attempt_candidate.h"
+#include "commands/run/fallback.h"
 #include "commands/run/variations.h"
 #include "cpu/cpu.h"
 #include "execution/failure.h"
@@ -13,6 +14,7 @@
 #include "gradient/check.h"
 #include "model/facts.h"
 #include "model/traits.h"
+#include "report/digest.h"
 #include "report/sentences.h"
 
 namespace parity {
@@ -54,12 +56,11 @@ Evaluator::Evaluator(const Plan& plan) : plan_(plan) {
   set_cpu_threads(plan.threads_per_job);
   for (const auto& [spec, expectations, precision] : plan.backends) {
     try {
-      // An outside runtime may not say which device it took, so it gets no software one to take.
-      if (plan.require_gpu && !is_built_in(spec.spec)) hide_software_gpus();
-      const DeviceInfo device =
-          running_.emplace_back(start_running(spec, plan.start, precision)).report.info.device;
-      require(!plan.require_gpu || !device.emulates_gpu, "--require-gpu is set, and ", device.name,
-              " is a software device");
+      // The reference is there to be on the CPU.
+      const bool is_reference = running_.size() == plan.reference && plan.backends.size() > 1;
+      if (plan.require_gpu) hide_software_gpus(spec);
+      running_.push_back(start_running(spec, plan.start, precision));
+      if (plan.require_gpu) require_gpu(spec, running_.back().report.info.device, is_reference);
     } catch (const std::exception& error) {
       fail<UsageError>("backend ", spec.name, " cannot start: ", error.what());
     }
@@ -307,9 +308,8 @@ class Evaluator::JobRun {
         // A fixed rule, and float64 that is held in f32, suit only values of a usual size.
         .allows_wild = own.terms().accuracy.is_computed &&
                        !proceedings_.judges.front().narrows_float64(own.terms()),
-        .works_in_float16 = std::ranges::count(std::array{own.terms().backend.precision,
-                                                          own.terms().reference.precision},
-                                               WorkingPrecision::F16) > 0,
+        .works_in_float16 = own.terms().backend.precision.work == WorkingPrecision::F16 ||
+                            own.terms().reference.precision.work == WorkingPrecision::F16,
         .rounds = can_run ? plan_.repeat : 1};
     AttemptCandidate candidate(proceedings_, own, blank(own.running()),
                                [&](const Result& so_far) { listener_.on_start(backend, so_far); });
@@ -356,6 +356,14 @@ class Evaluator::JobRun {
     const bool is_of_runs = result.cause >= Cause::Unrepeatable;
     if (!repros && !is_of_runs && is_safe_to_diagnose(own)) repros = own.investigate();
     if (repros) listener_.on_repros(*repros);
+    mention_fallback(result);
+    const bool is_model = !fs::is_directory(plan_.cases[job_.case_index].path);
+    if (is_model && result.has_fallen_back() && result.placement == Placement::Host &&
+        !result.node_places->on_cpu.empty()) {
+      set_unverified(Doubt::FellBack, "nothing ran on the device: " + fallback_text(result),
+                     result);
+      result.resolution.reset();
+    }
     name_the_cure(own.running().report.spec, result);
     if (plan_.checks_gradients && result.ran_well()) {
       result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};

@@ -16,7 +16,7 @@ namespace parity {
 struct BackendUnderTest {
   BackendSpec spec;
   Expectations expectations;
-  std::optional<WorkingPrecision> precision;  // In place of what the backend claims.
+  std::optional<Claim> precision;  // In place of what the backend claims.
 };
 
 // All that a run is to do. Workers inherit it.

@@ -150,10 +150,17 @@ class VariationJudge {
   // Above 1 for a set in doubt.
   double doubt_about(const Variation& set, const Distances& own) const {
     const Distances& limits = set.recipe.is_wild() ? wild_limits_ : tame_limits_;
+    const double least =
+        set.recipe.is_wild() && is_large_
+            ? kLeastWildErrorInDoubt
+            : std::clamp(kShareOfResolutionInDoubt * result_.resolution.value_or(0),
+                         kLeastErrorInDoubt, kErrorAlwaysInDoubt);
     double most = 0;
     for (size_t i = 0; i < own.size(); ++i) {
+      // Each second one is a largest error, which rounding makes many times the RMS.
+      constexpr double kPeakOverRms = 16;
       const double limit = std::max(kGrowthThatRaisesDoubt * (i < limits.size() ? limits[i] : 0),
-                                    kLeastErrorInDoubt);
+                                    least * (i % 2 == 0 ? 1 : kPeakOverRms));
       most = std::isnan(own[i]) ? INFINITY : std::max(most, own[i] / limit);
     }
     return most;
@@ -170,6 +177,7 @@ class VariationJudge {
 
   void judge_variations() {
     if (found_ == nullptr) return;
+    is_large_ = plain_work() > budget::kSearch;
     std::vector<VariedRun> traced;
     std::vector<std::pair<const Variation*, Distances>> others;
     for (const Variation& set : found_->sets) {
@@ -301,9 +309,10 @@ class VariationJudge {
     found.message = trigger.prefix() + found.message;
     found.trigger = trigger;
     for (const std::string& warning : result_.warnings) warn_once(warning, found);
-    std::tie(found.seconds, found.placement, found.ops, found.host_ops, found.parity,
-             found.reference) = std::tie(result_.seconds, result_.placement, result_.ops,
-                                         result_.host_ops, result_.parity, result_.reference);
+    std::tie(found.seconds, found.placement, found.ops, found.host_ops, found.node_places,
+             found.parity, found.reference) =
+        std::tie(result_.seconds, result_.placement, result_.ops, result_.host_ops,
+                 result_.node_places, result_.parity, result_.reference);
     result_ = std::move(found);
   }
 
@@ -344,6 +353,7 @@ class VariationJudge {
   std::set<const Variation*> judged_;
   Distances tame_limits_;
   Distances wild_limits_;
+  bool is_large_ = false;
   bool has_refusal_ = false;
   bool has_excuse_ = false;
 };

@@ -99,8 +99,19 @@ class NoisyModel final : private Observer {
     });
   }
 
+  // A kernel for a 16-bit type may hold each of its steps in that type. A product is one step,
+  // unless its sum is narrow too.
+  bool may_round_steps(const Node& node, DType type) const {
+    const OpTraits& traits = node.traits();
+    if (traits.error_scale == ErrorScale::Steps ||
+        (arithmetic_.sums_in_float16 && type == DType::Float16))
+      return true;
+    return type == DType::Float16 && node.op != nullptr && traits.data == DataFlow::Computed &&
+           !traits.is_one_primitive && !traits.unpacks_weights;
+  }
+
   void before_node(const Site& site, const Values& inputs) override {
-    const bool rounds_steps = site.node.traits().error_scale == ErrorScale::Steps;
+    const bool rounds_steps = may_round_steps(site.node, first_float_type(inputs));
     const std::optional<CoarseFactor> coarse_factor = coarse_factor_of(site.node, inputs);
     ancestry_.has_coarse_factor |= coarse_factor.has_value();
     if (coarse_factor && !is_float(coarse_factor->type))

@@ -41,7 +41,7 @@ NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
       arithmetic_(arithmetic),
       noise_(arithmetic, {}),
       plain_(unpoisoned_cpu()),
-      deviations_(*plain_, arithmetic),
+      deviations_(*plain_, arithmetic_),
       ties_(*plain_) {}
 
 void NoisyPrimitives::start_run(const NoiseLevel& level) {

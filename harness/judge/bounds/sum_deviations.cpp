@@ -96,6 +96,11 @@ Array magnitudes_of(const Extent& x) {
   return x.shaped(out);
 }
 
+template <class Work>
+constexpr DType kFormatOf = sizeof(Work) == 2   ? DType::Float16
+                            : sizeof(Work) == 4 ? DType::Float32
+                                                : DType::Float64;
+
 // Adds one term after another in the format Work, and follows the error that this makes.
 template <class Work>
 class RunningSum {
@@ -114,8 +119,9 @@ class RunningSum {
   // only the real error shows.
   double deviation() const {
     if (count_ < 2) return 0;
-    const auto flushed = static_cast<double>(
-        std::min<Wide>(mass_, static_cast<Wide>(count_) * std::numeric_limits<Work>::min()));
+    const auto flushed = static_cast<double>(std::min<Wide>(
+        mass_, static_cast<Wide>(count_) *
+                   (sizeof(Work) == 2 ? grid().last_place(0) : grid().least_normal())));
     return std::max({random(), flushed / 4, known() / kKnownErrorsPerDeviation});
   }
 
@@ -123,12 +129,19 @@ class RunningSum {
   double mass() const { return static_cast<double>(mass_); }
 
  private:
-  using Wide = std::conditional_t<sizeof(Work) == 4, double, long double>;
+  using Wide = std::conditional_t<sizeof(Work) <= 4, double, long double>;
 
-  double known() const { return static_cast<double>(std::abs(rounded_ - exact_)); }
+  double known() const {
+    return static_cast<double>(std::abs(static_cast<Wide>(rounded_) - exact_));
+  }
   double random() const {
-    constexpr double kUnit = kRelativeDeviation * std::numeric_limits<Work>::epsilon() / 2;
-    return static_cast<double>(kUnit * std::sqrt(squares_ + mass_ * mass_));
+    return static_cast<double>(kRelativeDeviation * grid().unit_roundoff() *
+                               std::sqrt(squares_ + mass_ * mass_));
+  }
+
+  static const Grid<double>& grid() {
+    static const Grid<double> kGrid(kFormatOf<Work>);
+    return kGrid;
   }
 
   int64_t count_ = 0;
@@ -164,7 +177,7 @@ bool deviations_of_sums(cpu::Line<T> terms, int64_t length, cpu::Line<T> out, bo
 Array SumDeviations::from_squares(Array squares, double scale, const Array& y, int64_t terms,
                                   bool has_equal_terms) const {
   visit_float(y.storage, [&]<class T>(T) {
-    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> work(arithmetic_.sum_format(y.storage));
     const double unit = kRelativeDeviation * work.unit_roundoff();
     const auto count = static_cast<double>(terms);
     // Each partial sum is rounded. They grow evenly to the result, and wander about that line by
@@ -172,7 +185,10 @@ Array SumDeviations::from_squares(Array squares, double scale, const Array& y, i
     const double of_result =
         unit *
         std::sqrt(count / 3 + (has_equal_terms ? std::pow(kCoherenceOfEqualTerms * count, 2) : 0));
-    const double flushed = count * work.least_normal();
+    // Subnormals of float16 are kept, so what is lost there is only their rounding.
+    const bool is_narrow = arithmetic_.sum_format(y.storage) == DType::Float16;
+    const double flushed =
+        is_narrow ? std::sqrt(count) * 4 * work.last_place(0) : count * work.least_normal();
     cpu::map<T, T>(squares, squares, y, [=](T square, T sum) {
       const double size = std::sqrt(count * square) / scale;
       const double wander = unit * size;
@@ -187,7 +203,7 @@ Array SumDeviations::from_squares(Array squares, double scale, const Array& y, i
 
 bool SumDeviations::is_exact(const Array& squares, double scale, int64_t terms,
                              double grain) const {
-  const double limit = largest_exact_sum(grain, arithmetic_.work_format(squares.storage)) * scale;
+  const double limit = largest_exact_sum(grain, arithmetic_.sum_format(squares.storage)) * scale;
   return visit_float(squares.storage, [&]<class T>(T) {
     return std::ranges::all_of(elements_of<T>(squares), [&](T square) {
       return std::sqrt(static_cast<double>(terms) * square) < limit;
@@ -240,7 +256,7 @@ std::optional<Array> SumDeviations::scatter(ScatterOp op, const Array& x, const 
   Array masses = cpu_.scatter(op, magnitudes_of(start), indices, magnitudes_of(terms), axis);
   const double exact_mass = op == ScatterOp::Add
                                 ? largest_exact_sum(std::min(grain_of(start), grain_of(terms)),
-                                                    arithmetic_.work_format(y.storage))
+                                                    arithmetic_.sum_format(y.storage))
                                 : 0;
   const auto filled = [&](const Array& like, double value) {
     Array one = cpu_.upload(HostTensor::of<double>(x.storage, {}, {value}).stored_as(x.storage));
@@ -251,7 +267,7 @@ std::optional<Array> SumDeviations::scatter(ScatterOp op, const Array& x, const 
       cpu_.scatter(ScatterOp::Add, filled(x, 0), indices, filled(updates, 1), axis);
   visit_float(y.storage, [&]<class T>(T) {
     const T unit = static_cast<T>(kRelativeDeviation) *
-                   Grid<T>(arithmetic_.work_format(y.storage)).unit_roundoff();
+                   Grid<T>(arithmetic_.sum_format(y.storage)).unit_roundoff();
     cpu::map<T, T>(masses, masses, counts, [=](T mass, T count) {
       return mass < exact_mass ? 0 : unit * mass * std::sqrt(count);
     });
@@ -263,7 +279,7 @@ std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int6
                                                const Array& y) const {
   if (x.shape()[axis] == 1) return std::nullopt;
   const bool is_scan = y.shape() == x.shape();
-  const DType format = arithmetic_.work_format(x.storage);
+  const DType format = arithmetic_.sum_format(x.storage);
   const int bits = float_format(format).mantissa_bits;
   const double grain = grain_of(Extent(cpu_, x));
   const double exact_mass = largest_exact_sum(grain, format);
@@ -276,10 +292,11 @@ std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int6
       const cpu::Line<T> terms(x, stretch, 0);
       const cpu::Line<T> deviations(out, stretch, 1);
       if (op == ReduceOp::Sum) {
-        return visit_float(format, [&]<class Work>(Work) {
+        const auto add_up = [&]<class Work>(Work) {
           if (deviations_of_sums<Work>(terms, stretch.length, deviations, is_scan, exact_mass))
             has_lost_terms_ = true;
-        });
+        };
+        return format == DType::Float16 ? add_up(_Float16{}) : visit_float(format, add_up);
       }
       const cpu::Line<T> products(y, stretch, 2);
       for (int64_t i = 0; i < (is_scan ? stretch.length : 1); ++i) {

@@ -13,6 +13,7 @@ namespace parity::bounds {
 // result, and gives nothing where every order is exact.
 class SumDeviations {
  public:
+  // It follows later changes to `arithmetic`.
   SumDeviations(Primitives& cpu, const Arithmetic& arithmetic)
       : cpu_(cpu), arithmetic_(arithmetic) {}
 
@@ -36,7 +37,7 @@ class SumDeviations {
   bool is_exact(const Array& squares, double scale, int64_t terms, double grain) const;
 
   Primitives& cpu_;
-  Arithmetic arithmetic_;
+  const Arithmetic& arithmetic_;
   mutable std::atomic<bool> has_lost_terms_ = false;
 };
 

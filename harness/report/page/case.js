@@ -65,6 +65,7 @@ function facts(result) {
       result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`,
     ],
     ["Placement", PLACEMENTS[result.placement]],
+    ["Ran on the CPU", result.node_places?.cpu.map(nodeText).join(", ")],
     [
       "Gradient",
       result.gradient &&
