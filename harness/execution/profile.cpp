@@ -120,11 +120,11 @@ class TraitProber {
       const Summer product = summer("y = MatMul (x, w)", type, {kRows, kTerms},
                                     {{"w", filled(type, {kTerms, kRows}, 1)}});
       if (type == DType::Float32) own.product_operands = of_operands(product);
-      own.product_sums = of_sums(product, type);
+      own.product_sums = of_sums(product, type, own.least_exponent);
     }
     own.reduction_sums = of_sums(summer("y = ReduceSum (x, w)", type, {kRows, kTerms},
                                         {{"w", tensor_of(DType::Int64, {1}, {1})}}),
-                                 type);
+                                 type, own.least_exponent);
     if (type == DType::Float16) return own;
     // Each row is an image of one pixel, under the middle of each filter.
     own.convolution_operands =
@@ -162,26 +162,31 @@ class TraitProber {
     return kept > 0 ? std::optional(-kept) : std::nullopt;
   }
 
-  // (1 + 2^-k) - 1, side by side, so that no accumulator has to hold the first.
+  // (1 + 2^-k) - 1, side by side, so that no accumulator has to hold the first. Both are scaled up,
+  // so that nothing flushes the result.
   static std::optional<Width> of_operands(const Summer& sum) {
     constexpr int kMost = 23;
     Numbers terms(kRows * kTerms);
     for (int k = 1; k <= kMost; ++k) {
       for (const auto& [row, share] : {std::pair(k - 1, 1.0), std::pair(kMost + k - 1, 0.75)}) {
-        terms[row * kTerms] = 1 + share * power(-k);
-        terms[row * kTerms + 1] = -1;
+        terms[row * kTerms] = power(kLargeExponent) * (1 + share * power(-k));
+        terms[row * kTerms + 1] = -power(kLargeExponent);
       }
     }
     const Numbers y = sum(terms);
-    const int kept = count_right(kMost, [&](int i) { return is_near(y[i], power(-i - 1)); });
+    const int kept =
+        count_right(kMost, [&](int i) { return is_near(y[i], power(kLargeExponent - i - 1)); });
     if (kept == 0) return std::nullopt;
     return Width{kept + 1, kept < kMost && y[kMost + kept - 1] == 0};
   }
 
   // A small term between a large one and its opposite. In whatever order they are added, one of the
   // two places meets the large one before that is cancelled.
-  static std::optional<Accumulator> of_sums(const Summer& sum, DType type) {
-    const int most = type == DType::Float16 ? 2 * kLargeExponent : static_cast<int>(kRows);
+  static std::optional<Accumulator> of_sums(const Summer& sum, DType type,
+                                            std::optional<int> least_exponent) {
+    // The small term must be a normal number of the backend's, and so must three quarters of it.
+    const bool has_narrow_range = type == DType::Float16 || least_exponent > -kRows;
+    const int most = has_narrow_range ? 2 * kLargeExponent - 1 : static_cast<int>(kRows);
     const auto with_small = [&](int64_t place, double share) {
       Numbers terms(kRows * kTerms);
       for (int k = 1; k <= most; ++k) {
@@ -192,18 +197,21 @@ class TraitProber {
       }
       return sum(terms);
     };
-    std::pair<int, int64_t> worst{most, 1};
+    // Just below a power of two a float has one more bit, so the term has either sign.
+    std::tuple<int, int64_t, double> worst{most, 1, 1};
     for (const int64_t place : {int64_t{1}, kTerms / 2}) {
-      const Numbers y = with_small(place, 1);
-      worst = std::min(
-          worst,
-          {count_right(most, [&](int i) { return is_near(y[i], power(kLargeExponent - i - 1)); }),
-           place});
+      for (const double sign : {1, -1}) {
+        const Numbers y = with_small(place, sign);
+        const auto is_kept = [&](int i) {
+          return is_near(y[i], sign * power(kLargeExponent - i - 1));
+        };
+        worst = std::min(worst, {count_right(most, is_kept), place, sign});
+      }
     }
-    const auto [kept, place] = worst;
+    const auto [kept, place, sign] = worst;
     if (kept == 0) return std::nullopt;
     if (kept == most) return Accumulator{{kept + 1, false, true}};
-    Accumulator own{{kept + 1, with_small(place, 0.75)[kept - 1] == 0}};
+    Accumulator own{{kept + 1, with_small(place, 0.75 * sign)[kept - 1] == 0}};
     if (!own.is_cut) own.order = order_of(sum, kept);
     return own;
   }
@@ -227,7 +235,7 @@ class TraitProber {
     const double part = std::max(lost(y[0]), lost(y[1]));
     if (loses_all_after || !(part >= -kSlack)) return "";
     return part <= kSlack
-               ? "in pairs"
+               ? "in pairs or small parts"
                : str("in parts of about ", std::exp2(std::round(std::log2(part + 1))), " terms");
   }
 

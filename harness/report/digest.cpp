@@ -156,8 +156,9 @@ Totals totals_of(const Report& report, const std::string& backend) {
   Totals totals;
   for (const Result& result : report.results) {
     if (result.backend != backend) continue;
-    ++totals.verdicts[result.verdict];
-    if (result.verdict == Verdict::Pass && result.placement == Placement::Host)
+    const bool is_fallback = result.verdict == Verdict::Pass && result.has_fallen_back();
+    ++(is_fallback ? totals.fallbacks : totals.verdicts[result.verdict]);
+    if (result.verdict == Verdict::Pass && result.placement == Placement::Host && !is_fallback)
       ++totals.host_passes;
     if (result.placement) totals.reports_placement = true;
     if (result.parity == Parity::Differ) ++totals.differ;
@@ -174,6 +175,7 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
     if (result.verdict != Verdict::Pass) ++verdicts[result.verdict];
     if (result.gradient) ++gradients[result.gradient->verdict];
   }
+  const bool has_fallback = std::ranges::any_of(report.results, &Result::has_fallen_back);
   std::vector<std::vector<std::string>> table{{"backend"}};
   for (const BackendReport& backend : report.backends) {
     Totals totals = totals_of(report, backend.spec.name);
@@ -186,6 +188,7 @@ std::vector<std::vector<std::string>> totals_table(const Report& report) {
     add("pass", totals.verdicts[Verdict::Pass]);
     add("of which host", totals.host_passes);
     if (!totals.reports_placement) row.back() = "-";
+    if (has_fallback) add("with fall-back", totals.fallbacks);
     for (const auto& [verdict, count] : verdicts) add(name_of(verdict), totals.verdicts[verdict]);
     add("differ", totals.differ);
     const bool differentiates = totals.differentiates();

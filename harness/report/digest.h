@@ -40,7 +40,8 @@ using VerdictCounts = std::map<Verdict, int>;
 
 struct Totals {
   VerdictCounts verdicts;
-  int host_passes = 0;             // Passes in which the backend did none of the work.
+  int host_passes = 0;  // Passes in which the backend did none of the work.
+  int fallbacks = 0;    // Right, with nodes left to the CPU. They are not among the passes.
   bool reports_placement = false;  // An external backend does not.
   int differ = 0;
   int unexpected = 0;

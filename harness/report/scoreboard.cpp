@@ -85,9 +85,8 @@ std::vector<Row> totals_by_runtime(const std::vector<RuntimeRun>& runtimes) {
     Totals totals = totals_of(run.report, row.front());
     std::map<Placement, int> fallbacks;
     for (const Result& result : run.report.results) {
-      if (result.verdict != Verdict::Pass || !result.has_fallen_back()) continue;
-      ++fallbacks[result.placement.value()];
-      --totals.verdicts[Verdict::Pass];
+      if (result.verdict == Verdict::Pass && result.has_fallen_back())
+        ++fallbacks[result.placement.value()];
     }
     for (const Verdict verdict : kShown) row.push_back(str(totals.verdicts[verdict]));
     row.insert(row.end(), {str(fallbacks[Placement::Assisted]), str(fallbacks[Placement::Host])});

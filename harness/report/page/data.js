@@ -6,8 +6,11 @@ for (const [position, result] of report.results.entries()) result.position = pos
 
 const resultsAt = (positions) => positions.map((position) => report.results[position]);
 const isUnexpected = (result) => result.standing.startsWith("unexpected");
-const stateOf = (result) =>
-  result.verdict === "pass" && result.placement === "host" ? "host" : result.verdict;
+const stateOf = (result) => {
+  if (result.verdict !== "pass") return result.verdict;
+  if (result.node_places && result.placement !== "device") return "fall-back";
+  return result.placement === "host" ? "host" : "pass";
+};
 const messageOf = (result) =>
   result.gradient === "mismatch" ? result.gradient_check.message : result.message;
 const toleranceText = ({ rtol, atol, reason }) => `rtol ${rtol}, atol ${atol}: ${reason}`;

@@ -53,6 +53,7 @@ const link = (view, query, ...text) => el("a", { href: address(view, query) }, t
 const LOOKS = {
   pass: ["good", "✓"],
   host: ["host", "⌂"],
+  "fall-back": ["host", "⌂"],
   partial: ["mixed", "◐"],
   unsupported: ["absent", "⊘"],
   unverified: ["unknown", "?"],

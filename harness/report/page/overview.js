@@ -21,6 +21,7 @@ function headline() {
 
 // The filter that lists the results behind a column of the totals.
 function filterOfColumn(heading) {
+  if (heading === "with fall-back") return { verdict: "fall-back" };
   if (heading === "of which host") return { verdict: "host" };
   if (heading === "unexpected") return { standing: heading };
   return { verdict: heading };
