@@ -13,9 +13,10 @@ namespace {
 // No probe finds a flush above float16's least normal number.
 constexpr double kLargestFlushed = 0x1p-14;
 
-// What gets the profile to its claim, in a few words.
-std::string coarsest_trait(const Profile& profile, const Claim& claimed) {
-  const Claim fitting = profile.claim();
+// What takes a backend from its claim to one that fits, in a few words.
+std::string coarsest_trait(const Profile& profile, const Claim& fitting, const Claim& claimed) {
+  if (fitting.work <= claimed.work && (claimed.sums_in_float16 || !fitting.sums_in_float16))
+    return "its elementary functions are coarse, as a shader's may be";
   if (fitting.work <= claimed.work || (fitting.sums_in_float16 && !claimed.sums_in_float16 &&
                                        fitting.work == WorkingPrecision::F16))
     return "it accumulates its sums in float16";
@@ -95,14 +96,19 @@ std::string explain_by_profile(const Bench& bench, Judge& judge, const HostValue
                  limit_of(*judgement.differences.front().type), " become zero", source);
   }
   const bool may_be_rounding =
-      matches(want, {std::max(claimed.work, WorkingPrecision::F16), true}) ||
+      matches(want, {std::max(claimed.work, WorkingPrecision::F16), true, true}) ||
       matches(want, {WorkingPrecision::BF16, true});
   if (!may_be_rounding) return "";
-  const Claim fitting(std::max(claimed.work, profile().claim().work),
-                      claimed.sums_in_float16 || profile().claim().sums_in_float16);
-  if (fitting != claimed && matches(want, fitting))
-    return str(coarsest_trait(profile(), claimed), source, "; if that is meant, give --precision ",
-               name_of(fitting));
+  // One trait at a time, to find the one that this result needs.
+  const Claim measured = profile().claim();
+  for (const Claim& trait :
+       {Claim(measured.work), Claim(WorkingPrecision::F32, measured.sums_in_float16),
+        Claim(WorkingPrecision::F32, false, measured.wgsl_functions), measured}) {
+    const Claim fitting = either(claimed, trait);
+    if (fitting != claimed && matches(want, fitting))
+      return str(coarsest_trait(profile(), fitting, claimed), source,
+                 "; if that is meant, give --precision ", name_of(either(claimed, measured)));
+  }
   if (profile().uses_winograd == true && may_suit_winograd(judge.subject()) &&
       matches(want, WorkingPrecision::TF32))
     return "it convolves by a transform such as Winograd's, as `backends --profile` shows, and its "

@@ -34,13 +34,16 @@ class TraitProber {
       : backend_(backend), on_probe_(on_probe) {}
 
   Profile run() {
-    return {.float32 = of_floats(DType::Float32),
-            .float16 = of_floats(DType::Float16),
-            .keeps_float16_wide = keeps_float16_wide(),
-            .exponential_bits = exponential_bits(),
-            .uses_winograd = uses_winograd(),
-            .saturates_int8 = saturates_int8(),
-            .int64_bits = int64_bits()};
+    return {
+        .float32 = of_floats(DType::Float32),
+        .float16 = of_floats(DType::Float16),
+        .keeps_float16_wide = keeps_float16_wide(),
+        .sigmoid_bits = function_bits("Sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }),
+        .tanh_bits = function_bits("Tanh", [](double x) { return std::tanh(x); }),
+        .atan_bits = function_bits("Atan", [](double x) { return std::atan(x); }),
+        .uses_winograd = uses_winograd(),
+        .saturates_int8 = saturates_int8(),
+        .int64_bits = int64_bits()};
   }
 
  private:
@@ -245,14 +248,17 @@ class TraitProber {
     return is_near(y[0], 1) ? std::optional(y[1] > y[0]) : std::nullopt;
   }
 
-  std::optional<int> exponential_bits() const {
+  // From -4 to -2^-10, in steps of about a seventh.
+  std::optional<int> function_bits(const char* op, double (*truth)(double)) const {
     Numbers x;
-    for (int i = 0; i < kRows; ++i) x.push_back(-4 + i / 16.0);
+    for (int i = 0; i < kRows; ++i)
+      x.push_back(static_cast<float>(-std::exp2(2 - 12.0 * i / kRows)));
     const Feeds feeds{{"x", tensor_of(DType::Float32, {kRows}, x)}};
-    const Numbers y = Probe(*this, "y = Sigmoid (x)", feeds, DType::Float32).run(feeds, kRows);
+    const Numbers y =
+        Probe(*this, str("y = ", op, " (x)"), feeds, DType::Float32).run(feeds, kRows);
     double error = power(-24);
     for (int i = 0; i < kRows; ++i)
-      error = std::isnan(y[i]) ? 1 : std::max(error, std::abs(y[i] * (1 + std::exp(-x[i])) - 1));
+      error = std::isnan(y[i]) ? 1 : std::max(error, std::abs(y[i] / truth(x[i]) - 1));
     return error < 0.5 ? std::optional(static_cast<int>(-std::log2(error))) : std::nullopt;
   }
 

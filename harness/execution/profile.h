@@ -34,7 +34,10 @@ struct Profile {
   FloatProfile float32;
   FloatProfile float16;                    // It has no operands: they are float16.
   std::optional<bool> keeps_float16_wide;  // From one node to the next.
-  std::optional<int> exponential_bits;
+  // Of the worst result of each function in float32.
+  std::optional<int> sigmoid_bits;
+  std::optional<int> tanh_bits;
+  std::optional<int> atan_bits;
   std::optional<bool> uses_winograd;
   std::optional<bool> saturates_int8;
   std::optional<int> int64_bits;

@@ -9,6 +9,8 @@ namespace parity {
 namespace {
 
 constexpr const char* kUnknown = "not measured";
+// Eight last places, which is what the bounds allow.
+constexpr int kBitsOfGoodFunction = 20;
 
 int bits_of(DType type) { return float_format(type).mantissa_bits + 1; }
 
@@ -72,6 +74,9 @@ Claim Profile::claim() const {
   if (bits_in(float32.results) < bits_of(DType::Float32) || sums <= half)
     fitting.work = WorkingPrecision::F16;
   if (std::min(operands, bits_in(float32.results)) < half) fitting.work = WorkingPrecision::BF16;
+  fitting.wgsl_functions = fitting.work < WorkingPrecision::F16 &&
+                           std::min(tanh_bits.value_or(kBitsOfGoodFunction),
+                                    atan_bits.value_or(kBitsOfGoodFunction)) < kBitsOfGoodFunction;
   return fitting;
 }
 
@@ -93,7 +98,9 @@ std::vector<std::pair<std::string, std::string>> profile_lines(const Profile& pr
       {"float32 Conv operands", width_text(profile.float32.convolution_operands)},
       {"float32 MatMul sums", sums_text(profile.float32.product_sums)},
       {"float32 ReduceSum sums", sums_text(profile.float32.reduction_sums)},
-      {"float32 Sigmoid", count_text(profile.exponential_bits, "right to ")},
+      {"float32 Sigmoid", count_text(profile.sigmoid_bits, "right to ")},
+      {"float32 Tanh", count_text(profile.tanh_bits, "right to ")},
+      {"float32 Atan", count_text(profile.atan_bits, "right to ")},
       {"float32 3x3 Conv", choice_text(profile.uses_winograd,
                                        "by a transform, as in Winograd's method", "by plain sums")},
       {"float16 results", width_text(profile.float16.results)},

@@ -128,9 +128,10 @@ const std::vector<OutputRule>& Judge::outputs() {
 
 bounds::Arithmetic Judge::arithmetic_for(const Terms& terms) const {
   const auto narrows = [](const Side& side) { return side.storage.narrows(DType::Float64); };
-  return {.precision = std::max(terms.backend.precision.work, terms.reference.precision.work),
-          .sums_in_float16 =
-              terms.backend.precision.sums_in_float16 || terms.reference.precision.sums_in_float16,
+  const Claim claim = either(terms.backend.precision, terms.reference.precision);
+  return {.precision = claim.work,
+          .sums_in_float16 = claim.sums_in_float16,
+          .wgsl_functions = claim.wgsl_functions,
           .narrows_float64 = narrows(terms.backend) || narrows(terms.reference),
           .has_rounded_sources = terms.conversion.has_value(),
           .flushes_narrow_floats = terms.conversion && terms.conversion->flushes_subnormals,

@@ -32,6 +32,8 @@ inline constexpr int kSpareBitsOfExactProduct = 8;
 inline constexpr double kFunctionDeviation = 1;
 // Formulas such as exp(x) - 1 round a number near 1. In last places of 1.
 inline constexpr double kDeviationNearOne = 0.2;
+// Abramowitz and Stegun's erf, which most kernels use, is 1 less a product of eight steps.
+inline constexpr double kDeviationOfErf = 1;
 // Reducing the argument of sin rounds it. In last places of min(|x|, 1).
 inline constexpr double kDeviationOfArgument = 0.3;
 // exp(x) is 2^(x log e), whose exponent is rounded. In last places, for each unit of |x| up to
@@ -119,7 +121,7 @@ inline constexpr double kLeaningOfWideStep = 12;
 // Tensor cores cut their sums short. On an H100 that gave a slope of up to 2e-5, at 16,384 terms.
 inline constexpr double kLeaningOfTensorCores = 6e-5;
 // Where all arguments are alike, a function's error is too. In deviations, and at most in last
-// places of 1.
+// places of 1 unless the claim is for coarser functions.
 inline constexpr double kLeaningOfFunctions = 4;
 // A fault changes what is measured beside it, so the resolution that is stated has this margin.
 inline constexpr double kMarginOnResolution = 1.25;

@@ -99,12 +99,12 @@ class NoisyModel final : private Observer {
     });
   }
 
-  // A kernel for a 16-bit type may hold each of its steps in that type. A product is one step,
-  // unless its sum is narrow too.
+  // A kernel for a 16-bit type may hold each of its steps in that type. A product or a function is
+  // one step, unless the claim makes its insides narrow too.
   bool may_round_steps(const Node& node, DType type) const {
     const OpTraits& traits = node.traits();
     if (traits.error_scale == ErrorScale::Steps ||
-        (arithmetic_.sums_in_float16 && type == DType::Float16))
+        ((arithmetic_.sums_in_float16 || arithmetic_.wgsl_functions) && type == DType::Float16))
       return true;
     return type == DType::Float16 && node.op != nullptr && traits.data == DataFlow::Computed &&
            !traits.is_one_primitive && !traits.unpacks_weights;

@@ -124,14 +124,14 @@ std::optional<DriftLimits> drift_limits(const HostTensor& silent,
   const bool is_coarse = arithmetic.precision != WorkingPrecision::F32 ||
                          ancestry.narrow_roundoff > 0 || is_narrow_float(silent.type());
   const double size = std::sqrt(signal.squares / signal.count);
+  const double most_of_function = arithmetic.wgsl_functions
+                                      ? deviation
+                                      : Grid<double>(work).last_place(1) * std::max(1.0, 1 / size);
   const double leaning =
       kLeaningOfNarrowStep * std::sqrt(ancestry.narrow_roundoff) +
       leaning_of_step(work) * std::sqrt(ancestry.wide_steps) +
       (ancestry.has_product && is_coarse ? kLeaningOfTensorCores : 0) +
-      (ancestry.has_function
-           ? kLeaningOfFunctions *
-                 std::min(deviation, Grid<double>(work).last_place(1) * std::max(1.0, 1 / size))
-           : 0);
+      (ancestry.has_function ? kLeaningOfFunctions * std::min(deviation, most_of_function) : 0);
   double share = ancestry.has_coarse_factor ? kLeaningOfCoarseFactors : kLeaningInDeviations;
   if (ancestry.has_lost_terms && !is_coarse && !ancestry.has_coarse_factor)
     share = kLeaningOfLostTerms;

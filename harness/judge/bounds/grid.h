@@ -17,6 +17,7 @@ namespace parity::bounds {
 struct Arithmetic {
   WorkingPrecision precision = WorkingPrecision::F32;
   bool sums_in_float16 = false;  // Where the terms are float16.
+  bool wgsl_functions = false;
   bool narrows_float64 = false;
   // Inputs and weights of 16 bits are the rounded forms of wider ones, as after a conversion.
   bool has_rounded_sources = false;
@@ -27,13 +28,19 @@ struct Arithmetic {
   // A sum may be multiplied out with its neighbours. False for a single step that has none.
   bool regroups = true;
 
-  // The format of the insides of elementary functions.
+  // The format of the insides of a step.
   DType work_format(DType storage) const { return narrows_float64 ? DType::Float32 : storage; }
   // The format in which inputs and results are held.
   DType kept_format(DType storage) const {
     if (work_format(storage) == DType::Float64) return DType::Float64;
     if (precision == WorkingPrecision::F16) return DType::Float16;
     return precision == WorkingPrecision::BF16 ? DType::BFloat16 : DType::Float32;
+  }
+
+  // That of the insides of elementary functions.
+  DType function_format(DType storage) const {
+    return wgsl_functions && kept_format(storage) == DType::Float16 ? DType::Float16
+                                                                    : work_format(storage);
   }
 
   // That of accumulators.

@@ -130,7 +130,7 @@ Array NoisyPrimitives::with_error(const Array& y, double places, const std::opti
     for (const int64_t axis : axes.value_or(Axes{}))
       sizes = plain_->reduce(ReduceOp::Max, sizes, axis);
     sizes = plain_->view(sizes, BroadcastView{y.shape()});
-    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> work(arithmetic_.function_format(y.storage));
     noise_.add<T>(noisy, sizes, sizes, [=](T, T size, T) {
       return size > 0 ? static_cast<T>(places) * work.last_place(size) : 0;
     });
@@ -200,13 +200,16 @@ Array NoisyPrimitives::unary(UnaryOp op, const Array& x) {
   if (op == UnaryOp::Round) return as_levels(ties_.rounded(x));
   Array y = plain_->unary(op, op == UnaryOp::Sign ? ties_.landing_on_zero(x) : x);
   if (op >= UnaryOp::Sign && op <= UnaryOp::Round) return as_levels(y);
-  const std::optional<FunctionError> error = function_error(op);
+  std::optional<FunctionError> error = function_error(op);
   if (!error) return y;
+  const DType insides = arithmetic_.function_format(y.storage);
+  if (arithmetic_.wgsl_functions && insides != DType::Float64)
+    error = as_in_wgsl(op, *error, insides == DType::Float16);
   has_met_function_ |= op != UnaryOp::Sqrt;
   visit_float(y.storage, [&]<class T>(T) {
-    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> work(insides);
     const Grid<T> kept(arithmetic_.kept_format(y.storage));
-    if (op == UnaryOp::Sqrt) {
+    if (op == UnaryOp::Sqrt && !arithmetic_.wgsl_functions) {
       return noise_.add<T>(y, x, x, [=](T root, T square, T) {
         const bool is_exact = is_exact_product(root, root, square) & kept.holds(root);
         return is_exact ? 0 : kept.rounding(root);
@@ -215,13 +218,14 @@ Array NoisyPrimitives::unary(UnaryOp op, const Array& x) {
     const auto of_result = static_cast<T>(error->of_result);
     const auto of_argument = static_cast<T>(error->of_argument);
     const auto per_unit = static_cast<T>(error->per_unit_of_argument);
-    const T floor = static_cast<T>(error->of_one) * kept.last_place(1);
+    const auto per_square = static_cast<T>(error->per_square_of_result);
+    const auto floor = static_cast<T>(error->of_one * kept.last_place(1) + error->absolute);
     const auto deviation = [=](T result, T argument, T) {
       const T size = std::abs(argument);
       const T relative = (of_result + per_unit * std::min(size, static_cast<T>(kLargestExponent))) *
                          work.last_place(result);
-      const T total = std::min(relative, std::abs(result) / 4) + floor +
-                      of_argument * work.last_place(std::min(size, T{1}));
+      const T total = std::min(relative + per_square * result * result, std::abs(result) / 4) +
+                      floor + of_argument * work.last_place(std::min(size, T{1}));
       const bool is_exact = (size == 0) | (size == std::numeric_limits<T>::infinity());
       return is_exact ? 0 : std::max(total, kept.rounding(result));
     };
@@ -282,7 +286,7 @@ Array NoisyPrimitives::binary(BinaryOp op, const Array& a, const Array& b) {
   has_met_kink_ |= op == BinaryOp::Min || op == BinaryOp::Max;
   if (op == BinaryOp::Add || op == BinaryOp::Sub) add_addition_noise(y, op, a, b);
   visit_float(y.storage, [&]<class T>(T) {
-    const Grid<T> work(arithmetic_.work_format(y.storage));
+    const Grid<T> work(arithmetic_.function_format(y.storage));
     const Grid<T> kept(arithmetic_.kept_format(y.storage));
     if (op == BinaryOp::Mul) {
       noise_.add<T>(y, a, b, [=](T product, T p, T q) {
@@ -299,14 +303,17 @@ Array NoisyPrimitives::binary(BinaryOp op, const Array& a, const Array& b) {
     } else if (op == BinaryOp::Pow) {
       has_met_function_ = true;
       // As exp(q log p), whose argument is rounded.
+      const FunctionError of_exp = *function_error(UnaryOp::Exp);
+      const auto per_unit = static_cast<T>(
+          (arithmetic_.wgsl_functions ? as_in_wgsl(UnaryOp::Exp, of_exp, false) : of_exp)
+              .per_unit_of_argument);
       noise_.add<T>(y, a, b, [=](T power, T p, T q) {
         const bool is_whole =
             p == std::trunc(p) && power == std::trunc(power) && work.last_place(power) <= 1;
         if ((is_whole && kept.holds(power)) || q == 0 || q == 1 || power == 0 ||
             !std::isfinite(power))
           return T{0};
-        const T places =
-            1 + std::abs(std::log(std::abs(power))) * static_cast<T>(kDeviationPerUnit);
+        const T places = 1 + std::abs(std::log(std::abs(power))) * per_unit;
         return std::max(std::min(places * work.last_place(power), std::abs(power) / 4),
                         kept.rounding(power));
       });
