@@ -1,5 +1,6 @@
 """Timing the program, and printing tables."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -7,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(os.environ.get("ONNX_PARITY_BUILD", Path(__file__).resolve().parents[2] / "build"))
 PROGRAM = BUILD / "bin" / "onnx-parity"
 OFFICIAL_SUITE = BUILD / "share" / "onnx-parity" / "onnx"
 

@@ -94,8 +94,9 @@ void add_worker_options(CLI::App& command, auto& arguments) {
 }
 
 void add_precision_option(CLI::App& command, RunArguments& arguments) {
-  add_repeated(command, "--precision", arguments.precisions, "[NAME=]f32|tf32|f16|bf16|f16-sums",
-               "What a backend claims for float32 work. Repeats. Default: f32.");
+  add_repeated(command, "--precision", arguments.precisions,
+               "[NAME=]f32|tf32|f16|bf16|f16-sums|wgsl",
+               "How a backend computes. Join several with +. Repeats. Default: its own claim.");
 }
 
 void add_tolerance_options(CLI::App& command, RunArguments& arguments) {

@@ -73,6 +73,7 @@ static OnnxParityStatus misbehave(OnnxParityHost* host, OnnxParityValue y) {
   if (is("cycle")) y.kind = ONNX_PARITY_SEQUENCE, y.item_count = 1, y.items = &self;
   if (is("overwrite_input")) memset((void*)y.data, 0, y.data_size);
   host->add_output(host, is("null_value") ? NULL : &y);
+  if (is("overwrite_input_later")) memset((void*)y.data, 0, y.data_size);
   return is("unknown_status") ? 7 : ONNX_PARITY_OK;
 }
 

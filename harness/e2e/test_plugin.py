@@ -82,6 +82,11 @@ def test_a_plugin_may_name_the_node(echo, tmp_path):
     assert result["node"] == {"name": "first", "op": "Identity"}
 
 
+def test_a_plugin_that_writes_to_an_input_fails_though_its_outputs_are_right(echo, tmp_path):
+    result = echo(three_cases(tmp_path) / "b", "overwrite_input_later").result
+    assert (result["verdict"], result["cause"]) == ("mismatch", "writes-input")
+
+
 def test_a_plugin_cannot_spoil_the_inputs_of_the_next_backend(echo, tmp_path):
     run = echo(three_cases(tmp_path) / "b", "overwrite_input", "--backend", "autodiff-cpu")
     assert [result["verdict"] for result in run.results] == ["mismatch", "pass"]

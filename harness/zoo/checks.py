@@ -151,9 +151,25 @@ def check_cost(member: Member, out: Path) -> Outcome:
     return Outcome(is_right(result), cells, notes, len(nodes_of(model)), *cost)
 
 
+def check_webgpu(member: Member, out: Path) -> Outcome:
+    model = model_of(member.source)
+    (result,), cost = run_program(
+        "run", member.fixed_dims, model, out, "--backend=onnxruntime-webgpu"
+    )
+    places = result.get("node_places", {"device": [], "cpu": []})
+    cells = [cell_of(result), f"{len(places['device']):,}", f"{len(places['cpu']):,}"]
+    notes = [] if is_right(result) else [result["message"]]
+    return Outcome(is_right(result), cells, notes, len(nodes_of(model)), *cost)
+
+
 CHECKS: dict[str, Callable[[Member, Path], Outcome]] = {
     "plain": check_plain,
     "optimized": check_optimized,
     "fault": check_fault,
     "cost": check_cost,
+    "webgpu": check_webgpu,
 }
+
+
+def checks_of(member: Member) -> list[str]:
+    return [check for check in CHECKS if check != "webgpu" or member.is_for_gpu]

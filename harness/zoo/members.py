@@ -45,6 +45,8 @@ class Member:
     optimization: str = "all"
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
+    # A network in float32 or float16, which a GPU provider is expected to run.
+    is_for_gpu: bool = False
 
     @property
     def fixed_dims(self) -> dict[str, int]:
@@ -59,7 +61,7 @@ PROMPT = {"sequence_length": 3, "past_sequence_length": 4}
 
 MEMBERS = [
     Member(
-        "minilm-f32", "MiniLM-L6, as published", MINILM, "Softmax", dims=SENTENCE, is_small=True
+        "minilm-f32", "MiniLM-L6, as published", MINILM, "Softmax", dims=SENTENCE, is_small=True, is_for_gpu=True
     ),
     Member(
         "minilm-f16",
@@ -68,6 +70,7 @@ MEMBERS = [
         "Softmax",
         "scale-f16",
         dims=SENTENCE,
+        is_for_gpu=True,
         is_small=True,
     ),
     Member(
@@ -91,6 +94,7 @@ MEMBERS = [
         "The same after the transformers optimiser",
         Recipe("fused_bert", MINILM),
         "BiasGelu",
+        is_for_gpu=True,
         dims=SENTENCE,
         is_small=True,
     ),
@@ -131,6 +135,7 @@ MEMBERS = [
         Export("smollm2"),
         "Softmax",
         dims=PROMPT,
+        is_for_gpu=True,
     ),
     Member(
         "smollm2-q4",
@@ -145,9 +150,10 @@ MEMBERS = [
         Export("whisper"),
         "Softmax",
         dims={"tokens": 4},
+        is_for_gpu=True,
     ),
-    Member("vit", "ViT-B/16 on 64 by 64 pixels", Export("vit"), "LayerNormalization"),
-    Member("detr", "DETR with ResNet-50 on 64 by 96 pixels", Export("detr"), "LayerNormalization"),
+    Member("vit", "ViT-B/16 on 64 by 64 pixels", Export("vit"), "LayerNormalization", is_for_gpu=True),
+    Member("detr", "DETR with ResNet-50 on 64 by 96 pixels", Export("detr"), "LayerNormalization", is_for_gpu=True),
     Member(
         "resnet-qdq",
         "ResNet-18 on 64 by 64 pixels, statically quantised as QDQ",
@@ -169,6 +175,7 @@ MEMBERS = [
         "Softmax",
         dims={"phonemes": 8},
         keeps_dims=True,
+        is_for_gpu=True,
     ),
     Member(
         "kokoro",
@@ -177,5 +184,6 @@ MEMBERS = [
         "Softmax",
         dims={"sequence_length": 4},
         keeps_dims=True,
+        is_for_gpu=True,
     ),
 ]

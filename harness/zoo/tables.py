@@ -63,6 +63,13 @@ def costs(outcomes: dict[str, Outcome]) -> str:
     return "\n".join([table(headings, rows), "", *notes]).strip()
 
 
+def on_provider(outcomes: dict[str, Outcome]) -> str:
+    headings = ["Model", "Verdict", "Nodes on the device", "Nodes on the CPU", "Seconds", "MiB"]
+    rows = ([name, *o.cells, *cost_cells(o)] for name, o in outcomes.items())
+    notes = [f"- {name}: {note}" for name, o in outcomes.items() for note in o.notes]
+    return "\n".join([table(headings, rows), "", *notes]).strip()
+
+
 def machine() -> str:
     processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
@@ -97,6 +104,13 @@ This is a plain `run` on ONNX Runtime. It is set beside a verdict on every node 
 inputs of its largest shape, with `--no-variations`.
 
 {costs(outcomes["cost"])}
+
+## On WebGPU
+
+This is a plain `run` on `onnxruntime-webgpu`, with lavapipe as the device. Nodes are counted after
+ONNX Runtime's optimisation.
+
+{on_provider(outcomes["webgpu"])}
 
 ## With a planted fault
 

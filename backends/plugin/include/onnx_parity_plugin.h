@@ -100,8 +100,8 @@ struct OnnxParityHost {
   void (*add_output)(OnnxParityHost* host, const OnnxParityValue* value);
 
   /* During start(): what the backend claims for float32 work. "f32", "tf32", "f16" or "bf16", with
-   * "+f16-sums" if it sums float16 in float16. The default is "f32". Call it only if struct_size
-   * covers it. */
+   * "+f16-sums" if it sums float16 in float16, and "+wgsl" if its functions are a shader's. The
+   * default is "f32". Call it only if struct_size covers it. */
   void (*declare_precision)(OnnxParityHost* host, const char* precision);
 
   /* During start(): inputs may hold values of this kind, which is ONNX_PARITY_MAP. A model that

@@ -147,6 +147,9 @@ void check_single_ops(const Operands& x) {
       return x.has(input) ? number(input) : x.sets(name) ? x.attribute(name).f() : otherwise;
     };
     x.require_that(limit(1, "min", -INFINITY) <= limit(2, "max", INFINITY), "its limits cross");
+  } else if (x.is({"GroupQueryAttention"})) {
+    x.require_that(x.span(5).low + 1 == number(6),
+                   "its definition does not say what padding holds");
   } else if (x.is({"Squeeze"}) && x.has(1)) {
     x.require_that(x[1].size() > 0, "the spec does not say what no axes mean");
   } else if (x.is({"Gelu"}) && x[0].type() == DType::Float64) {

@@ -120,6 +120,34 @@ TEST(Bounds, HoldAProductWhoseLargeTermsCancelLate) {
   }
 }
 
+TEST(Bounds, HoldAPartialSumThatSwellsAndFalls) {
+  constexpr int64_t kChannels = 1024;
+  constexpr int64_t kRows = 64;
+  const std::vector<float> x = drawn(kRows * 2 * kChannels, 1, 2);
+  // Both ops take the sum of a row's second half from that of its first.
+  std::vector<float> halves(2 * kChannels, 0.3F);
+  std::vector<float> taps = halves;
+  std::vector<float> image(x.size());
+  for (int64_t i = 0; i < kChannels; ++i) halves[kChannels + i] = taps[2 * i + 1] = -0.3F;
+  halves[0] = taps[0] = 0.31F;
+  for (int64_t i = 0; i < std::ssize(x); ++i)
+    image[i / (2 * kChannels) * 2 * kChannels + i % kChannels * 2 + i / kChannels % 2] = x[i];
+  for (const TensorBounds& bounds :
+       {bounds_of(
+            "g (float[M,K] x, float[K,1] w) => (float[M,1] y) { y = MatMul (x, w) }",
+            {{"x", floats(x, {kRows, 2 * kChannels})}, {"w", floats(halves, {2 * kChannels, 1})}}),
+        bounds_of("g (float[M,C,2] x, float[1,C,2] w) => (float[M,1,1] y) { y = Conv (x, w) }",
+                  {{"x", floats(image, {kRows, kChannels, 2})},
+                   {"w", floats(taps, {1, kChannels, 2})}})}) {
+    for (int64_t row = 0; row < kRows; ++row) {
+      const auto terms = x.begin() + row * 2 * kChannels;
+      EXPECT_LT(std::abs(std::inner_product(halves.begin(), halves.end(), terms, 0.0F) -
+                         std::inner_product(halves.begin(), halves.end(), terms, 0.0)),
+                bounds.reach[row]);
+    }
+  }
+}
+
 TEST(Bounds, HoldANormalisationThatIsFoldedIntoAScaleAndAShift) {
   std::vector<float> x = drawn(100000, 7, 8);
   const float mean = x[0] = 7.50390625F;

@@ -2,6 +2,7 @@
 
 #include "cpu/walk.h"
 #include "judge/bounds/extent.h"
+#include "judge/bounds/swelling.h"
 #include "judge/numbers.h"
 
 namespace parity::bounds {
@@ -216,12 +217,13 @@ std::optional<Array> SumDeviations::matmul(const Array& a, const Array& b, const
   const Extent right(cpu_, b);
   const Squares p = squares_of(left);
   const Squares q = squares_of(right);
-  Array squares = cpu_.matmul(p.array, q.array);
+  const Array squares = cpu_.matmul(p.array, q.array);
   const int64_t terms = a.shape().back();
   const double grain = grain_of(left);
   if (grain > 0 && is_exact(squares, p.scale * q.scale, terms, grain * grain_of(right)))
     return std::nullopt;
-  return from_squares(std::move(squares), p.scale * q.scale, y, terms,
+  const double scale = p.scale * q.scale;
+  return from_squares(with_swelling_of_matmul(cpu_, squares, scale, a, b), scale, y, terms,
                       is_uniform(left) || is_uniform(right));
 }
 
@@ -233,7 +235,9 @@ std::optional<Array> SumDeviations::convolve(const Array& x, const Array& filter
   const Extent weights(cpu_, sums_taps ? with_taps_in_step(cpu_, filters) : filters);
   const Squares p = squares_of(image);
   const Squares q = squares_of(weights);
-  return from_squares(cpu_.convolve(p.array, q.array, window).value(), p.scale * q.scale, y,
+  const double scale = p.scale * q.scale;
+  const Array squares = cpu_.convolve(p.array, q.array, window).value();
+  return from_squares(with_swelling_of_convolution(cpu_, squares, scale, x, filters), scale, y,
                       element_count(sub_shape(filters.shape(), 1)),
                       is_uniform(image) || is_uniform(Extent(cpu_, filters)));
 }
