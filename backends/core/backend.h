@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "core/primitives.h"
 #include "core/value.h"
 #include "core/working_precision.h"
@@ -22,6 +23,8 @@ struct Model {
   std::filesystem::path file;    // Empty unless a binary file holds exactly `proto`.
   // Those of Backend::optimizers() that must not touch it.
   std::vector<std::string> disabled_optimizers;
+  // From an input to an output that has its shape in every run, and may be computed in its place.
+  std::map<std::string, std::string> shared_buffers;
 };
 
 struct Feed {

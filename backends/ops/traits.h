@@ -117,6 +117,8 @@ struct OpTraits {
   OpSignature (*signature)() = nullptr;
   // On floats it has no steps that could round, so it can work in float16's own storage.
   bool is_one_primitive = false;
+  // Its definition takes its statistics in float32 or wider, whatever its input is.
+  bool stashes_in_float32 = false;
 };
 
 }  // namespace parity

@@ -23,12 +23,22 @@ struct DataSet {
   std::shared_ptr<const Padding> padding;  // Null where no attention mask hides a position.
 };
 
+// What the user says about generating with a model that has state.
+struct StepChoices {
+  std::optional<int64_t> count;
+  std::vector<Ints> prompts;                 // Token ids, for each row of one batch.
+  std::map<std::string, std::string> state;  // The output that becomes each of these inputs.
+
+  bool is_asked() const { return count ? *count > 0 : !prompts.empty() || !state.empty(); }
+};
+
 // What the user says about a bare model's inputs.
 struct InputChoices {
   std::map<std::string, int64_t> dims;
   std::map<std::string, Ints> more_sizes;     // Of the dimensions that are given more than once.
   std::map<std::string, std::string> inputs;  // A file, or a range such as 0..9.
   std::vector<fs::path> files;                // Each holds named tensors.
+  StepChoices steps;
 };
 
 struct Case {

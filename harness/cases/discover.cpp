@@ -6,6 +6,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "cases/genai_config.h"
 #include "core/suggestion.h"
 
 namespace parity {
@@ -92,6 +93,13 @@ class Search {
       if (is_broken_link(entry)) on_passed_over_(entry.path(), "it is a broken link");
       if (is_folder(entry))
         folders.push_back(entry.is_symlink() ? fs::canonical(entry) : entry.path());
+    }
+    const bool has_data = std::ranges::any_of(
+        is_case ? fs::directory_iterator(path) : fs::directory_iterator(), is_data_set);
+    if (const auto decoder =
+            (is_case || has_model) && !has_data ? genai_decoder_in(path) : std::nullopt) {
+      found_.push_back(*decoder);
+      return true;
     }
     if (is_case) found_.push_back(path);
     if (has_model && !is_case) {

@@ -1,3 +1,4 @@
+find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(indicators CONFIG REQUIRED)
 
@@ -7,7 +8,7 @@ set_target_properties(onnx-parity PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT
 target_compile_options(onnx-parity PRIVATE ${PARITY_COMPILE_OPTIONS})
 target_compile_definitions(onnx-parity PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(onnx-parity
-  PRIVATE parity_compare parity_cpu parity_generate parity_hunt parity_triage CLI11::CLI11 indicators::indicators)
+  PRIVATE absl::strings parity_compare parity_cpu parity_generate parity_hunt parity_triage CLI11::CLI11 indicators::indicators)
 add_executable(OnnxParity::onnx-parity ALIAS onnx-parity)
 if(TARGET parity_onnxruntime)
   add_dependencies(onnx-parity parity_onnxruntime)

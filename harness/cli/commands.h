@@ -46,6 +46,9 @@ struct RunArguments {
   std::string shard = "1/1";
   int repeat = 1;
   bool no_variations = false;
+  std::optional<int> steps;
+  std::vector<std::string> prompts;
+  std::vector<std::string> state;
   std::optional<std::string> tolerance;
   std::optional<double> rtol;
   std::optional<double> atol;
@@ -67,6 +70,8 @@ struct CompareArguments {
   std::vector<std::string> least_cosines;
   std::vector<std::string> least_top_ks;
   int top_k = 5;
+  std::optional<double> most_kl;
+  std::optional<double> least_top_token;
 };
 
 struct PatternArguments {

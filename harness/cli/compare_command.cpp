@@ -37,7 +37,10 @@ int compare_command(const CompareArguments& arguments) {
                       "compare takes two models, or one and a --backend such as imitate:f16");
   const conversion::Request request{one_model(arguments.a),
                                     one_model(arguments.b.value_or(arguments.a)),
-                                    thresholds_in(arguments), arguments.top_k, !has_backend};
+                                    thresholds_in(arguments),
+                                    arguments.top_k,
+                                    !has_backend,
+                                    {arguments.most_kl, arguments.least_top_token}};
   run.paths = {arguments.a};
   if (!has_backend) run.backends.backends = {"cpu"};
   Plan plan = make_plan(run);
@@ -55,6 +58,10 @@ int compare_command(const CompareArguments& arguments) {
   for (const Threshold& threshold : request.thresholds) report.flags.push_back(threshold.flag());
   if (arguments.top_k != CompareArguments{}.top_k)
     report.flags.push_back(str("--top-k=", arguments.top_k));
+  if (arguments.most_kl)
+    report.flags.push_back("--max-kl=" + Scalar(*arguments.most_kl).to_string());
+  if (arguments.least_top_token)
+    report.flags.push_back("--min-top-token=" + Scalar(*arguments.least_top_token).to_string());
   report.version = ONNX_PARITY_VERSION;
   write_reports(report, run.out);
   for (const Result& result : report.results)

@@ -9,7 +9,7 @@
 namespace parity {
 namespace {
 
-void aim_at_optimizers(Generation& generation, const PatternArguments& patterns) {
+void aim_at_optimizers(GenerateRequest& generation, const PatternArguments& patterns) {
   generation.draw_graph = [library = chosen_patterns(patterns, generation.filters, generation.out)](
                               Random& random) { return draw_graph(library, random); };
   // Otherwise the graphs that its optimiser gets wrong would be the very ones set aside. The user's
@@ -40,14 +40,14 @@ int generate_command(const GenerateArguments& arguments) {
   if (oracles.backends.empty()) oracles.backends = {"onnxruntime"};
   oracles.reference = oracles.backends.front();
   size_t first = 0;
-  Generation generation{.seed = arguments.seed,
-                        .count = arguments.count,
-                        .filters = arguments.filters,
-                        .oracles = resolve_backends(oracles, first),
-                        .out = arguments.out,
-                        .shard = parse_shard(arguments.shard),
-                        .jobs = arguments.jobs.value_or(core_count()),
-                        .timeout = Seconds(arguments.timeout)};
+  GenerateRequest generation{.seed = arguments.seed,
+                             .count = arguments.count,
+                             .filters = arguments.filters,
+                             .oracles = resolve_backends(oracles, first),
+                             .out = arguments.out,
+                             .shard = parse_shard(arguments.shard),
+                             .jobs = arguments.jobs.value_or(core_count()),
+                             .timeout = Seconds(arguments.timeout)};
   if (arguments.draws_graphs) aim_at_optimizers(generation, arguments.patterns);
   const GenerationSummary summary = generate(generation);
 

@@ -38,9 +38,18 @@ void add_input_options(CLI::App& command, auto& arguments) {
                "tensors, one tensor in a .npy or .pb file, or a range. Repeats.");
 }
 
-void add_variations_option(CLI::App& command, RunArguments& arguments) {
+void add_variation_options(CLI::App& command, RunArguments& arguments) {
   command.add_flag("--no-variations", arguments.no_variations,
                    "Run only the given or seeded inputs, once: no other sizes, values or masks.");
+  command
+      .add_option("--steps", arguments.steps,
+                  "Feed a model its own cache or state for N steps after a prompt. Default: a few.")
+      ->type_name("N")
+      ->check(CLI::Range(0, 1 << 20).description(""));
+  add_repeated(command, "--prompt", arguments.prompts, "ID,ID,...",
+               "The token ids of a prompt. Repeats, for a batch. Default: from a seed.");
+  add_repeated(command, "--state", arguments.state, "INPUT=OUTPUT",
+               "An output to feed back as an input, where their names do not show it. Repeats.");
 }
 
 void add_case_options(CLI::App& command, CaseChoices& choices) {
@@ -122,7 +131,7 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "bare model that cpu cannot run.")
       ->type_name("SPEC");
   add_input_options(command, arguments);
-  add_variations_option(command, arguments);
+  add_variation_options(command, arguments);
   add_case_options(command, arguments.choices);
   add_out_option(command, arguments.out);
   add_expected_option(command, arguments.expected);
@@ -147,7 +156,7 @@ void add_compare_options(CLI::App& command, CompareArguments& arguments) {
   command.add_option("--reference", run.backends.reference, "Where A runs. Default: cpu.")
       ->type_name("SPEC");
   add_input_options(command, run);
-  add_variations_option(command, run);
+  add_variation_options(command, run);
   add_repeated(command, "--min-sqnr", arguments.least_sqnrs, "[NAME=]DB",
                "Judge by this SQNR, and not by rounding: every output, or the outputs, tensors and "
                "nodes that match NAME. Repeats.");
@@ -159,6 +168,16 @@ void add_compare_options(CLI::App& command, CompareArguments& arguments) {
       ->type_name("K")
       ->check(at_least_one())
       ->capture_default_str();
+  command
+      .add_option("--max-kl", arguments.most_kl,
+                  "Judge a decoder by the mean KL divergence of its next tokens, over the steps.")
+      ->type_name("NATS")
+      ->check(CLI::NonNegativeNumber.description(""));
+  command
+      .add_option("--min-top-token", arguments.least_top_token,
+                  "The same by the share of steps at which both prefer one token.")
+      ->type_name("SHARE")
+      ->check(CLI::Range(0.0, 1.0).description(""));
   add_precision_option(command, run);
   add_out_option(command, run.out);
   add_expected_option(command, run.expected);

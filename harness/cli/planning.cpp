@@ -6,12 +6,15 @@
 #include <iostream>
 #include <sstream>
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
 #include "cases/given_data.h"
 #include "cases/model_file.h"
 #include "cases/seeded_inputs.h"
 #include "cli/selection.h"
 #include "commands/run/run.h"
 #include "core/suggestion.h"
+#include "draw/steps/state_links.h"
 #include "execution/vulkan_storage.h"
 #include "report/escape.h"
 
@@ -56,6 +59,39 @@ std::pair<std::string, std::string> split_choice(const char* flag, const std::st
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
+// As Python prints a list, or with commas or spaces alone.
+Ints parse_prompt(const std::string& text) {
+  Ints ids;
+  for (const std::string_view word :
+       absl::StrSplit(text, absl::ByAnyChar("[], \t\r\n"), absl::SkipEmpty())) {
+    require<UsageError>(absl::SimpleAtoi(word, &ids.emplace_back()) && ids.back() >= 0,
+                        "--prompt takes token ids, and \"", word,
+                        "\" is none; in Python, give text with a tokenizer");
+  }
+  require<UsageError>(!ids.empty(), "--prompt has no token id");
+  return ids;
+}
+
+StepChoices step_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
+  StepChoices choices{.count = arguments.steps};
+  for (const std::string& text : arguments.prompts) choices.prompts.push_back(parse_prompt(text));
+  for (const std::string& text : arguments.state)
+    choices.state.insert(split_choice("--state", text));
+  require<UsageError>(choices.count != 0 || (choices.prompts.empty() && choices.state.empty()),
+                      "--steps 0 leaves no use for --prompt or --state");
+  if (!choices.is_asked()) return choices;
+  std::vector<Model> models;
+  for (const CaseRef& ref : cases) {
+    try {
+      models.push_back(load_model(ref));
+    } catch (const Error&) {
+      return choices;  // Its own result will say why.
+    }
+  }
+  check_step_choices(models, choices);
+  return choices;
+}
+
 }  // namespace
 
 std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, size_t& reference) {
@@ -94,7 +130,7 @@ void apply_precisions(std::vector<std::string> claims, Plan& plan) {
 }
 
 InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
-  InputChoices choices;
+  InputChoices choices{.steps = step_choices(arguments, cases)};
   for (const std::string& text : arguments.inputs) {
     if (is_data_file(text)) {
       choices.files.emplace_back(text);
@@ -192,6 +228,9 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   for (const std::string& claim : arguments.precisions) flags.push_back("--precision=" + claim);
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
   if (arguments.no_variations) flags.emplace_back("--no-variations");
+  if (arguments.steps) flags.push_back(str("--steps=", *arguments.steps));
+  for (const std::string& prompt : arguments.prompts) flags.push_back("--prompt=" + prompt);
+  for (const std::string& link : arguments.state) flags.push_back("--state=" + link);
   for (const std::string& dim : arguments.dims) flags.push_back("--dim=" + dim);
   for (const std::string& input : arguments.inputs) flags.push_back("--input=" + input);
   if (arguments.timeout != RunArguments{}.timeout) {

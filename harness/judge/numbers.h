@@ -52,9 +52,10 @@ inline constexpr double kMostOnePassLoss = 100;
 inline constexpr double kTf32Shrinkage = 0.72 * 0x1p-11;
 // The errors of n equal terms add up to this share of n roundings. Measured on sums of a constant.
 inline constexpr double kCoherenceOfEqualTerms = 0.1;
-// A partial sum is looked at between this many parts, which are whole taps of a filter of 3 or 9.
-// With fewer terms than the second number, it cannot swell to twice their root sum of squares.
-inline constexpr int kPartsOfSwellingSum = 9;
+// A partial sum is looked at between this many parts. With fewer terms than the last number, it
+// cannot swell to twice their root sum of squares.
+inline constexpr int kPartsOfSwellingProduct = 8;
+inline constexpr int kPartsOfSwellingFilter = 3;
 inline constexpr int64_t kFewestSwellingTerms = 48;
 // An error that is known, and not random, gets this many times its size as a bound.
 inline constexpr double kKnownErrorsPerDeviation = 2;

@@ -19,10 +19,11 @@ enum class Verdict : uint8_t {
 };
 
 // Up to StorageDtype, from the most to the least telling: where an output has several, the first is
-// its cause. The last three are faults of a run, whatever its values.
+// its cause. The next three are faults of a run, whatever its values. The last is a model whose
+// steps differ from one pass over their tokens.
 enum class Cause : uint8_t {
   Narrowing, Shape, Dtype, NonFinite, Value, Precision, StorageDtype, Unrepeatable, LeakedState,
-  WritesInput,
+  WritesInput, Stepwise,
 };
 // clang-format on
 

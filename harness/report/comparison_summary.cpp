@@ -78,6 +78,8 @@ std::string comparison_summary(const Result& result) {
   if (outputs.size() > kShownOutputs)
     line("", str("and ", outputs.size() - kShownOutputs, " more that are closer"));
 
+  if (result.generation) line("steps", divergence_text(*result.generation));
+
   if (comparison.tensors > 0)
     line("lined up",
          str(comparison.layers.size(), " of B's ", counted(comparison.tensors, "tensor"),

@@ -4,6 +4,7 @@
 #include "report/forms.h"
 #include "report/matrix.h"
 #include "report/page.h"
+#include "report/sentences.h"
 
 // The page only draws. Its counts and groups come from the code that the other forms use.
 namespace parity {
@@ -83,7 +84,7 @@ Json digest_json(const Report& report) {
   for (const Result& result : report.results) commands.push_back(repeat_command(report, result));
   Json& tried = digest["tried"] = Json::object();
   for (const Result& result : report.results) {
-    if (result.tried) tried[str(&result - report.results.data())] = tried_lines(*result.tried);
+    if (result.tried) tried[str(&result - report.results.data())] = tried_lines(result);
   }
   return digest;
 }

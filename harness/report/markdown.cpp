@@ -97,7 +97,7 @@ void print_tried_table(std::ostream& out, const Report& report) {
   std::vector<Row> rows{{"case", "backend", "tried"}};
   for (const Result& result : report.results) {
     if (result.tried && result.is_clean() && rows.size() <= kMostRows)
-      rows.push_back({result.case_id, result.backend, joined(tried_lines(*result.tried), ". ")});
+      rows.push_back({result.case_id, result.backend, joined(tried_lines(result), ". ")});
   }
   if (rows.size() == 1) return;
   out << "\n## Tried\n\n";

@@ -21,9 +21,9 @@ const EnumNames kNames<Standing>{"clean", "known-failure", "unexpected", "unexpe
 template <>
 const EnumNames kNames<Placement>{"device", "assisted", "host"};
 template <>
-const EnumNames kNames<Cause>{"narrowing",    "shape",       "dtype",         "non-finite",
-                              "value",        "precision",   "storage-dtype", "unrepeatable",
-                              "leaked-state", "writes-input"};
+const EnumNames kNames<Cause>{"narrowing",    "shape",        "dtype",         "non-finite",
+                              "value",        "precision",    "storage-dtype", "unrepeatable",
+                              "leaked-state", "writes-input", "stepwise"};
 template <>
 const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                               "non-finite", "insensitive",  "wide-bounds",  "contradiction",

@@ -10,6 +10,7 @@
 #include "core/backend.h"
 #include "judge/verdict.h"
 #include "model/model_facts.h"
+#include "report/generation.h"
 #include "report/model_comparison.h"
 #include "report/model_view.h"
 #include "report/tried.h"
@@ -109,7 +110,8 @@ struct Result {
   // bounds, and only where none was.
   std::optional<double> resolution;
   std::optional<Tracing> tracing;
-  std::optional<Tried> tried;  // Only where inputs were varied or drawn.
+  std::optional<Tried> tried;            // Only where inputs were varied or drawn.
+  std::optional<Generation> generation;  // Only for a model with state.
   std::optional<Trigger> trigger;
   // The sets of inputs to run in one new session, for a fault that depends on earlier runs. The
   // last is the one that fails.

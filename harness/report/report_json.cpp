@@ -131,6 +131,23 @@ void fields(auto& io, Is<Tried> auto& tried) {
   io.if_any("notes", tried.notes);
 }
 
+void fields(auto& io, Is<StepDivergence> auto& step) {
+  io.required("kl", step.kl);
+  io.required("top_token", step.top_token);
+  io.required("rows", step.rows);
+}
+
+void fields(auto& io, Is<Generation> auto& generation) {
+  io.required("steps", generation.steps);
+  io.if_any("prompt_lengths", generation.prompt_lengths);
+  io.if_any("tokens", generation.tokens);
+  io.if_any("others", generation.others);
+  io.required("equals_one_pass", generation.equals_one_pass);
+  io.if_any("wrong_step", generation.wrong_step);
+  io.if_any("notes", generation.notes);
+  io.if_any("divergences", generation.divergences);
+}
+
 void fields(auto& io, Is<Trigger> auto& trigger) {
   io.if_any("right", trigger.right);
   io.required("wrong", trigger.wrong);
@@ -283,6 +300,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("resolution", result.resolution);
   io.if_any("tracing", result.tracing);
   io.if_any("tried", result.tried);
+  io.if_any("generation", result.generation);
   io.if_any("trigger", result.trigger);
   io.if_any("sequence", result.sequence);
   io.if_any("piece", result.piece);

@@ -217,6 +217,13 @@ std::string resolution_text(const Result& result) {
                     : ", from the outputs");
 }
 
+std::vector<std::string> tried_lines(const Result& result) {
+  std::vector<std::string> lines = tried_lines(result.tried.value());
+  if (result.generation)
+    std::ranges::copy(generation_lines(*result.generation), std::back_inserter(lines));
+  return lines;
+}
+
 std::vector<const Result*> by_resolution(const Report& report) {
   std::vector<const Result*> results;
   for (const Result& result : report.results) {

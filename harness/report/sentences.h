@@ -18,6 +18,8 @@ std::string label(const NodeRef& node);
 std::string resolution_text(double resolution);
 // "0.0012, from 300 nodes on their own inputs". Empty for a result that has none.
 std::string resolution_text(const Result& result);
+// What a result was tried on: its sets of inputs, and its steps.
+std::vector<std::string> tried_lines(const Result& result);
 // The results that have a resolution, the coarsest first.
 std::vector<const Result*> by_resolution(const Report& report);
 

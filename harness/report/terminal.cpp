@@ -92,7 +92,7 @@ void print_tried(std::ostream& out, const Report& report) {
     if (++count == 1) out << "\nTried\n";
     if (count > kCasesPerGroup) continue;
     std::string start = str("  ", result.case_id, "  ", result.backend, "  ");
-    for (const std::string& line : tried_lines(*result.tried))
+    for (const std::string& line : tried_lines(result))
       out << printable(std::exchange(start, kIndent) + line) << '\n';
   }
   if (count > kCasesPerGroup) out << "  and " << count - kCasesPerGroup << " more in report.html\n";

@@ -22,7 +22,7 @@ std::string summary_line(const char* label, const std::string& text) {
 std::string tried_summary(const Result& result) {
   if (!result.tried || !result.ran_well()) return "";
   std::string text;
-  for (const std::string& line : tried_lines(*result.tried))
+  for (const std::string& line : tried_lines(result))
     text += summary_line(text.empty() ? "tried" : "", line);
   return text;
 }

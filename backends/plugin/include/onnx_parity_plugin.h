@@ -68,6 +68,13 @@ typedef struct OnnxParityModel {
    * only if struct_size covers them. */
   size_t disabled_optimizer_count;
   const char* const* disabled_optimizers;
+
+  /* Pairs of an input and an output that have one shape in every run, as a cache with room to spare
+   * has. A runtime that can give both one buffer should do so, on a copy of the input. Read these
+   * only if struct_size covers them. */
+  size_t shared_buffer_count;
+  const char* const* shared_inputs;
+  const char* const* shared_outputs;
 } OnnxParityModel;
 
 /* In the graph's order, and in the types that the model declares. An input that has an initializer

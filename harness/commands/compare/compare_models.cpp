@@ -4,6 +4,7 @@
 #include "commands/compare/conversion_candidate.h"
 #include "commands/run/evaluator.h"
 #include "commands/run/fallback.h"
+#include "commands/run/generation.h"
 #include "commands/run/variations.h"
 #include "execution/failure.h"
 #include "model/facts.h"
@@ -16,6 +17,10 @@ namespace {
 // Adds the sizes that B fixes to the choices.
 ModelPair load_pair(const Request& request, InputChoices& choices) {
   ModelPair pair{.thresholds = request.thresholds, .top_k = request.top_k};
+  // Limits on tokens say what is close enough, so outputs that have no threshold need only be
+  // finite.
+  constexpr double kAnySqnr = -1000;
+  if (request.token_limits.any()) pair.thresholds.push_back({Measure::Sqnr, "", kAnySqnr});
   std::vector<std::string> warnings;
   const char* which = "B";
   try {
@@ -175,8 +180,22 @@ class Comparer {
         candidate, first,
         {&explorer_, varies, allows_wild, terms.backend.precision.work == WorkingPrecision::F16},
         result);
+    if (pair_.ports.lost_outputs.empty()) generate(candidate, first, result);
     if (!varies || !result.ran_well()) return;
     if (const auto& frozen = explorer_.explore().frozen_dim) warn_once("in A, " + *frozen, result);
+  }
+
+  void generate(ConversionCandidate& candidate, const FirstRuns& first, Result& result) {
+    Divergence divergence(pair_.top_k);
+    const OnLogits on_logits = std::bind_front(&Divergence::add, &divergence);
+    try_generation(candidate, first, {explorer_, plan_.varies_inputs, on_logits}, result);
+    std::vector<Threshold> thresholds = request_.thresholds;
+    const std::optional<StepPorts> ports =
+        result.generation ? find_step_ports(pair_.a, explorer_) : std::nullopt;
+    std::erase_if(thresholds, [&](const Threshold& threshold) {
+      return !threshold.name.empty() && !(ports && threshold.is_named({ports->logits}));
+    });
+    divergence.judge(request_.token_limits, thresholds, result);
   }
 
   // A mistyped name must not leave a check undone.

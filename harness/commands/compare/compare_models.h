@@ -1,7 +1,7 @@
 #pragma once
 
+#include "commands/compare/divergence.h"
 #include "commands/run/plan.h"
-#include "judge/thresholds.h"
 
 namespace parity::conversion {
 
@@ -12,6 +12,7 @@ struct Request {
   int top_k = 0;
   // The user named no backend, so the plan's fallback may take the place of `cpu` for B too.
   bool may_fall_back = false;
+  TokenLimits token_limits;
 };
 
 // Runs A on the plan's reference and B on each of its backends. Throws UsageError for models that

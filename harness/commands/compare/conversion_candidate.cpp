@@ -11,8 +11,8 @@ namespace {
 // B's session, which takes A's feeds.
 class ConvertingSession final : public Session {
  public:
-  ConvertingSession(const ModelPair& pair, Backend& backend)
-      : pair_(pair), session_(backend.prepare(pair.b)) {}
+  ConvertingSession(const ModelPair& pair, std::unique_ptr<Session> session)
+      : pair_(pair), session_(std::move(session)) {}
 
   Outputs run(const Feeds& feeds) override {
     return session_->run(feeds_for(pair_.b, pair_.ports, feeds));
@@ -50,8 +50,21 @@ std::string excuse_for(const Result& result, const Variation& set, bool has_thre
 
 }  // namespace
 
-std::unique_ptr<Session> ConversionCandidate::open() {
-  return std::make_unique<ConvertingSession>(pair_, bench_.backend());
+std::unique_ptr<Session> ConversionCandidate::open(const SharedBuffers& shared) {
+  Model b = pair_.b;
+  for (const auto& [input, output] : shared) {
+    const auto from = std::ranges::find(pair_.ports.inputs, input, &PortPair::in_a);
+    const auto to = std::ranges::find(pair_.ports.outputs, output, &PortPair::in_a);
+    if (from != pair_.ports.inputs.end() && to != pair_.ports.outputs.end())
+      b.shared_buffers[from->in_b] = to->in_b;
+  }
+  return std::make_unique<ConvertingSession>(pair_, bench_.backend().prepare(b));
+}
+
+void ConversionCandidate::forget(const Variation& set) {
+  of_a_.forget(set);
+  wants_.erase(&set);
+  judges_.erase(&set);
 }
 
 const HostValues* ConversionCandidate::wanted(const Variation& set) {
@@ -111,7 +124,7 @@ std::string ConversionCandidate::mixing_in(const VariedRun& run) {
     const auto run_a = [&](const Feeds& own) {
       return Walker({pair_.a.model, own}, {bench_.walk.helper}).walk(own);
     };
-    const auto run_b = [&](const Feeds& own) { return open()->run(own).values; };
+    const auto run_b = [&](const Feeds& own) { return open({})->run(own).values; };
     if (mixes_rows(graph, name, feeds, *run.answer.values, run_b) &&
         !mixes_rows(graph, name, feeds, *run.set->probe.outputs, run_a))
       return str("; B's rows along ", name, " change each other, and A keeps them apart");

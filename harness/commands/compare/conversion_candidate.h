@@ -15,10 +15,11 @@ class ConversionCandidate final : public Candidate {
                       const Terms& terms, Result blank)
       : pair_(pair), of_a_(of_a), bench_(bench), terms_(terms), blank_(std::move(blank)) {}
 
-  std::unique_ptr<Session> open() override;
+  std::unique_ptr<Session> open(const SharedBuffers& shared) override;
   bool has_reference() const override { return true; }
   const HostValues* wanted(const Variation& set) override;
   HostValues comparable(const HostValues& outputs) const override;
+  void forget(const Variation& set) override;
   Names wanted_names() const override;
   bool is_refused_elsewhere(const Variation& set) override;
   Retrial judge(const std::vector<VariedRun>& runs) override;

@@ -22,7 +22,7 @@ constexpr const char* kChain = "chain";
 constexpr const char* kGraphSubject = "graph";
 
 // The subjects, which the cases take in turn.
-std::vector<std::string> subject_order(const Generation& generation) {
+std::vector<std::string> subject_order(const GenerateRequest& generation) {
   if (generation.draw_graph) return {kGraphSubject};
   std::vector<std::string> order = subjects();
   order.emplace_back(kChain);
@@ -54,14 +54,14 @@ void declare_shapes(onnx::ModelProto& model, const std::vector<HostValue>& outpu
   }
 }
 
-Part draw(const Generation& generation, const std::string& subject, Random& random) {
+Part draw(const GenerateRequest& generation, const std::string& subject, Random& random) {
   if (generation.draw_graph) return generation.draw_graph(random);
   return subject == kChain ? draw_graph({}, random) : draw_case(random, subject);
 }
 
 // Draws until the oracles agree, and writes that case. Returns what became of each draw.
-Json make_case(const Generation& generation, const std::vector<std::string>& order, int64_t number,
-               Oracles& oracles) {
+Json make_case(const GenerateRequest& generation, const std::vector<std::string>& order,
+               int64_t number, Oracles& oracles) {
   Random random(generation.seed, number + 1);
   Json record{{"disputed", Json::object()}, {"dropped", Json::array()}};
   std::string subject = order[number % order.size()];
@@ -122,7 +122,7 @@ void remove_earlier(const fs::path& index) {
   });
 }
 
-void write_index(const Generation& generation, const GenerationSummary& summary) {
+void write_index(const GenerateRequest& generation, const GenerationSummary& summary) {
   Json oracles = Json::array();
   for (const BackendSpec& oracle : generation.oracles) oracles.push_back(oracle.name);
   Json disputed = Json::array();
@@ -151,7 +151,7 @@ std::map<std::string, std::map<std::string, int64_t>> GenerationSummary::dispute
   return groups;
 }
 
-GenerationSummary generate(const Generation& generation) {
+GenerationSummary generate(const GenerateRequest& generation) {
   const std::vector<std::string> order = subject_order(generation);
   const Shard shard = generation.shard;
   GenerationSummary summary;

@@ -11,7 +11,7 @@
 
 namespace parity {
 
-struct Generation {
+struct GenerateRequest {
   uint64_t seed = 0;
   int64_t count = 0;
   std::vector<std::string> filters;  // Globs on the names of ops.
@@ -44,6 +44,6 @@ struct GenerationSummary {
 
 // Writes the cases, in place of those that an earlier call wrote there. What it writes does not
 // depend on `jobs`. Throws UsageError.
-GenerationSummary generate(const Generation& generation);
+GenerationSummary generate(const GenerateRequest& generation);
 
 }  // namespace parity

@@ -1,5 +1,5 @@
 parity_library(run)
-target_link_libraries(parity_run PUBLIC parity_diagnosis parity_inputs parity_known PRIVATE parity_cpu parity_gradient parity_vulkan)
+target_link_libraries(parity_run PUBLIC parity_diagnosis parity_steps parity_known PRIVATE parity_cpu parity_gradient parity_vulkan)
 target_compile_definitions(parity_run PRIVATE ONNX_PARITY_VERSION="${PROJECT_VERSION}")
 target_compile_options(parity_run PRIVATE -O1)
 parity_tests(run parity_run parity_cpu)

@@ -25,8 +25,10 @@ AttemptCandidate::AttemptCandidate(Proceedings& proceedings, Attempt& attempt, R
     reference_.emplace(reference->running(), model_, reference->outputs());
 }
 
-std::unique_ptr<Session> AttemptCandidate::open() {
-  return attempt_.running().backend->prepare(model_);
+std::unique_ptr<Session> AttemptCandidate::open(const SharedBuffers& shared) {
+  Model model = model_;
+  model.shared_buffers = shared;
+  return attempt_.running().backend->prepare(model);
 }
 
 void AttemptCandidate::before_run(const std::string& set) {
@@ -46,6 +48,11 @@ void AttemptCandidate::before_own_work() {
 const HostValues* AttemptCandidate::wanted(const Variation& set) {
   proceedings_.access.on_run();
   return reference_->outputs(set);
+}
+
+void AttemptCandidate::forget(const Variation& set) {
+  if (reference_) reference_->forget(set);
+  judges_.erase(&set);
 }
 
 Names AttemptCandidate::wanted_names() const { return Part{model_}.output_names(); }

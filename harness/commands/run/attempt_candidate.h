@@ -12,11 +12,12 @@ class AttemptCandidate final : public Candidate {
   AttemptCandidate(Proceedings& proceedings, Attempt& attempt, Result blank,
                    std::function<void(const Result&)> on_run);
 
-  std::unique_ptr<Session> open() override;
+  std::unique_ptr<Session> open(const SharedBuffers& shared) override;
   void before_run(const std::string& set) override;
   void before_own_work() override;
   bool has_reference() const override { return reference_.has_value(); }
   const HostValues* wanted(const Variation& set) override;
+  void forget(const Variation& set) override;
   Names wanted_names() const override;
   bool is_refused_elsewhere(const Variation& set) override;
   Retrial judge(const std::vector<VariedRun>& runs) override;

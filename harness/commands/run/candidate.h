@@ -5,6 +5,8 @@
 
 namespace parity {
 
+using SharedBuffers = std::map<std::string, std::string>;
+
 // One set of inputs, and what a backend made of it.
 struct VariedRun {
   const Variation* set;
@@ -27,8 +29,12 @@ class Candidate {
  public:
   virtual ~Candidate() = default;
 
-  // It takes the case's own feeds.
-  virtual std::unique_ptr<Session> open() = 0;
+  // It takes the case's own feeds. See Model::shared_buffers.
+  virtual std::unique_ptr<Session> open(const SharedBuffers& shared) = 0;
+  // Never throws. The first inputs that a run writes to are kept in `written_inputs`.
+  Answer run(Session& session, const Variation& set, Names& written_inputs);
+  // Whether the set counts. One that the backend fails on counts unless nobody but `cpu` runs it.
+  bool is_fair(const Variation& set, const Answer& answer);
   // Called before each run of the backend, and before the harness's own work. If the process dies,
   // the first blames the backend, and the second does not.
   virtual void before_run(const std::string& /*set*/) {}
@@ -37,6 +43,8 @@ class Candidate {
   virtual bool has_reference() const = 0;
   // Null where the reference cannot run the set.
   virtual const HostValues* wanted(const Variation& set) = 0;
+  // Call this before a set ceases to exist.
+  virtual void forget(const Variation& set) = 0;
   // The backend's outputs in the order of those, and the names of those.
   virtual HostValues comparable(const HostValues& outputs) const { return outputs; }
   virtual Names wanted_names() const = 0;
@@ -50,6 +58,8 @@ class Candidate {
                                  const HostValues& good) = 0;
 };
 
+// The result becomes that failure, with its cause and its node.
+void take_failure(const Retrial& failure, const Trigger& trigger, Result& result);
 // Makes it the result's fault if the backend has written to an input.
 void blame_written_inputs(const Names& inputs, Result& result);
 

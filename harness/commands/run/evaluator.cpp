@@ -6,6 +6,7 @@
 #include "commands/run/attempt.h"
 #include "commands/run/attempt_candidate.h"
 #include "commands/run/fallback.h"
+#include "commands/run/generation.h"
 #include "commands/run/variations.h"
 #include "cpu/cpu.h"
 #include "execution/failure.h"
@@ -317,11 +318,17 @@ class Evaluator::JobRun {
     try {
       if (choices.varies) candidate.before_own_work();
       try_variations(candidate, first, choices, result);
+      const bool is_model = !fs::is_directory(plan_.cases[job_.case_index].path);
+      if (can_run && explorer_ != nullptr && result.doubt != Doubt::IsReference)
+        try_generation(candidate, first, {*explorer_, plan_.varies_inputs, {}, is_model}, result);
+    } catch (const UsageError& error) {
+      result.verdict = Verdict::Invalid;
+      result.message = error.what();
     } catch (const std::exception& error) {
       set_unverified(Doubt::WideBounds, str("its other inputs could not be judged: ", error.what()),
                      result);
     }
-    if (had_run_well && !result.ran_well() && result.parity && result.cause != Cause::WritesInput)
+    if (had_run_well && !result.ran_well() && result.parity && result.cause < Cause::WritesInput)
       result.parity = Parity::Differ;
     if (choices.varies && result.ran_well() && candidate.has_reference())
       tell_of_model(explorer_->explore(), result);
@@ -402,7 +409,7 @@ bool Evaluator::is_worth_exploring(const CaseRef& ref, const Case& test, const J
   const bool has_lost_cpu =
       job.skips_reference && kernels_of(plan_.backends[plan_.reference].spec.spec) == "cpu";
   if (has_lost_cpu || plan_.depth == Depth::Verdict) return false;
-  if (!fs::is_directory(ref.path)) return true;
+  if (!fs::is_directory(ref.path) || plan_.inputs.steps.is_asked()) return true;
   return !ref.is_bundled && test.accuracy.is_computed &&
          (!sole_node(*test.model.proto) ||
           !dims_in(test.model.proto->graph(), test.data_sets.front()).empty());

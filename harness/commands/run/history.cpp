@@ -37,14 +37,6 @@ std::string recurrence_text(const Recurrence& found, const Names& sequence, int6
 
 }  // namespace
 
-void blame_written_inputs(const Names& inputs, Result& result) {
-  if (inputs.empty() || result.cause == Cause::WritesInput) return;
-  const std::string finding = str("the backend wrote to its input \"", inputs.front(),
-                                  "\", which the caller may still need");
-  result.ran_well() ? set_mismatch(Cause::WritesInput, finding, result)
-                    : warn_once(finding, result);
-}
-
 void History::add_earlier(const Variation& set, HostValues outputs) {
   distinct_.push_back(&set);
   records_[&set].first = {
@@ -53,16 +45,7 @@ void History::add_earlier(const Variation& set, HostValues outputs) {
 }
 
 Answer History::run_on(Session& session, const Variation& set) {
-  candidate_.before_run(set.data.name);
-  Answer answer;
-  try {
-    Outputs outputs = session.run(set.data.inputs);
-    if (written_inputs_.empty()) written_inputs_ = outputs.written_inputs;
-    answer.values = std::move(outputs.values);
-  } catch (const std::exception& error) {
-    record_failure(error, answer.failure);
-  }
-  return answer;
+  return candidate_.run(session, set, written_inputs_);
 }
 
 // Returns whether the session can go on.
@@ -88,7 +71,7 @@ bool History::note(const Variation& set, Answer answer) {
 
 void History::run(const std::vector<const Variation*>& sets, int repeats) {
   candidate_.before_run(sets.front()->data.name);
-  const std::unique_ptr<Session> session = candidate_.open();
+  const std::unique_ptr<Session> session = candidate_.open({});
   bool goes_on = true;
   for (const Variation* set : sets) goes_on = goes_on && note(*set, run_on(*session, *set));
   const Clock::time_point end = deadline_after(kLongestRepeating);
@@ -101,7 +84,7 @@ Answer History::run_afresh(const Variation& set, const std::vector<const Variati
   Answer answer;
   try {
     candidate_.before_run(set.data.name);
-    const std::unique_ptr<Session> session = candidate_.open();
+    const std::unique_ptr<Session> session = candidate_.open({});
     for (const Variation* other : before) run_on(*session, *other);
     answer = run_on(*session, set);
   } catch (const std::exception& error) {
@@ -173,7 +156,7 @@ bool History::blame(const Variation& set, const Sighted& bad, const HostValues& 
     return sets;
   };
   const auto first_failing_repeat = [&](int most) -> std::optional<int> {
-    const std::unique_ptr<Session> session = candidate_.open();
+    const std::unique_ptr<Session> session = candidate_.open({});
     for (int run = 1; run <= most; ++run) {
       const Answer answer = run_on(*session, set);
       candidate_.before_own_work();

@@ -15,6 +15,7 @@ class ReferenceRuns {
 
   // Null where it cannot run the set.
   const HostValues* outputs(const Variation& set);
+  void forget(const Variation& set) { known_.erase(&set); }
 
  private:
   const RunningBackend& reference_;

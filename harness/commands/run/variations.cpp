@@ -2,6 +2,7 @@
 
 #include "cases/seeded_inputs.h"
 #include "commands/run/history.h"
+#include "commands/run/screen.h"
 #include "commands/run/smallest_change.h"
 #include "draw/inputs/budgets.h"
 #include "judge/elements/closeness.h"
@@ -16,9 +17,6 @@ constexpr double kFewestRepeatedRuns = 4;
 constexpr double kMostRepeatedRuns = 64;
 constexpr double kFewestNarrowingSteps = 6;
 constexpr double kMostNarrowingSteps = 48;
-
-// For each output: the RMS of its error, and its largest error, as shares of its own RMS.
-using Distances = std::vector<double>;
 
 TriedSet describe(const Case& test, const DataSet& data, bool is_traced) {
   TriedSet set{
@@ -109,81 +107,21 @@ class VariationJudge {
         right.push_back(str(name, '=', tried_.sets.front().dims[name]));
         wrong.push_back(str(name, '=', size));
       }
-      return take_failure(alone, {joined(right, " "), joined(wrong, " ")});
+      return take_failure(alone, {joined(right, " "), joined(wrong, " ")}, result_);
     }
   }
 
   VariedRun run_of(const Variation& set) const { return {&set, *history_.first_answer(set)}; }
 
-  Distances distances(const Variation& set, const HostValues& outputs) {
-    const HostValues got = candidate_.comparable(outputs);
-    const HostValues& wanted = *candidate_.wanted(set);
-    const Names names = candidate_.wanted_names();
-    Distances all;
-    for (size_t i = 0; i < wanted.size(); ++i) {
-      const HostValue want = set.data.padding
-                                 ? set.data.padding->left_open(names[i], got.at(i), wanted[i], true)
-                                 : wanted[i];
-      const Closeness own = closeness(got.at(i), want);
-      double size = 0;
-      want.for_each_tensor([&](const HostTensor& x) {
-        size = std::max(size, is_float(x.type()) ? typical_size(x) : 0);
-      });
-      all.push_back(own.relative_error());
-      all.push_back(own.is_exact() ? 0 : own.largest_error / size);
-    }
-    return all;
-  }
-
-  // What a set with made-up values has shown says nothing of the others.
-  void calibrate(const Variation& set) {
-    const Distances own = distances(set, *history_.first_answer(set)->values);
-    for (const bool is_wild : {true, false}) {
-      Distances& limits = is_wild ? wild_limits_ : tame_limits_;
-      limits.resize(own.size());
-      for (size_t i = 0; i < own.size() && (is_wild || !set.recipe.is_wild()); ++i) {
-        if (std::isfinite(own[i])) limits[i] = std::max(limits[i], own[i]);
-      }
-    }
-  }
-
-  // Above 1 for a set in doubt.
-  double doubt_about(const Variation& set, const Distances& own) const {
-    const Distances& limits = set.recipe.is_wild() ? wild_limits_ : tame_limits_;
-    const double least =
-        set.recipe.is_wild() && is_large_
-            ? kLeastWildErrorInDoubt
-            : std::clamp(kShareOfResolutionInDoubt * result_.resolution.value_or(0),
-                         kLeastErrorInDoubt, kErrorAlwaysInDoubt);
-    double most = 0;
-    for (size_t i = 0; i < own.size(); ++i) {
-      // Each second one is a largest error, which rounding makes many times the RMS.
-      constexpr double kPeakOverRms = 16;
-      const double limit = std::max(kGrowthThatRaisesDoubt * (i < limits.size() ? limits[i] : 0),
-                                    least * (i % 2 == 0 ? 1 : kPeakOverRms));
-      most = std::isnan(own[i]) ? INFINITY : std::max(most, own[i] / limit);
-    }
-    return most;
-  }
-
-  // Whether the set counts. One that the backend fails on counts unless nobody but `cpu` runs it.
-  bool is_fair(const Variation& set, const Answer& answer) {
-    const bool is_refused = !answer.values && answer.failure.verdict != Verdict::Crash &&
-                            answer.failure.verdict != Verdict::Timeout;
-    if (candidate_.wanted(set) == nullptr) return false;
-    return !is_refused || (answer.failure.verdict != Verdict::Unsupported &&
-                           !candidate_.is_refused_elsewhere(set));
-  }
-
   void judge_variations() {
     if (found_ == nullptr) return;
-    is_large_ = plain_work() > budget::kSearch;
+    screen_.is_model_large = plain_work() > budget::kSearch;
     std::vector<VariedRun> traced;
-    std::vector<std::pair<const Variation*, Distances>> others;
+    std::vector<std::pair<const Variation*, Screen::Distances>> others;
     for (const Variation& set : found_->sets) {
       const Answer* answer = history_.first_answer(set);
       if (answer == nullptr) continue;
-      if (!is_fair(set, *answer)) {
+      if (!candidate_.is_fair(set, *answer)) {
         note_refusal(set, *answer);
         continue;
       }
@@ -193,17 +131,19 @@ class VariationJudge {
       if (set.is_traced) {
         traced.push_back(run_of(set));
       } else {
-        others.emplace_back(&set, distances(set, *answer->values));
+        others.emplace_back(&set, screen_.distances(set, *answer->values));
       }
     }
     for (const Variation& set : own_sets_) {
-      if (candidate_.wanted(set) != nullptr) calibrate(set);
+      if (candidate_.wanted(set) != nullptr)
+        screen_.calibrate(set, *history_.first_answer(set)->values);
     }
     if (!traced.empty() && fails_together(traced)) return;
     while (!others.empty()) {
       const auto worst = std::ranges::max_element(
-          others, {}, [&](const auto& own) { return doubt_about(*own.first, own.second); });
-      if (doubt_about(*worst->first, worst->second) <= 1 || fails_alone(*worst->first)) return;
+          others, {}, [&](const auto& own) { return screen_.doubt_about(*own.first, own.second); });
+      if (screen_.doubt_about(*worst->first, worst->second) <= 1 || fails_alone(*worst->first))
+        return;
       others.erase(worst);
     }
   }
@@ -234,7 +174,7 @@ class VariationJudge {
     judged_.insert(&set);
     if (result_.doubt == Doubt::Insensitive && own.resolution && set.recipe.dims.empty())
       lift_doubt(set, own);
-    calibrate(set);
+    screen_.calibrate(set, *history_.first_answer(set)->values);
     for (const std::string& warning : own.warnings) warn_once(warning, result_);
     if (own.tried && !std::exchange(has_excuse_, true))
       tried_.notes.push_back(own.tried->notes.front());
@@ -267,7 +207,8 @@ class VariationJudge {
   void narrow_down(const VariedRun& failed, Retrial verdict) {
     const Answer& answer = failed.answer;
     const bool shows =
-        !answer.values || doubt_about(*failed.set, distances(*failed.set, *answer.values)) > 1;
+        !answer.values ||
+        screen_.doubt_about(*failed.set, screen_.distances(*failed.set, *answer.values)) > 1;
     const double affordable = budget::kNarrowingDown / failed.set->probe.work.total();
     double left = std::clamp(shows ? affordable * kMostNarrowingSteps : affordable,
                              kFewestNarrowingSteps, kMostNarrowingSteps);
@@ -278,10 +219,11 @@ class VariationJudge {
       const Variation& set = narrowed_.emplace_back(explorer_->attempt(recipe));
       if (!set.probe.is_accepted() || is_too_wild(set)) return std::nullopt;
       VariedRun run{&set, history_.run_afresh(set)};
-      if (!is_fair(set, run.answer)) return std::nullopt;
+      if (!candidate_.is_fair(set, run.answer)) return std::nullopt;
       const std::optional<HostValues>& values = run.answer.values;
       if (values.has_value() != answer.values.has_value() && !values) return std::nullopt;
-      const bool is_in_doubt = !values || !shows || doubt_about(set, distances(set, *values)) > 1;
+      const bool is_in_doubt =
+          !values || !shows || screen_.doubt_about(set, screen_.distances(set, *values)) > 1;
       const bool needs_verdict =
           values && (!shows || !answer.values || affordable >= kMostNarrowingSteps);
       if (!is_in_doubt || (needs_verdict && !candidate_.judge({run}).fails())) return false;
@@ -300,20 +242,10 @@ class VariationJudge {
     } else if (change.wrong != failed.set->recipe) {
       change = {{}, failed.set->recipe};
     }
-    take_failure(verdict, {joined(explorer_->settings(change.right, change.wrong), " "),
-                           joined(explorer_->settings(change.wrong, change.right), " ")});
-  }
-
-  void take_failure(const Retrial& failure, const Trigger& trigger) {
-    Result found = failure.diagnosed();
-    found.message = trigger.prefix() + found.message;
-    found.trigger = trigger;
-    for (const std::string& warning : result_.warnings) warn_once(warning, found);
-    std::tie(found.seconds, found.placement, found.ops, found.host_ops, found.node_places,
-             found.parity, found.reference) =
-        std::tie(result_.seconds, result_.placement, result_.ops, result_.host_ops,
-                 result_.node_places, result_.parity, result_.reference);
-    result_ = std::move(found);
+    take_failure(verdict,
+                 {joined(explorer_->settings(change.right, change.wrong), " "),
+                  joined(explorer_->settings(change.wrong, change.right), " ")},
+                 result_);
   }
 
   void tell_what_was_tried() {
@@ -351,9 +283,7 @@ class VariationJudge {
   std::deque<Variation> narrowed_;
   std::vector<const Variation*> compared_;
   std::set<const Variation*> judged_;
-  Distances tame_limits_;
-  Distances wild_limits_;
-  bool is_large_ = false;
+  Screen screen_{candidate_, result_.resolution};
   bool has_refusal_ = false;
   bool has_excuse_ = false;
 };

@@ -16,6 +16,8 @@ inline constexpr double kOtherTracedSets = 1.5e6;
 // The same two for a set of which only the outputs are compared.
 inline constexpr double kLargestSet = 3e9;
 inline constexpr double kLargestGrowth = 10;
+// For the steps of a model with state, and for each prompt that leads up to a boundary.
+inline constexpr double kSteps = 1e8;
 // For running the first set again and again, and for finding the smallest change that fails.
 inline constexpr double kRepeats = 2e8;
 inline constexpr double kNarrowingDown = 1e8;

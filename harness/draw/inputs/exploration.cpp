@@ -54,19 +54,15 @@ const Exploration& Explorer::explore() {
                             plain().probe.refusal);
     return *found_;
   }
-  ForkRecord record;
-  record.add(plain().probe.forks);
-  if (rival_)
-    record.add(rival_prober_->probe_plain(rival_->feeds_from(first().inputs), false).forks);
-
+  ForkRecord record = first_forks();
   const auto with_lookups = [&](const Recipe& recipe) {
     Variation set = attempt(with_next_lookups(recipe));
     if (set.probe.is_accepted() && !lookup_input_.empty())
       lookups_ += size_of(set.data, lookup_input_);
     return set;
   };
-  SizeVariations sized = vary_sizes(
-      {dims_, windows(record), !padded_input_.empty(), plain().probe.work, with_lookups});
+  SizeVariations sized =
+      vary_sizes({dims_, windows(), !padded_input_.empty(), plain().probe.work, with_lookups});
   found_->unreached = std::move(sized.unreached);
   std::ranges::move(sized.sets, std::back_inserter(found_->sets));
   find_frozen_dim(std::move(sized.frozen));
@@ -79,9 +75,18 @@ const Exploration& Explorer::explore() {
   return *found_;
 }
 
+const ForkRecord& Explorer::first_forks() {
+  if (first_forks_) return *first_forks_;
+  first_forks_.emplace().add(plain().probe.forks);
+  if (rival_)
+    first_forks_->add(rival_prober_->probe_plain(rival_->feeds_from(first().inputs), false).forks);
+  return *first_forks_;
+}
+
 // Exporters also spell a window out, as a comparison of positions that short inputs never make
 // true.
-std::set<int64_t> Explorer::windows(const ForkRecord& record) {
+std::set<int64_t> Explorer::windows() {
+  if (!plain().probe.outputs) return {};
   std::set<int64_t> lengths = window_lengths(prober_->walker().graph());
   if (rival_) lengths.merge(window_lengths(rival_prober_->walker().graph()));
   int64_t longest = 0;
@@ -91,7 +96,7 @@ std::set<int64_t> Explorer::windows(const ForkRecord& record) {
     if (dim.role != FreeDim::Role::Batch)
       longest = has_past ? longest + dim.size : std::max(longest, dim.size);
   }
-  for (const auto& [id, fork] : record.all) {
+  for (const auto& [id, fork] : first_forks().all) {
     const bool counts_positions =
         fork.gap == std::round(fork.gap) && fork.gap > 1 && fork.gap < kFurthestSizedFork;
     if (fork.kind == Fork::Kind::Threshold && counts_positions &&

@@ -42,6 +42,10 @@ class Explorer {
   const Variation& plain();
   Variation attempt(const Recipe& recipe);
   const std::vector<FreeDim>& dims() const { return dims_; }
+  const InputUses& uses() const { return measured_.uses; }
+  const InputChoices& choices() const { return choices_; }
+  // The lengths at which a window, a block or a comparison of positions comes into play.
+  std::set<int64_t> windows();
   const std::vector<FreeInput>& free_inputs() const { return free_inputs_; }
 
   // What `recipe` sets, wherever it or `other` differs from the first set: "batch=2", "x=-8..8".
@@ -60,7 +64,7 @@ class Explorer {
   void find_first_sizes();
   void sort_inputs();
 
-  std::set<int64_t> windows(const ForkRecord& record);
+  const ForkRecord& first_forks();
   Recipe with_next_lookups(Recipe recipe) const;
   void sweep_tables();
   void choose_traced(size_t usual_sets);
@@ -82,6 +86,7 @@ class Explorer {
   int64_t lookups_ = 0;
   std::optional<Variation> plain_;
   std::vector<Variation> own_sets_;  // The case's further ones, for what they reach.
+  std::optional<ForkRecord> first_forks_;
   std::optional<Exploration> found_;
 };
 

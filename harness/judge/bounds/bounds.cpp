@@ -107,7 +107,7 @@ class NoisyModel final : private Observer {
         ((arithmetic_.sums_in_float16 || arithmetic_.wgsl_functions) && type == DType::Float16))
       return true;
     return type == DType::Float16 && node.op != nullptr && traits.data == DataFlow::Computed &&
-           !traits.is_one_primitive && !traits.unpacks_weights;
+           !traits.is_one_primitive && !traits.unpacks_weights && !traits.stashes_in_float32;
   }
 
   void before_node(const Site& site, const Values& inputs) override {

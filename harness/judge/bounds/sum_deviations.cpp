@@ -236,9 +236,9 @@ std::optional<Array> SumDeviations::convolve(const Array& x, const Array& filter
   const Squares p = squares_of(image);
   const Squares q = squares_of(weights);
   const double scale = p.scale * q.scale;
-  const Array squares = cpu_.convolve(p.array, q.array, window).value();
-  return from_squares(with_swelling_of_convolution(cpu_, squares, scale, x, filters), scale, y,
-                      element_count(sub_shape(filters.shape(), 1)),
+  Array squares = cpu_.convolve(p.array, q.array, window).value();
+  if (sums_taps) squares = with_swelling_of_convolution(cpu_, squares, scale, x, filters, window);
+  return from_squares(std::move(squares), scale, y, element_count(sub_shape(filters.shape(), 1)),
                       is_uniform(image) || is_uniform(Extent(cpu_, filters)));
 }
 

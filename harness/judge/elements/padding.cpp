@@ -41,8 +41,8 @@ HostValue Padding::left_open(const std::string& name, const HostValue& got, cons
     return want;
   return with_elements_of(own, wanted, [&](int64_t i) {
     const int64_t row = i / axes->row_stride % shape[0];
-    const int64_t from_end = axes->positions - i / axes->position_stride % axes->positions;
-    return is_padding[(row + 1) * shape[1] - from_end] &&
+    const int64_t first = starts_with_new ? 0 : shape[1] - axes->positions;
+    return is_padding[row * shape[1] + first + i / axes->position_stride % axes->positions] &&
            (!must_be_finite || std::isfinite(own.at(i).as<double>()));
   });
 }

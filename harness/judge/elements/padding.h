@@ -14,6 +14,7 @@ struct Padding {
   Shape shape;  // The mask's: rows, and positions in each.
   std::vector<bool> is_padding;
   int64_t new_tokens = 0;  // The last positions of each row. Those before them are in a cache.
+  bool starts_with_new = false;  // They are the first, in a cache that has room for more.
   // Outputs that have no axis of positions, whatever their sizes suggest.
   std::set<std::string> pooled_outputs;
 
