@@ -17,7 +17,15 @@ struct PackedMatrix {
   std::optional<HostTensor> zero_points;  // Packed too, in whole bytes a row. Without them, 8.
 };
 
-// What a set of primitives may also derive from, to spare an op from unpacking all its weights.
+// What a set of primitives may also derive from, to unpack such weights in one step.
+class PackedWeights {
+ public:
+  virtual ~PackedWeights() = default;
+  // [rows, depth] in f32.
+  virtual Array unpack(const PackedMatrix& b) = 0;
+};
+
+// And this, to spare an op from unpacking all its weights.
 class PackedProducts {
  public:
   virtual ~PackedProducts() = default;

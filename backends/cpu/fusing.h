@@ -8,7 +8,7 @@ namespace parity::cpu {
 
 // The plain kernels, but an elementwise result or an unfolded window is made only when something
 // else needs it. Until then it can take in the next step. Any result can still be read.
-class Fusing final : public Primitives, public PackedProducts {
+class Fusing final : public Primitives, public PackedWeights, public PackedProducts {
  public:
   Fusing(const PrimitiveOptions& options, int64_t fewest_elements)
       : plain_(options), fewest_elements_(fewest_elements) {}
@@ -22,6 +22,7 @@ class Fusing final : public Primitives, public PackedProducts {
   Array reduce(ReduceOp op, const Array& x, int64_t axis) override;
   Array assemble(const Shape& shape, const std::vector<Piece>& pieces) override;
 
+  Array unpack(const PackedMatrix& b) override { return plain_.unpack(b); }
   Array multiply_packed(const Array& a, const PackedMatrix& b) override {
     return plain_.multiply_packed(made(a), b);
   }

@@ -37,7 +37,7 @@ auto visit_storage(DType storage, const Visitor& visitor) {
   }
 }
 
-class Kernels final : public Primitives {
+class Kernels final : public Primitives, public PackedWeights {
  public:
   explicit Kernels(const PrimitiveOptions& options);
 
@@ -74,6 +74,7 @@ class Kernels final : public Primitives {
   Array matmul(const Array& a, const Array& b) override;
 
   // packed.cpp
+  Array unpack(const PackedMatrix& b) override;
   Array multiply_packed(const Array& a, const PackedMatrix& b);
 
   // chain.cpp

@@ -22,6 +22,23 @@ simd::PackedRow row_of(const PackedMatrix& b, int64_t row) {
 
 }  // namespace
 
+Array Kernels::unpack(const PackedMatrix& b) {
+  Array out = allocate(DType::Float32, {b.rows, b.depth});
+  const int64_t half = b.depth / 2;
+  run_ranges(b.rows, b.depth, [&](int64_t begin, int64_t end) {
+    std::vector<float> evens_first(b.depth);
+    for (int64_t j = begin; j < end; ++j) {
+      simd::unpack(row_of(b, j), evens_first.data());
+      float* const row = data<float>(out) + j * b.depth;
+      for (int64_t i = 0; i < half; ++i) {
+        row[2 * i] = evens_first[i];
+        row[2 * i + 1] = evens_first[half + i];
+      }
+    }
+  });
+  return out;
+}
+
 Array Kernels::multiply_packed(const Array& a, const PackedMatrix& b) {
   const int64_t m = a.shape()[0];
   const Array pairs = view(dense(a), ReshapeView{{m, b.depth / 2, 2}});

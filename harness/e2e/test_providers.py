@@ -164,7 +164,11 @@ def test_the_installed_package_is_the_one_under_test(parity, tmp_path):
     (capi.parent / "__init__.py").write_text("raise SystemExit('it must not be imported')")
     older = next(Path(sys.prefix).glob("lib/libonnxruntime.so.1.*"))
     (capi / older.name).symlink_to(older)
-    flags = ["--backend=onnxruntime", "--backend=b=onnxruntime", "--backend-option=b.library=bundled"]
+    flags = [
+        "--backend=onnxruntime",
+        "--backend=b=onnxruntime",
+        "--backend-option=b.library=bundled",
+    ]
     run = parity("run", "models/relu", *flags, env={"PYTHONPATH": str(tmp_path / "site")})
     drivers = [backend["driver"] for backend in run.report["backends"]]
     assert drivers == ["ONNX Runtime 1.24.2", "ONNX Runtime 1.32.0"]

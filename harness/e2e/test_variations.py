@@ -397,7 +397,9 @@ def test_a_race_is_unrepeatable(parity):
 def test_runs_may_differ_by_rounding(parity):
     graph = ROWS + "{y = MatMul(x, w)}"
     run = spoilt(
-        parity, graph, "y[0][...] = np.nextafter(y[0], np.random.choice(np.float32([-9e9, 9e9]), y[0].shape))"
+        parity,
+        graph,
+        "y[0][...] = np.nextafter(y[0], np.random.choice(np.float32([-9e9, 9e9]), y[0].shape))",
     )
     assert run.status == 0
 

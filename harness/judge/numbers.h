@@ -52,6 +52,9 @@ inline constexpr double kMostOnePassLoss = 100;
 inline constexpr double kTf32Shrinkage = 0.72 * 0x1p-11;
 // The errors of n equal terms add up to this share of n roundings. Measured on sums of a constant.
 inline constexpr double kCoherenceOfEqualTerms = 0.1;
+// The same where only some are equal, times the root of the chance that two are. Those in the last
+// binade of the sum err alike.
+inline constexpr double kCoherenceOfRepeatedTerms = 0.3;
 // A partial sum is looked at between this many parts. With fewer terms than the last number, it
 // cannot swell to twice their root sum of squares.
 inline constexpr int kPartsOfSwellingProduct = 8;
@@ -295,6 +298,9 @@ inline constexpr double kGrowthThatRaisesDoubt = 3;
 inline constexpr double kShareOfResolutionInDoubt = 0.5;
 inline constexpr double kLeastErrorInDoubt = 2.4e-7;
 inline constexpr double kErrorAlwaysInDoubt = 1e-4;
+// Nor if they are within this many times the reference's own error against float64. The gap between
+// two sides holds the errors of both.
+inline constexpr double kGrowthOverReference = 2 * kGrowthThatRaisesDoubt;
 // Wild values make rounding itself far larger, and the faults that they bring on are gross.
 inline constexpr double kLeastWildErrorInDoubt = 1e-3;
 // A row that moves by this share of its RMS when the other rows change depends on them. With the

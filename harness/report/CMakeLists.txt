@@ -17,7 +17,7 @@ read_page_files(style base.css tables.css cards.css levels.css model.css)
 read_page_files(script
   dom.js data.js charts.js overview.js matrix.js results.js case.js backends.js
   levels.js scopes.js folding.js placement.js viewport.js graph.js depth.js tensor.js
-  comparison.js model.js main.js)
+  comparison.js steps.js model.js main.js)
 read_page_files(page index.html)
 string(CONFIGURE "${page}" page @ONLY)
 

@@ -14,6 +14,8 @@ from members import Member
 from sources import converted, model_of
 
 BACKENDS = ("cpu", "vulkan")
+DECODING_BACKENDS = ("onnxruntime", "openvino")
+STEPS = 64
 REACHED = ("nodes", "branches", "sides", "table_rows")
 
 
@@ -162,14 +164,24 @@ def check_webgpu(member: Member, out: Path) -> Outcome:
     return Outcome(is_right(result), cells, notes, len(nodes_of(model)), *cost)
 
 
+def check_steps(member: Member, out: Path) -> Outcome:
+    model = model_of(member.source)
+    backends = [f"--backend={name}" for name in DECODING_BACKENDS]
+    results, cost = run_program("run", {}, model, out, *backends, f"--steps={STEPS}", "--jobs=1")
+    results.sort(key=lambda result: DECODING_BACKENDS.index(result["backend"]))
+    cells = [cell_of(result) for result in results]
+    notes = [f"{r['backend']}: {r['message']}" for r in results if not is_right(r)]
+    # OpenVINO cannot load every export.
+    ran = [r for r in results if r["verdict"] != "unsupported" or r["backend"] == "onnxruntime"]
+    are_right = all(is_right(r) and r["generation"]["steps"] == STEPS for r in ran)
+    return Outcome(are_right, cells, notes, len(nodes_of(model)), *cost)
+
+
 CHECKS: dict[str, Callable[[Member, Path], Outcome]] = {
     "plain": check_plain,
     "optimized": check_optimized,
     "fault": check_fault,
     "cost": check_cost,
     "webgpu": check_webgpu,
+    "steps": check_steps,
 }
-
-
-def checks_of(member: Member) -> list[str]:
-    return [check for check in CHECKS if check != "webgpu" or member.is_for_gpu]

@@ -29,13 +29,18 @@ class Recipe:
 Source = Hub | Export | Recipe
 
 
+USUAL = ("plain", "optimized", "fault", "cost")
+# For networks in float32 or float16, which a GPU provider is expected to run.
+ON_GPU = (*USUAL, "webgpu")
+
+
 @dataclass(frozen=True)
 class Member:
     name: str
     about: str
     source: Source
     # The fault goes into the middle node of this op.
-    faulty_op: str
+    faulty_op: str = ""
     # One of those in harness/benchmarks/planted_fault.py.
     fault: str = "scale"
     # For the planted fault. The other checks leave the sizes free, unless that would take too long.
@@ -45,8 +50,7 @@ class Member:
     optimization: str = "all"
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
-    # A network in float32 or float16, which a GPU provider is expected to run.
-    is_for_gpu: bool = False
+    checks: tuple[str, ...] = USUAL
 
     @property
     def fixed_dims(self) -> dict[str, int]:
@@ -61,7 +65,13 @@ PROMPT = {"sequence_length": 3, "past_sequence_length": 4}
 
 MEMBERS = [
     Member(
-        "minilm-f32", "MiniLM-L6, as published", MINILM, "Softmax", dims=SENTENCE, is_small=True, is_for_gpu=True
+        "minilm-f32",
+        "MiniLM-L6, as published",
+        MINILM,
+        "Softmax",
+        dims=SENTENCE,
+        is_small=True,
+        checks=ON_GPU,
     ),
     Member(
         "minilm-f16",
@@ -70,7 +80,7 @@ MEMBERS = [
         "Softmax",
         "scale-f16",
         dims=SENTENCE,
-        is_for_gpu=True,
+        checks=ON_GPU,
         is_small=True,
     ),
     Member(
@@ -94,7 +104,7 @@ MEMBERS = [
         "The same after the transformers optimiser",
         Recipe("fused_bert", MINILM),
         "BiasGelu",
-        is_for_gpu=True,
+        checks=ON_GPU,
         dims=SENTENCE,
         is_small=True,
     ),
@@ -135,7 +145,7 @@ MEMBERS = [
         Export("smollm2"),
         "Softmax",
         dims=PROMPT,
-        is_for_gpu=True,
+        checks=(*ON_GPU, "steps"),
     ),
     Member(
         "smollm2-q4",
@@ -143,6 +153,7 @@ MEMBERS = [
         Export("smollm2_q4"),
         "SkipSimplifiedLayerNormalization",
         dims=PROMPT,
+        checks=(*USUAL, "steps"),
     ),
     Member(
         "whisper-tiny",
@@ -150,10 +161,30 @@ MEMBERS = [
         Export("whisper"),
         "Softmax",
         dims={"tokens": 4},
-        is_for_gpu=True,
+        checks=ON_GPU,
     ),
-    Member("vit", "ViT-B/16 on 64 by 64 pixels", Export("vit"), "LayerNormalization", is_for_gpu=True),
-    Member("detr", "DETR with ResNet-50 on 64 by 96 pixels", Export("detr"), "LayerNormalization", is_for_gpu=True),
+    Member(
+        "whisper-decoder",
+        "Whisper-tiny's merged decoder, as Optimum exports it",
+        Export("whisper_decoder"),
+        checks=("steps",),
+    ),
+    Member(
+        "whisper-with-past",
+        "Its decoder for one token at a time",
+        Export("whisper_with_past"),
+        checks=("steps",),
+    ),
+    Member(
+        "vit", "ViT-B/16 on 64 by 64 pixels", Export("vit"), "LayerNormalization", checks=ON_GPU
+    ),
+    Member(
+        "detr",
+        "DETR with ResNet-50 on 64 by 96 pixels",
+        Export("detr"),
+        "LayerNormalization",
+        checks=ON_GPU,
+    ),
     Member(
         "resnet-qdq",
         "ResNet-18 on 64 by 64 pixels, statically quantised as QDQ",
@@ -175,7 +206,7 @@ MEMBERS = [
         "Softmax",
         dims={"phonemes": 8},
         keeps_dims=True,
-        is_for_gpu=True,
+        checks=ON_GPU,
     ),
     Member(
         "kokoro",
@@ -184,6 +215,6 @@ MEMBERS = [
         "Softmax",
         dims={"sequence_length": 4},
         keeps_dims=True,
-        is_for_gpu=True,
+        checks=ON_GPU,
     ),
 ]

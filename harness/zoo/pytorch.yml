@@ -12,3 +12,4 @@ dependencies:
       - onnxruntime==1.32.0
       - onnxruntime-genai==0.9.2
       - onnx-ir==1.2.0
+      - optimum==1.26.1

@@ -4,9 +4,12 @@ It runs in the environment of pytorch.yml.
 """
 
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
@@ -17,6 +20,7 @@ import timm
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
+from optimum.exporters.onnx import main_export
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -99,6 +103,24 @@ def whisper(path: Path) -> None:
         "decoder_input_ids": torch.ones(1, 4).long(),
     }
     export(path, model, forward, inputs, ["logits"], {"decoder_input_ids": {1: "tokens"}})
+
+
+def whisper_part(path: Path, file: str) -> None:
+    """Optimum writes the encoder and three forms of the decoder, of which one is kept."""
+    # It knows only PyTorch's older exporter.
+    torch.onnx.export = partial(torch.onnx.export, dynamo=False)
+    task = "automatic-speech-recognition-with-past"
+    with tempfile.TemporaryDirectory() as folder:
+        main_export("openai/whisper-tiny", folder, task=task, do_validation=False)
+        shutil.move(Path(folder) / file, path)
+
+
+def whisper_decoder(path: Path) -> None:
+    whisper_part(path, "decoder_model_merged.onnx")
+
+
+def whisper_with_past(path: Path) -> None:
+    whisper_part(path, "decoder_with_past_model.onnx")
 
 
 def smollm2(path: Path) -> None:

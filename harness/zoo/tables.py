@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-from checks import BACKENDS, Outcome
+from checks import BACKENDS, DECODING_BACKENDS, STEPS, Outcome
 from members import MEMBERS
 
 
@@ -30,11 +30,11 @@ def shared_notes(notes: list[str]) -> list[str]:
     return list(dict.fromkeys(shared))
 
 
-def comparisons(outcomes: dict[str, Outcome]) -> str:
+def comparisons(outcomes: dict[str, Outcome], backends: tuple[str, ...] = BACKENDS) -> str:
     rows = ([name, f"{o.nodes:,}", *o.cells, *cost_cells(o)] for name, o in outcomes.items())
     notes = [f"- {name}: {note}" for name, o in outcomes.items() for note in shared_notes(o.notes)]
     return "\n".join(
-        [table(["Model", "Nodes", *BACKENDS, "Seconds", "MiB"], rows), "", *notes]
+        [table(["Model", "Nodes", *backends, "Seconds", "MiB"], rows), "", *notes]
     ).strip()
 
 
@@ -48,7 +48,7 @@ def faults(outcomes: dict[str, Outcome]) -> str:
             *cost_cells(o),
         ]
         for m in MEMBERS
-        for o in [outcomes[m.name]]
+        if (o := outcomes.get(m.name))
     )
     return table(["Model", "Fault", "`triage` names", "Right", "Seconds", "MiB"], rows)
 
@@ -104,6 +104,10 @@ This is a plain `run` on ONNX Runtime. It is set beside a verdict on every node 
 inputs of its largest shape, with `--no-variations`.
 
 {costs(outcomes["cost"])}
+
+## {STEPS} steps on their own cache
+
+{comparisons(outcomes["steps"], DECODING_BACKENDS)}
 
 ## On WebGPU
 

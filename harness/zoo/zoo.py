@@ -7,7 +7,7 @@ import shutil
 import sys
 from dataclasses import asdict
 
-from checks import CHECKS, Outcome, checks_of
+from checks import CHECKS, Outcome
 from members import MEMBERS, Member
 from sources import HERE, HOME
 from tables import report
@@ -29,7 +29,7 @@ def run_check(member: Member, check: str) -> Outcome:
 def publish(note: str) -> None:
     outcomes: dict[str, dict[str, Outcome]] = {check: {} for check in CHECKS}
     for member in MEMBERS:
-        for check in checks_of(member):
+        for check in member.checks:
             outcomes[check][member.name] = saved(member, check) or sys.exit(
                 f"ci/zoo: cannot publish before {member.name} has had its {check} check"
             )
@@ -74,7 +74,7 @@ def main() -> int:
 
     failures = 0
     for member in chosen:
-        for check in checks_of(member):
+        for check in member.checks:
             if check not in (arguments.check or CHECKS):
                 continue
             earlier = saved(member, check) if arguments.resume else None

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, TypedDict
 
+from ._prompts import Prompt, with_token_ids
+
 PathLike = str | os.PathLike[str]
 Texts = str | Sequence[str]
 Thresholds = float | Mapping[str, float] | Sequence[float | Mapping[str, float]]
@@ -23,9 +25,16 @@ class Options(TypedDict, total=False):
     timeout: float
 
 
-class JudgingOptions(Options, total=False):
-    atol: float
+class VariationOptions(Options, total=False):
     no_variations: bool
+    prompt: Prompt | Sequence[Prompt]
+    state: Mapping[str, str]
+    steps: int
+    tokenizer: object
+
+
+class JudgingOptions(VariationOptions, total=False):
+    atol: float
     repeat: int
     rtol: float
     strict_dtypes: bool
@@ -48,11 +57,12 @@ class RunOptions(JudgingOptions, SpreadOptions, total=False):
     type: Texts
 
 
-class CompareOptions(Options, total=False):
+class CompareOptions(VariationOptions, total=False):
+    max_kl: float
     min_cosine: Thresholds
     min_sqnr: Thresholds
     min_top_k: Thresholds
-    no_variations: bool
+    min_top_token: float
     top_k: int
 
 
@@ -84,7 +94,7 @@ def values_of(value: object) -> Iterator[str]:
 
 def flags(options: Mapping[str, object]) -> list[str]:
     words = []
-    for name, value in options.items():
+    for name, value in with_token_ids(options).items():
         flag = "--" + RENAMED.get(name, name).replace("_", "-")
         if value is True:
             words.append(flag)

@@ -75,13 +75,24 @@ std::optional<Tensor> product_without_unpacking(Call& call, int64_t rows, int64_
   return reshape(Tensor(workspace, a.type(), y), with_dim(a.shape(), -1, rows));
 }
 
+std::optional<Tensor> unpacked_in_one_step(Call& call, int64_t rows, int64_t depth) {
+  Workspace& workspace = call.workspace();
+  if (dynamic_cast<PackedWeights*>(&workspace.primitives()) == nullptr) return std::nullopt;
+  const std::optional<PackedMatrix> weights = packed_weights(call, rows, depth);
+  if (!weights || rows == 0) return std::nullopt;
+  return Tensor(workspace, DType::Float32,
+                dynamic_cast<PackedWeights&>(workspace.kernels()).unpack(*weights))
+      .stored_as(workspace.storage(DType::Float32));
+}
+
 Tensor mat_mul_n_bits_op(Call& call) {
   call.ignore("accuracy_level");  // It allows less accuracy, and never asks for it.
   refuse_flag(call, "weight_prepacked");
   const int64_t depth = positive_attribute(call, "K");
   const int64_t rows = positive_attribute(call, "N");
   if (const auto y = product_without_unpacking(call, rows, depth)) return plus_bias(call, 5, *y);
-  const Tensor weights = n_bit_weights(call, rows, depth);
+  const std::optional<Tensor> unpacked = unpacked_in_one_step(call, rows, depth);
+  const Tensor weights = unpacked ? *unpacked : n_bit_weights(call, rows, depth);
   return plus_bias(call, 5, rows_times(call, depth, swap_axes(weights, 0, 1)));
 }
 

@@ -50,6 +50,16 @@ const HostValues* AttemptCandidate::wanted(const Variation& set) {
   return reference_->outputs(set);
 }
 
+std::optional<HostValues> AttemptCandidate::exact(const Variation& set) {
+  // Another reference may be further off than rounding explains.
+  if (!attempt_.independent_reference()->running().runs_our_ops()) return std::nullopt;
+  try {
+    return Judge({model_, set.data.inputs}, &proceedings_.access).truth();
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 void AttemptCandidate::forget(const Variation& set) {
   if (reference_) reference_->forget(set);
   judges_.erase(&set);

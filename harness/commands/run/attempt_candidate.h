@@ -17,6 +17,7 @@ class AttemptCandidate final : public Candidate {
   void before_own_work() override;
   bool has_reference() const override { return reference_.has_value(); }
   const HostValues* wanted(const Variation& set) override;
+  std::optional<HostValues> exact(const Variation& set) override;
   void forget(const Variation& set) override;
   Names wanted_names() const override;
   bool is_refused_elsewhere(const Variation& set) override;

@@ -43,6 +43,8 @@ class Candidate {
   virtual bool has_reference() const = 0;
   // Null where the reference cannot run the set.
   virtual const HostValues* wanted(const Variation& set) = 0;
+  // What the reference would give with no rounding. Empty where that is not known.
+  virtual std::optional<HostValues> exact(const Variation& /*set*/) { return std::nullopt; }
   // Call this before a set ceases to exist.
   virtual void forget(const Variation& set) = 0;
   // The backend's outputs in the order of those, and the names of those.

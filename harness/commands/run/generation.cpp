@@ -18,6 +18,10 @@ OutputLookup lookup_in(const Names& names, const HostValues& values) {
   };
 }
 
+const HostTensor& input_of(const Step& step, const std::string& name) {
+  return std::ranges::find(step.set.data.inputs, name, &Feed::name)->value.tensor();
+}
+
 // Whether `after` is `before` with more along the axis.
 bool extends(const HostTensor& after, const HostTensor& before, int64_t axis) {
   const Shape& shape = before.shape();
@@ -84,10 +88,23 @@ class Generator {
     if (has_reference && !is_finite_or_masked(*want)) return false;
     step.answer = candidate_.run(session_for(script), step.set, written_inputs_);
     candidate_.before_own_work();
+    refusal_ = "the backend takes no cache with room to spare";
+    if (script.start == Script::Start::Shared && step.number == 0 && !keeps_size_of_state(step))
+      return false;
     if (step.answer.values) return true;
     refusal_ = str("the backend refuses ", step.set.data.name, ": ", step.answer.failure.message);
     session_.reset();
     return has_reference && candidate_.is_fair(step.set, step.answer);
+  }
+
+  // The definition lets a runtime that shares no buffers take a cache for full, and append to it.
+  bool keeps_size_of_state(const Step& step) const {
+    if (!step.answer.values) return step.answer.failure.verdict == Verdict::Crash;
+    const HostValues got = candidate_.comparable(*step.answer.values);
+    return std::ranges::all_of(shared_, [&](const auto& link) {
+      const HostTensor* present = lookup_in(names_, got)(link.second);
+      return present != nullptr && present->shape() == input_of(step, link.first).shape();
+    });
   }
 
   // Rounding may hide a small change to what a cache held, and the reference only copies that.
@@ -97,8 +114,7 @@ class Generator {
     const auto is_changed = [&](const StepInput& input) {
       if (input.role != StepRole::State || !input.total_axis || own(input.output) == nullptr)
         return false;
-      const HostTensor& past =
-          std::ranges::find(step.set.data.inputs, input.name, &Feed::name)->value.tensor();
+      const HostTensor& past = input_of(step, input.name);
       return !extends(*own(input.output), past, *input.total_axis) &&
              extends(*theirs(input.output), past, *input.total_axis);
     };
@@ -255,7 +271,7 @@ class Generator {
   const bool is_asked_ = choices_.explorer.choices().steps.is_asked();
   const bool is_small_ = choices_.explorer.plain().probe.outputs &&
                          choices_.explorer.plain().probe.work.total() < budget::kRareSets / 2;
-  StepJudge judge_{candidate_, first_, result_};
+  StepJudge judge_{candidate_, first_, result_, !is_small_};
   std::unique_ptr<Session> session_;
   SharedBuffers shared_;
   Generation report_;

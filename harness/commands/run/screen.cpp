@@ -6,7 +6,10 @@
 namespace parity {
 
 Screen::Distances Screen::distances(const Variation& set, const HostValues& outputs) {
-  const HostValues got = candidate_.comparable(outputs);
+  return distances_from_wanted(set, candidate_.comparable(outputs));
+}
+
+Screen::Distances Screen::distances_from_wanted(const Variation& set, const HostValues& got) {
   const HostValues& wanted = *candidate_.wanted(set);
   const Names names = candidate_.wanted_names();
   Distances all;
@@ -51,6 +54,18 @@ double Screen::doubt_about(const Variation& set, const Distances& own) const {
     most = std::isnan(own[i]) ? INFINITY : std::max(most, own[i] / limit);
   }
   return most;
+}
+
+bool Screen::doubts(const Variation& set, Distances own) {
+  if (doubt_about(set, own) <= 1) return false;
+  const std::optional<HostValues> exact = is_model_large ? candidate_.exact(set) : std::nullopt;
+  if (!exact) return true;
+  const Distances of_reference = distances_from_wanted(set, *exact);
+  for (size_t i = 0; i < own.size(); ++i) {
+    const double explained = kGrowthOverReference * of_reference[i];
+    if (explained < kCoarsestResolution && own[i] <= explained) own[i] = 0;
+  }
+  return doubt_about(set, own) > 1;
 }
 
 }  // namespace parity

@@ -20,10 +20,15 @@ class Screen {
   void calibrate(const Variation& set, const HostValues& outputs);
   // Above 1 for a set in doubt.
   double doubt_about(const Variation& set, const Distances& own) const;
+  // The same as a yes or no. Some inputs make all rounding larger, which a large model shows more
+  // cheaply by the reference's own error than by a verdict.
+  bool doubts(const Variation& set, Distances own);
 
   bool is_model_large = false;
 
  private:
+  Distances distances_from_wanted(const Variation& set, const HostValues& got);
+
   Candidate& candidate_;
   double resolution_;
   Distances tame_limits_;

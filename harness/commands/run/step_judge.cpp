@@ -21,8 +21,10 @@ int64_t bytes_of(const Step& step) {
 
 }  // namespace
 
-StepJudge::StepJudge(Candidate& candidate, const FirstRuns& first, const Result& result)
+StepJudge::StepJudge(Candidate& candidate, const FirstRuns& first, const Result& result,
+                     bool is_model_large)
     : candidate_(candidate), screen_(candidate, result.resolution) {
+  screen_.is_model_large = is_model_large;
   for (size_t i = 0; result.ran_well() && candidate.has_reference() && i < first.outputs.size();
        ++i) {
     const Variation own{.data = first.test.data_sets[i], .own_position = i};
@@ -85,7 +87,7 @@ bool StepJudge::fails(bool is_odd) {
   bool is_in_doubt = is_odd || !step.answer.values;
   if (step.answer.values) {
     const Screen::Distances distances = screen_.distances(step.set, *step.answer.values);
-    is_in_doubt |= screen_.doubt_about(step.set, distances) > 1;
+    is_in_doubt = is_in_doubt || screen_.doubts(step.set, distances);
     for (size_t i = 0; i < distances.size(); i += 2) {
       if (std::isfinite(distances[i])) usual_error_ = std::max(usual_error_, distances[i]);
     }

@@ -19,7 +19,8 @@ struct Step {
 class StepJudge {
  public:
   // `result` is that of the case's own sets.
-  StepJudge(Candidate& candidate, const FirstRuns& first, const Result& result);
+  StepJudge(Candidate& candidate, const FirstRuns& first, const Result& result,
+            bool is_model_large);
   StepJudge(const StepJudge&) = delete;
   StepJudge& operator=(const StepJudge&) = delete;
   ~StepJudge();

@@ -142,8 +142,7 @@ class VariationJudge {
     while (!others.empty()) {
       const auto worst = std::ranges::max_element(
           others, {}, [&](const auto& own) { return screen_.doubt_about(*own.first, own.second); });
-      if (screen_.doubt_about(*worst->first, worst->second) <= 1 || fails_alone(*worst->first))
-        return;
+      if (screen_.doubts(*worst->first, worst->second) && fails_alone(*worst->first)) return;
       others.erase(worst);
     }
   }

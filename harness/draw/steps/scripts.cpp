@@ -131,11 +131,12 @@ class ScriptWriter {
   void add_made_up(Script script, Start usual) {
     std::vector<Script>& group = scripts_.groups.emplace_back();
     const int64_t longest = kPromptLengths.back();
-    script.start = usual;
     for (const Ints& lengths : {kPromptLengths, Ints(kPromptLengths.size(), longest)}) {
+      if (ports_.fixed_rows || (!ports_.takes_padding() && lengths == kPromptLengths)) continue;
       script.prompts = drawn(lengths);
-      if (!ports_.fixed_rows && (ports_.takes_padding() || lengths != kPromptLengths))
-        group.push_back(script);
+      script.start = usual;
+      group.push_back(script);
+      if (std::exchange(script.start, Start::Empty) != Start::Empty) group.push_back(script);
     }
     for (const int64_t length : {longest, int64_t{1}}) {
       script.prompts = drawn({length});

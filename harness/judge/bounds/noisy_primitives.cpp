@@ -75,6 +75,11 @@ Array NoisyPrimitives::upload(const HostTensor& host) {
   return x;
 }
 
+Array NoisyPrimitives::unpack(const PackedMatrix& b) {
+  const Array weights = dynamic_cast<PackedWeights&>(*plain_).unpack(b);
+  return is_unpacking_ ? weights : as_held(weights);
+}
+
 HostTensor NoisyPrimitives::download(const Array& x) {
   const bool may_tie = std::exchange(is_grouping_, false) && is_float(x.storage);
   has_met_kink_ |= may_tie;

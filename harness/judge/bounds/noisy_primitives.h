@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/packed_product.h"
 #include "judge/bounds/noise.h"
 #include "judge/bounds/sum_deviations.h"
 #include "judge/bounds/ties.h"
@@ -16,7 +17,7 @@ namespace parity::bounds {
 // `cpu`, with noise of the size of each rounding added to the result. What is exact gets none.
 // Results of type float16 and bfloat16 are left unrounded, and get noise in place of the rounding,
 // since a backend may keep more bits between nodes.
-class NoisyPrimitives final : public ForwardingPrimitives {
+class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights {
  public:
   explicit NoisyPrimitives(const Arithmetic& arithmetic);
 
@@ -53,6 +54,7 @@ class NoisyPrimitives final : public ForwardingPrimitives {
   // What `y` was before it was rounded to a 16-bit type, if that was the last thing to happen.
   std::optional<Array> before_rounding(const Array& y) const;
 
+  Array unpack(const PackedMatrix& b) override;
   Array upload(const HostTensor& host) override;
   HostTensor download(const Array& x) override;
   Array cast(const Array& x, DType storage) override;

@@ -1,5 +1,6 @@
 #include "judge/bounds/sum_deviations.h"
 
+#include <unordered_map>
 #include "cpu/walk.h"
 #include "judge/bounds/extent.h"
 #include "judge/bounds/swelling.h"
@@ -39,6 +40,30 @@ bool is_uniform(const Extent& x) {
     const std::span<const T> all = elements_of<T>(x.line());
     return std::ranges::adjacent_find(all, std::not_equal_to{}) == all.end();
   });
+}
+
+// The chance that two terms of a product's last element are equal, and not zero. An attention over
+// few different tokens has many such.
+double share_of_equal_terms(const Array& a, const Array& b) {
+  const int64_t count = a.shape().back();
+  const auto line = [&](const Array& x, size_t axis) {
+    int64_t start = 0;
+    for (size_t i = 0; i < x.shape().size(); ++i)
+      start += i == axis ? 0 : (x.shape()[i] - 1) * x.layout.strides[i];
+    return std::pair(start, x.layout.strides[axis]);
+  };
+  const auto [row, along_row] = line(a, a.shape().size() - 1);
+  const auto [column, along_column] = line(b, b.shape().size() - 2);
+  std::unordered_map<double, double> seen;
+  double pairs = 0;
+  visit_float(a.storage, [&]<class T>(T) {
+    for (int64_t k = 0; k < count; ++k) {
+      const double term =
+          cpu::data<T>(a)[row + k * along_row] * cpu::data<T>(b)[column + k * along_column];
+      if (std::isnormal(term)) pairs += 2 * seen[term]++;
+    }
+  });
+  return pairs / std::pow(count, 2);
 }
 
 // An operand's squares, in its own layout.
@@ -176,16 +201,16 @@ bool deviations_of_sums(cpu::Line<T> terms, int64_t length, cpu::Line<T> out, bo
 }  // namespace
 
 Array SumDeviations::from_squares(Array squares, double scale, const Array& y, int64_t terms,
-                                  bool has_equal_terms) const {
+                                  double equal_share) const {
   visit_float(y.storage, [&]<class T>(T) {
     const Grid<T> work(arithmetic_.sum_format(y.storage));
     const double unit = kRelativeDeviation * work.unit_roundoff();
     const auto count = static_cast<double>(terms);
     // Each partial sum is rounded. They grow evenly to the result, and wander about that line by
     // the root of the squares. The errors of equal terms add up, and do not cancel.
-    const double of_result =
-        unit *
-        std::sqrt(count / 3 + (has_equal_terms ? std::pow(kCoherenceOfEqualTerms * count, 2) : 0));
+    const double coherence =
+        std::min(kCoherenceOfEqualTerms, kCoherenceOfRepeatedTerms * std::sqrt(equal_share));
+    const double of_result = unit * std::sqrt(count / 3 + std::pow(coherence * count, 2));
     // Subnormals of float16 are kept, so what is lost there is only their rounding.
     const bool is_narrow = arithmetic_.sum_format(y.storage) == DType::Float16;
     const double flushed =
@@ -224,7 +249,7 @@ std::optional<Array> SumDeviations::matmul(const Array& a, const Array& b, const
     return std::nullopt;
   const double scale = p.scale * q.scale;
   return from_squares(with_swelling_of_matmul(cpu_, squares, scale, a, b), scale, y, terms,
-                      is_uniform(left) || is_uniform(right));
+                      is_uniform(left) || is_uniform(right) ? 1 : share_of_equal_terms(a, b));
 }
 
 // Winograd's method and the FFT round even whole numbers, so no convolution counts as exact.
@@ -239,7 +264,7 @@ std::optional<Array> SumDeviations::convolve(const Array& x, const Array& filter
   Array squares = cpu_.convolve(p.array, q.array, window).value();
   if (sums_taps) squares = with_swelling_of_convolution(cpu_, squares, scale, x, filters, window);
   return from_squares(std::move(squares), scale, y, element_count(sub_shape(filters.shape(), 1)),
-                      is_uniform(image) || is_uniform(Extent(cpu_, filters)));
+                      is_uniform(image) || is_uniform(Extent(cpu_, filters)) ? 1 : 0);
 }
 
 std::optional<Array> SumDeviations::fold(const Array& columns, const Window& window,
@@ -249,7 +274,7 @@ std::optional<Array> SumDeviations::fold(const Array& columns, const Window& win
   Array squares = cpu_.fold(p.array, window);
   const int64_t terms = element_count(window.kernel);
   if (is_exact(squares, p.scale, terms, grain_of(extent))) return std::nullopt;
-  return from_squares(std::move(squares), p.scale, y, terms, is_uniform(extent));
+  return from_squares(std::move(squares), p.scale, y, terms, is_uniform(extent) ? 1 : 0);
 }
 
 std::optional<Array> SumDeviations::scatter(ScatterOp op, const Array& x, const Array& indices,

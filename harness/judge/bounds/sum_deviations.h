@@ -31,8 +31,9 @@ class SumDeviations {
 
  private:
   // `squares` holds the sums of the squared terms, each term times `scale`. It becomes the result.
+  // `equal_share` is the chance that two terms are equal.
   Array from_squares(Array squares, double scale, const Array& y, int64_t terms,
-                     bool has_equal_terms) const;
+                     double equal_share) const;
   // Whether such sums of multiples of `grain` fit the working format.
   bool is_exact(const Array& squares, double scale, int64_t terms, double grain) const;
 

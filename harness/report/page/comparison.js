@@ -110,6 +110,7 @@ function comparisonSection(result) {
   };
   return [
     outputsTable(comparison),
+    result.generation?.divergences && stepsSection(result.generation.divergences),
     dtypeFaults(comparison, linkTo),
     comparison.proposal && proposalSection(comparison.proposal, linkTo),
     comparison.layers.length > 0 && layersTable(comparison, linkTo),
