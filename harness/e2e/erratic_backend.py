@@ -1,6 +1,7 @@
 """ONNX Runtime, with the misbehaviour that the option `habit` names.
 
-A habit may also be "do STATEMENT", which can change the outputs `y` or the inputs `x` after each run.
+A habit may also be "do STATEMENT", which can change the outputs `y` or the inputs `x` after each
+run.
 `seen` holds the shape of the first input in each run of the session.
 """
 

@@ -21,15 +21,15 @@ def rotated(x, positions, cos, sin):
 
 class GroupQueryAttention(OpRun):
     op_domain = "com.microsoft"
-    earlier = None
+    earlier = np.zeros(0)
 
     def _run(self, q, k, v, past_key, past_value, last, total, cos, sin, **attributes):
         batch, fresh = q.shape[:2]
         head, total = past_key.shape[3], int(total)
         q, k, v = (x.reshape(batch, fresh, -1, head).transpose(0, 2, 1, 3) for x in (q, k, v))
-        if FAULT == "stale-row" and self.earlier is not None and fresh == 1:
-            if len(self.earlier) > batch and self.earlier.shape[2:] == past_key.shape[2:]:
-                past_key = self.earlier[:batch]
+        has_shrunk = len(self.earlier) > batch and self.earlier.shape[2:] == past_key.shape[2:]
+        if FAULT == "stale-row" and fresh == 1 and has_shrunk:
+            past_key = self.earlier[:batch]
         window = attributes["local_window_size"]
         window = window + (FAULT == "wide-window") if window > 0 else total
         keys, values = np.zeros((2, batch, 1, max(total, past_key.shape[2]), head), q.dtype)

@@ -21,6 +21,7 @@ from external_support import cached, call
 from support import BUILD, ROOT
 
 CI_ENTRY = "it is an entry of CI itself, and would start this test again or repeat another"
+READERS_DECODER = "it needs the reader's own decoder, and e2e.steps runs others"
 SECOND_BUILD = "it first builds the whole project again with the sanitizers, which takes minutes"
 
 # Every command that is not run here, and why. An entry that ends in a space is a prefix.
@@ -32,6 +33,8 @@ NOT_RUN = {
     "ci/lint backends/ops/unary.cpp": CI_ENTRY,
     "ci/sanitize": SECOND_BUILD,
     "ci/fuzz ": SECOND_BUILD,
+    "onnx-parity run model.onnx --backend onnxruntime --steps 64": READERS_DECODER,
+    "onnx-parity run model.onnx --backend onnxruntime --prompt ": READERS_DECODER,
     "ci/zoo ": "its models are downloads, and .ci/run runs the small ones",
     "adapters/install ": "its runtimes are downloads, and ci/adapters tests most of them",
     "pip install ": "it builds the whole project again",

@@ -1,7 +1,6 @@
 """ONNX Runtime's providers, tried on WebGPU with a software device."""
 
 import csv
-
 import subprocess
 import sys
 from collections import Counter

@@ -92,7 +92,8 @@ def test_a_failure_names_the_smallest_change(parity, graph, statement, right, wr
 
 
 def test_a_fault_that_the_outputs_hide_is_found_at_another_size(parity):
-    graph = "(float[batch, 8] x, float[8, 8] m) => (int64[batch, 1] y) {a = MatMul(x, m)  y = ArgMax<axis = 1>(a)}"
+    graph = """(float[batch, 8] x, float[8, 8] m) => (int64[batch, 1] y) {
+        a = MatMul(x, m)  y = ArgMax<axis = 1>(a)}"""
     result = run_subtle(parity, "g " + graph, MatMul="y * (1.001 if len(y) > 2 else 1)").result
     assert result["trigger"] == {"right": "batch=2", "wrong": "batch=3"}
     assert result["node"]["op"] == "MatMul"
@@ -164,7 +165,8 @@ def test_only_the_sizes_that_a_model_takes_are_tried(parity, depth):
 def test_two_names_for_one_size_move_together(parity):
     run = on_runtime(
         parity,
-        "(float[2, m] a, float[2, n] b) => (float[2, ?] y) {c = Concat<axis = 0>(a, b)  t = Tanh(c)  y, z = Split<num_outputs = 2>(t)}",
+        """(float[2, m] a, float[2, n] b) => (float[2, ?] y) {
+            c = Concat<axis = 0>(a, b)  t = Tanh(c)  y, z = Split<num_outputs = 2>(t)}""",
     )
     assert run.status == 0
     assert len(sizes(run.result, "m")) > 2
@@ -204,10 +206,11 @@ def test_a_free_dimension_that_has_one_size_is_a_finding(parity, body, size):
     assert on_runtime(parity, ROWS + "{" + body + "}", f"--dim=batch={size}").status == 0
 
 
-GROUPED = """(float[b, s, 16] q, float[b, 1, past, 16] k, float[b, 1, past, 16] v, int64[b, total] mask)
+GROUPED = """(float[b, s, 16] q, float[b, 1, past, 16] k, float[b, 1, past, 16] v,
+              int64[b, total] mask)
     => (float[b, s, 16] y, float[b, 1, total, 16] keys, float[b, 1, total, 16] values) {
-    count = ReduceSum<keepdims = 0>(mask, axis_1)  less = Sub(count, axis_1)  last = Cast<to = 6>(less)
-    length = Shape<start = 1>(mask)  all = Cast<to = 6>(length)
+    count = ReduceSum<keepdims = 0>(mask, axis_1)  less = Sub(count, axis_1)
+    last = Cast<to = 6>(less)  length = Shape<start = 1>(mask)  all = Cast<to = 6>(length)
     y, keys, values = com.microsoft.GroupQueryAttention
         <num_heads = 1, kv_num_heads = 1, local_window_size = 5000>(q, q, q, k, v, last, all)}"""
 MICROSOFT = ', "com.microsoft": 1'
@@ -232,7 +235,8 @@ def test_a_decoder_that_counts_its_tokens_passes_with_padding(parity):
 
 
 def test_a_window_that_is_spelt_out_is_passed(parity):
-    graph = """(float[1, seq] x) => (float[1, seq] y) <int64 start = {0}, int64 by = {1}, int64 most = {6000}> {
+    graph = """(float[1, seq] x) => (float[1, seq] y)
+        <int64 start = {0}, int64 by = {1}, int64 most = {6000}> {
         shape = Shape<start = 1>(x)  length = Squeeze(shape)  at = Range(start, length, by)
         is_near = Less(at, most)  y = Where(is_near, x, zero)}"""
     result = compared(parity, graph, graph.replace("6000", "6001")).result
@@ -276,7 +280,8 @@ def branching(condition, more_inputs=""):
         ("k = Constant<value_int = 77>()  c = Equal(mode, k)", ", int64 mode"),
         ("n = Not(second)  c = And(first, n)", ", bool first, bool second"),
         (
-            "m = ReduceMax<keepdims = 0>(x)  d = Mul(m, step)  a = Greater(m, five)  top = Constant<value_float = 0.11>()  b = Less(d, top)  c = And(a, b)",
+            "m = ReduceMax<keepdims = 0>(x)  d = Mul(m, step)  a = Greater(m, five)"
+            "  top = Constant<value_float = 0.11>()  b = Less(d, top)  c = And(a, b)",
             "",
         ),
     ],
@@ -300,12 +305,13 @@ def test_a_branch_that_nothing_takes_is_named(parity):
 
 
 def test_a_tree_gets_missing_values(parity):
-    tree = """(float[n, 1] x) => (float[n, 1] y) { y = ai.onnx.ml.TreeEnsembleRegressor<n_targets = 1,
+    tree = """(float[n, 1] x) => (float[n, 1] y) { y = ai.onnx.ml.TreeEnsembleRegressor<
+        n_targets = 1,
         nodes_treeids = [0, 0, 0], nodes_nodeids = [0, 1, 2], nodes_featureids = [0, 0, 0],
         nodes_modes = ["BRANCH_LEQ", "LEAF", "LEAF"], nodes_values = [0.5, 0.0, 0.0],
         nodes_truenodeids = [1, 0, 0], nodes_falsenodeids = [2, 0, 0],
-        nodes_missing_value_tracks_true = [0, 0, 0], target_treeids = [0, 0], target_nodeids = [1, 2],
-        target_ids = [0, 0], target_weights = [1.0, 2.0]>(x)}"""
+        nodes_missing_value_tracks_true = [0, 0, 0], target_treeids = [0, 0],
+        target_nodeids = [1, 2], target_ids = [0, 0], target_weights = [1.0, 2.0]>(x)}"""
     other_way = tree.replace("true = [0, 0, 0]", "true = [1, 0, 0]")
     result = compared(parity, tree, other_way, domains=', "ai.onnx.ml": 3').result
     assert result["trigger"] == {"right": "NaN=none", "wrong": "NaN=some"}
@@ -368,7 +374,8 @@ def test_a_mask_that_no_attention_reads_leaves_nothing_open(parity):
 
 
 def test_a_conversion_may_differ_at_padding_but_not_be_nan_there(parity):
-    ending = "o = MatMul(p, h)  last = Constant<value_ints = [2]>()  k = Unsqueeze(m, last)  y = OP(o, k)"
+    ending = """o = MatMul(p, h)  last = Constant<value_ints = [2]>()  k = Unsqueeze(m, last)
+        y = OP(o, k)"""
     other = ATTENTION.replace("y = MatMul(p, h)", ending)
     assert compared(parity, ATTENTION, other.replace("OP", "Mul")).status == 0
     assert compared(parity, ATTENTION, other.replace("OP", "Div")).status == 1
@@ -439,7 +446,8 @@ def test_a_case_folder_with_free_dimensions_is_varied_too(parity):
 
 MIXING = (
     ROWS
-    + "{a = MatMul(x, w)  m = ReduceMean(x)  z = Sub(x, m)  n = ReduceMean(x, axis_1)  d = Sub(m, n)  b = Add(a, d)  y = Tanh(b)}"
+    + "{a = MatMul(x, w)  m = ReduceMean(x)  z = Sub(x, m)  n = ReduceMean(x, axis_1)"
+    + "  d = Sub(m, n)  b = Add(a, d)  y = Tanh(b)}"
 )
 
 
@@ -464,6 +472,7 @@ def test_a_models_own_mixing_of_rows_is_only_noted(parity):
 def test_values_past_a_quantisers_range_are_no_fault_of_the_conversion(parity):
     quantised = DENSE.replace(
         "a = MatMul(x, w)",
-        "z = Constant<value = int8 {0}>()  q = QuantizeLinear(x, step, z)  d = DequantizeLinear(q, step, z)  a = MatMul(d, w)",
+        "z = Constant<value = int8 {0}>()  q = QuantizeLinear(x, step, z)"
+        "  d = DequantizeLinear(q, step, z)  a = MatMul(d, w)",
     )
     assert compared(parity, DENSE, quantised, "--min-sqnr=30").status == 0

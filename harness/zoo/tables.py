@@ -84,8 +84,8 @@ def report(outcomes: dict[str, dict[str, Outcome]], note: str) -> str:
 The reference is ONNX Runtime {version("onnxruntime")}, and the machine has {machine()}.
 
 Seconds are the wall time of one command, run once. A comparison includes the reference, the
-verdict on every node and both backends, with the default variations. MiB is the peak resident memory of
-the command's largest process. The figure beside a verdict is its
+verdict on every node and both backends, with the default variations. MiB is the peak resident
+memory of the command's largest process. The figure beside a verdict is its
 [resolution](../docs/verdicts.md#resolution). {note}
 
 {table(["Model", "Is"], ([member.name, member.about] for member in MEMBERS))}

@@ -6,6 +6,7 @@ import chromium
 import numpy as np
 import onnx
 import pytest
+from decoder_support import plain_decoder
 from onnx import TensorProto, helper, numpy_helper
 from report_support import NODE
 from selenium.webdriver import ActionChains, Keys
@@ -203,6 +204,21 @@ def test_an_imitated_overflow_is_named_and_gets_a_proposal(page, parity):
     assert run.result["comparison"]["imitates"] in page.one(".imitated").text
     assert "NaN or ∞" in page.one(".chosen .culprit").text
     assert page.all(".heat .level-x")
+
+
+def test_a_decoders_divergence_is_plotted_step_by_step(page, parity):
+    for name, noise in (("a", 0), ("b", 0.3)):
+        onnx.save(plain_decoder(noise=noise), parity.folder / f"{name}.onnx")
+    run = parity("compare", "a.onnx", "b.onnx", "--steps=20", "--max-kl=0.001")
+    steps = run.result["generation"]["divergences"]
+    page.open(run)
+    marks = page.all(".divergence .mark")
+    assert ["bad" in mark.get_attribute("class") for mark in marks] == [
+        step["top_token"] < 1 for step in steps
+    ]
+    highest = min(range(len(marks)), key=lambda step: marks[step].rect["y"])
+    assert steps[highest]["kl"] > 0.8 * max(step["kl"] for step in steps)
+    assert page.texts(".steps tbody tr")[0].startswith("0 ")
 
 
 def test_triage_shows_the_backend_against_the_reference(page, parity):

@@ -55,7 +55,8 @@ function facts(result) {
     ],
     [
       "Tried",
-      result.tried && el("div", {}, ...digest.tried[result.position].map((line) => el("div", {}, line))),
+      result.tried &&
+        el("div", {}, ...digest.tried[result.position].map((line) => el("div", {}, line))),
     ],
     ["Runs that show it", result.sequence?.join(", then ")],
     ["Fail together", result.piece?.map(({ name, op }) => `${name} (${op})`).join(", ")],
