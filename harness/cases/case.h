@@ -39,6 +39,10 @@ struct InputChoices {
   std::map<std::string, std::string> inputs;  // A file, or a range such as 0..9.
   std::vector<fs::path> files;                // Each holds named tensors.
   StepChoices steps;
+  // From the framework that the model was exported from: its inner tensors for the first data set,
+  // and further data sets, of which only the outputs are compared.
+  std::optional<fs::path> inner_file;
+  std::vector<fs::path> extra_files;
 };
 
 struct Case {

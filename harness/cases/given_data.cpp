@@ -157,6 +157,21 @@ std::map<std::string, Range> given_ranges(const onnx::GraphProto& graph,
   return ranges;
 }
 
+Feeds given_inner_tensors(const fs::path& file) {
+  Feeds tensors;
+  const auto take = [&](const auto& arrays) {
+    for (const auto& [name, tensor] : arrays) tensors.push_back({name, tensor});
+  };
+  try {
+    require(holds_named_tensors(file), "this is not a .npz or .safetensors file");
+    file.extension() == ".npz" ? take(read_npz_in_order(file)) : take(read_safetensors(file));
+    require(!tensors.empty(), "it holds no tensors");
+  } catch (const Error& error) {
+    fail<UsageError>("--inner ", file.string(), ": ", error.what());
+  }
+  return tensors;
+}
+
 void check_given_names(const std::vector<Model>& models, const InputChoices& choices) {
   std::set<std::string> inputs;
   std::set<std::string> outputs;

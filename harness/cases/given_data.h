@@ -20,6 +20,9 @@ std::vector<DataSet> given_data_sets(const onnx::GraphProto& graph, const InputC
 std::map<std::string, Range> given_ranges(const onnx::GraphProto& graph,
                                           const InputChoices& choices);
 
+// The tensors of `--inner`, in the file's order where it keeps one.
+Feeds given_inner_tensors(const fs::path& file);
+
 // Throws unless each name that is given is an input or an output of one of the models.
 void check_given_names(const std::vector<Model>& models, const InputChoices& choices);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include <set>
 #include "cases/model_file.h"
 #include "cases/npy.h"
 #include "core/git_lfs.h"
@@ -49,24 +50,30 @@ HostTensor read_member(mz_zip_archive& zip, const mz_zip_archive_file_stat& memb
 
 }  // namespace
 
-NamedArrays read_npz(const fs::path& path) {
+std::vector<std::pair<std::string, HostTensor>> read_npz_in_order(const fs::path& path) {
   require(!is_lfs_pointer(path), "the file ", kIsLfsPointer);
   // On an archive in memory, miniz waits for ever for the end of a damaged stream.
   mz_zip_archive zip{};
   check_zip(mz_zip_reader_init_file(&zip, path.c_str(), 0) == MZ_TRUE, zip);
   const Closing<mz_zip_archive> closing(&zip, mz_zip_reader_end);
 
-  NamedArrays arrays;
+  std::vector<std::pair<std::string, HostTensor>> arrays;
+  std::set<std::string> names;
   for (mz_uint i = 0; i < mz_zip_reader_get_num_files(&zip); ++i) {
     mz_zip_archive_file_stat member{};
     check_zip(mz_zip_reader_file_stat(&zip, i, &member) == MZ_TRUE, zip);
     std::string name = member.m_filename;
     HostTensor tensor = naming_file(name, [&] { return read_member(zip, member); });
     if (name.ends_with(".npy")) name.resize(name.rfind('.'));
-    require<Invalid>(arrays.emplace(name, std::move(tensor)).second, "it holds \"", name,
-                     "\" twice");
+    require<Invalid>(names.insert(name).second, "it holds \"", name, "\" twice");
+    arrays.emplace_back(name, std::move(tensor));
   }
   return arrays;
+}
+
+NamedArrays read_npz(const fs::path& path) {
+  const auto arrays = read_npz_in_order(path);
+  return {arrays.begin(), arrays.end()};
 }
 
 }  // namespace parity

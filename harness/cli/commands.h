@@ -49,6 +49,8 @@ struct RunArguments {
   std::optional<int> steps;
   std::vector<std::string> prompts;
   std::vector<std::string> state;
+  std::optional<fs::path> inner;
+  std::vector<std::string> extras;
   std::optional<std::string> tolerance;
   std::optional<double> rtol;
   std::optional<double> atol;
@@ -70,6 +72,8 @@ struct CompareArguments {
   std::vector<std::string> least_cosines;
   std::vector<std::string> least_top_ks;
   int top_k = 5;
+  std::optional<double> least_top_label;
+  std::optional<fs::path> repair;
   std::optional<double> most_kl;
   std::optional<double> least_top_token;
 };
@@ -129,7 +133,7 @@ int changes_command(const ChangesArguments& arguments);
 int merge_command(const MergeArguments& arguments);
 int backends_command(const RunArguments& arguments);
 int list_command(const RunArguments& arguments);
-int export_command(const RunArguments& arguments, bool writes_traced_model);
+int export_command(const RunArguments& arguments, bool writes_traced_model, bool writes_variations);
 int scoreboard_command(const RunArguments& arguments);
 
 // A run's folder stands for its report.json.

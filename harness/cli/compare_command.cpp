@@ -40,7 +40,18 @@ int compare_command(const CompareArguments& arguments) {
                                     thresholds_in(arguments),
                                     arguments.top_k,
                                     !has_backend,
-                                    {arguments.most_kl, arguments.least_top_token}};
+                                    {arguments.most_kl, arguments.least_top_token},
+                                    arguments.least_top_label,
+                                    arguments.repair};
+  for (const fs::path& model : {request.a.path, request.b.path}) {
+    std::error_code absent;
+    require<UsageError>(!arguments.repair || !fs::equivalent(*arguments.repair, model, absent),
+                        "--repair would overwrite ", model.string());
+  }
+  require<UsageError>(
+      !arguments.repair ||
+          (arguments.b && fs::is_directory(fs::absolute(*arguments.repair).parent_path())),
+      "--repair takes two models, and a file in a folder that exists");
   run.paths = {arguments.a};
   if (!has_backend) run.backends.backends = {"cpu"};
   Plan plan = make_plan(run);
@@ -58,6 +69,8 @@ int compare_command(const CompareArguments& arguments) {
   for (const Threshold& threshold : request.thresholds) report.flags.push_back(threshold.flag());
   if (arguments.top_k != CompareArguments{}.top_k)
     report.flags.push_back(str("--top-k=", arguments.top_k));
+  if (arguments.least_top_label)
+    report.flags.push_back("--min-top-label=" + Scalar(*arguments.least_top_label).to_string());
   if (arguments.most_kl)
     report.flags.push_back("--max-kl=" + Scalar(*arguments.most_kl).to_string());
   if (arguments.least_top_token)

@@ -45,9 +45,17 @@ void write_traced_model(const Case& test, const fs::path& path) {
   }
 }
 
+void add_variations(const InputChoices& choices, Case& test) {
+  std::vector<DataSet> varied;
+  Explorer explorer(test, choices, {}, [] {});
+  for (const Variation& set : explorer.explore().sets) varied.push_back(set.data);
+  std::ranges::move(varied, std::back_inserter(test.data_sets));
+}
+
 }  // namespace
 
-int export_command(const RunArguments& arguments, bool writes_traced_model) {
+int export_command(const RunArguments& arguments, bool writes_traced_model,
+                   bool writes_variations) {
   const Plan plan = make_plan(arguments);
   check_distinct_folders(plan.cases);
   size_t written = 0;
@@ -57,7 +65,8 @@ int export_command(const RunArguments& arguments, bool writes_traced_model) {
       std::cerr << printable(str(ref.id, " is left out: ", error.what())) << '\n';
     };
     try {
-      const Case test = load_measured_case(ref, plan.inputs);
+      Case test = load_measured_case(ref, plan.inputs);
+      if (writes_variations && test.is_bare()) add_variations(plan.inputs, test);
       export_case(ref, test, arguments.out);
       if (writes_traced_model)
         write_traced_model(test, arguments.out / export_name(ref) / kTracedModel);

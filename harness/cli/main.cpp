@@ -131,6 +131,14 @@ void add_run_options(CLI::App& command, RunArguments& arguments) {
                   "bare model that cpu cannot run.")
       ->type_name("SPEC");
   add_input_options(command, arguments);
+  command
+      .add_option("--inner", arguments.inner,
+                  "The inner tensors that the model's framework made of the first inputs, to find "
+                  "where the export differs.")
+      ->type_name("FILE");
+  add_repeated(command, "--extra", arguments.extras, "FILE",
+               "A further data set from that framework, to which only the export's outputs are "
+               "held. Repeats.");
   add_variation_options(command, arguments);
   add_case_options(command, arguments.choices);
   add_out_option(command, arguments.out);
@@ -168,6 +176,16 @@ void add_compare_options(CLI::App& command, CompareArguments& arguments) {
       ->type_name("K")
       ->check(at_least_one())
       ->capture_default_str();
+  command
+      .add_option(
+          "--min-top-label", arguments.least_top_label,
+          "Judge a classifier or a ranker by the share of all rows in which both pick one label.")
+      ->type_name("SHARE")
+      ->check(CLI::Range(0.0, 1.0).description(""));
+  command
+      .add_option("--repair", arguments.repair,
+                  "Write B with the proposed nodes in higher precision, and try that file.")
+      ->type_name("OUT.onnx");
   command
       .add_option("--max-kl", arguments.most_kl,
                   "Judge a decoder by the mean KL divergence of its next tokens, over the steps.")
@@ -376,7 +394,12 @@ int dispatch(int argc, char** argv) {
   bool exports_trace = false;
   export_parser.add_flag("--trace", exports_trace,
                          "Also write traced.onnx, whose outputs are every inner tensor too.");
-  export_parser.callback([&] { status = export_command(exported, exports_trace); });
+  bool exports_variations = false;
+  export_parser.add_flag(
+      "--variations", exports_variations,
+      "Also write the other sizes, masks and values that `run` tries on a bare model.");
+  export_parser.callback(
+      [&] { status = export_command(exported, exports_trace, exports_variations); });
 
   RunArguments scoreboard{.out = "reports/scoreboard"};
   CLI::App& scoreboard_parser = *app.add_subcommand(

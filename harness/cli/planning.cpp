@@ -130,7 +130,16 @@ void apply_precisions(std::vector<std::string> claims, Plan& plan) {
 }
 
 InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases) {
-  InputChoices choices{.steps = step_choices(arguments, cases)};
+  InputChoices choices{.steps = step_choices(arguments, cases),
+                       .inner_file = arguments.inner,
+                       .extra_files = {arguments.extras.begin(), arguments.extras.end()}};
+  if (arguments.inner || !arguments.extras.empty()) {
+    require<UsageError>(
+        cases.size() == 1 && !fs::is_directory(cases[0].path) && !arguments.inputs.empty(),
+        "--inner and --extra take one model's file, with its first inputs as --input");
+    if (arguments.inner) given_inner_tensors(*arguments.inner);
+    check_given_names({read_model(cases[0].path)}, {.files = choices.extra_files});
+  }
   for (const std::string& text : arguments.inputs) {
     if (is_data_file(text)) {
       choices.files.emplace_back(text);
@@ -228,6 +237,8 @@ std::vector<std::string> result_flags(const RunArguments& arguments) {
   for (const std::string& claim : arguments.precisions) flags.push_back("--precision=" + claim);
   if (arguments.repeat != 1) flags.push_back(str("--repeat=", arguments.repeat));
   if (arguments.no_variations) flags.emplace_back("--no-variations");
+  if (arguments.inner) flags.push_back("--inner=" + arguments.inner->string());
+  for (const std::string& file : arguments.extras) flags.push_back("--extra=" + file);
   if (arguments.steps) flags.push_back(str("--steps=", *arguments.steps));
   for (const std::string& prompt : arguments.prompts) flags.push_back("--prompt=" + prompt);
   for (const std::string& link : arguments.state) flags.push_back("--state=" + link);

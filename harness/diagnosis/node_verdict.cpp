@@ -245,7 +245,7 @@ class NodeJudge {
       if (passes_own_rule) {
         if (!verdict_.inaccurate) verdict_.inaccurate = with_weights(piece, suspicion);
       } else if (!verdict_.wrong) {
-        look_into(piece, with_weights(piece, suspicion));
+        look_into(piece, with_weights(piece, suspicion), terms);
       } else if (const Suspicion& worst = verdict_.worse ? *verdict_.worse : *verdict_.wrong;
                  judgement.error_ratio > kAllowedGrowth * worst.judgement.error_ratio) {
         verdict_.worse = {.node = last.ref, .judgement = judgement};
@@ -357,7 +357,7 @@ class NodeJudge {
       if (const auto sharper = bench_.judge_alone(alone.part))
         alone.judgement = judgement = *sharper;
       if (!judgement.values_match()) {
-        if (!verdict_.wrong && !passes_fixed_rule(alone)) look_into(piece, std::move(alone));
+        if (!verdict_.wrong && !passes_fixed_rule(alone)) look_into(piece, std::move(alone), terms);
         return;
       }
     }
@@ -388,7 +388,7 @@ class NodeJudge {
     if (!first) first = with_weights(piece, suspicion);
   }
 
-  void look_into(const TracedPiece& piece, Suspicion suspicion) {
+  void look_into(const TracedPiece& piece, Suspicion suspicion, Terms terms) {
     if (is_narrowing_) {
       verdict_.wrong = std::move(suspicion);
       return;
@@ -402,6 +402,10 @@ class NodeJudge {
     } catch (const Error&) {
       suspicion.fails_alone = false;
     }
+    terms.recomputes_inputs = true;
+    if (!suspicion.fails_alone && is_small(suspicion.judgement) && !terms.traced_inputs.empty() &&
+        bench_.judge_piece(suspicion.part, suspicion.got, terms).is_right())
+      return;
     // Narrowing may fold away the weights that show it.
     std::string cause = suspicion.fails_alone ? known_cause_of(suspicion.part, bench_) : "";
     const bool has_parts = suspicion.nodes().size() > 1 || piece.nodes.back()->op == nullptr;

@@ -136,6 +136,7 @@ bounds::Arithmetic Judge::arithmetic_for(const Terms& terms) const {
           .has_rounded_sources = terms.conversion.has_value(),
           .flushes_narrow_floats = terms.conversion && terms.conversion->flushes_subnormals,
           .traced_inputs = terms.traced_inputs,
+          .recomputes_inputs = terms.recomputes_inputs,
           .regroups = !terms.traced_inputs.empty() || terms.conversion ||
                       !is_single_step(subject_.graph())};
 }

@@ -272,6 +272,17 @@ inline constexpr double kMostTurnOfTwin = 8;
 // A fault may fade by this factor before it meets a layer that takes it for rounding.
 inline constexpr double kMostFading = 100;
 
+// ---- Lining up a framework's tensors with its export's ----
+
+// A tensor this near to one of the framework's is meant to be that one. Where the outputs are
+// right, it must be as near as the second number, so that chance raises no alarm.
+inline constexpr double kMostErrorOfNearMiss = 0.02;
+inline constexpr double kMostErrorOfHiddenMiss = 1e-3;
+// Putting the framework's value in has mended a later tensor if that is then this many last places
+// off at most, and this many times nearer than it was.
+inline constexpr double kPlacesOfMendedTensor = 100;
+inline constexpr double kLeastMending = 10;
+
 // ---- Gradients, against finite differences in float64 ----
 
 // Each element moves by this share of its size, or of kSmallestSteppedSize if it is smaller.

@@ -51,6 +51,8 @@ struct Terms {
   bool is_cpu = false;
   // The inputs that the backend itself made, in the middle of a traced run.
   std::set<std::string> traced_inputs;
+  // A fused kernel may have worked those out again, and rounded them otherwise.
+  bool recomputes_inputs = false;
   std::optional<Conversion> conversion;
   std::shared_ptr<const Padding> padding;  // Null where the inputs have none.
 

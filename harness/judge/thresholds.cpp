@@ -39,8 +39,13 @@ bool Threshold::is_named(std::initializer_list<std::string> names) const {
 bool Threshold::suits(const HostValue& value, const Closeness& closeness) const {
   if (measure == Measure::TopK) return closeness.top_k.has_value();
   bool has_floats = true;
-  value.for_each_tensor([&](const HostTensor& x) { has_floats &= is_float(x.type()); });
-  return has_floats;
+  int64_t count = 0;
+  value.for_each_tensor([&](const HostTensor& x) {
+    has_floats &= is_float(x.type());
+    count += x.size();
+  });
+  // Any two numbers of one sign have a cosine of 1.
+  return has_floats && (measure != Measure::Cosine || count > 1);
 }
 
 bool Threshold::is_met_by(const Closeness& closeness) const {

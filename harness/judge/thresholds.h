@@ -22,7 +22,7 @@ struct Threshold {
 
   std::string flag() const;  // "--min-sqnr=logits=30"
   bool is_named(std::initializer_list<std::string> names) const;
-  // SQNR and cosine say nothing of labels and indices, nor top-k of a single float.
+  // SQNR and cosine say nothing of labels and indices, nor cosine and top-k of a single float.
   bool suits(const HostValue& value, const Closeness& closeness) const;
   bool is_met_by(const Closeness& closeness) const;
   // Of the error to what the threshold allows.

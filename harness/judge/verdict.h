@@ -19,11 +19,11 @@ enum class Verdict : uint8_t {
 };
 
 // Up to StorageDtype, from the most to the least telling: where an output has several, the first is
-// its cause. The next three are faults of a run, whatever its values. The last is a model whose
-// steps differ from one pass over their tokens.
+// its cause. The next three are faults of a run, whatever its values. The last two are faults of the
+// model: its steps differ from one pass over their tokens, or it differs from its source.
 enum class Cause : uint8_t {
   Narrowing, Shape, Dtype, NonFinite, Value, Precision, StorageDtype, Unrepeatable, LeakedState,
-  WritesInput, Stepwise,
+  WritesInput, Stepwise, Export,
 };
 // clang-format on
 

@@ -44,6 +44,23 @@ std::string proposal_text(const Proposal& proposal) {
              proposal.is_minimal ? "" : "; the search was cut short, so fewer may do");
 }
 
+std::string label_text(const std::optional<Share>& rows) {
+  return rows && rows->total > 1
+             ? str("; the same top label in ", rows->reached, " of ", rows->total, " rows")
+             : "";
+}
+
+std::string repair_text(const Repair& repair) {
+  if (repair.bytes == 0) return repair.finding;
+  const auto size = [](int64_t bytes) {
+    return str(std::setprecision(4), static_cast<double>(bytes) / 1e6, " MB");
+  };
+  return str(repair.path, repair.works ? " passes" : " does not pass",
+             " on this backend: ", sqnr_text(repair.sqnr), " and ", size(repair.bytes), ", from ",
+             sqnr_text(repair.sqnr_before), " and ", size(repair.bytes_before),
+             repair.works ? "" : "; " + repair.finding);
+}
+
 }  // namespace
 
 std::string sqnr_text(double sqnr) {
@@ -74,7 +91,8 @@ std::string comparison_summary(const Result& result) {
   std::vector<OutputResult> outputs = comparison.outputs;
   std::ranges::stable_sort(outputs, {}, [](const auto& output) { return output.closeness.sqnr; });
   for (size_t i = 0; i < std::min(outputs.size(), kShownOutputs); ++i)
-    line("output", outputs[i].name + ": " + closeness_text(outputs[i].closeness, comparison.top_k));
+    line("output", outputs[i].name + ": " + closeness_text(outputs[i].closeness, comparison.top_k) +
+                       label_text(outputs[i].top_label));
   if (outputs.size() > kShownOutputs)
     line("", str("and ", outputs.size() - kShownOutputs, " more that are closer"));
 
@@ -93,6 +111,7 @@ std::string comparison_summary(const Result& result) {
     line("", layer_line(comparison.layers[i]));
   }
   if (comparison.proposal) line("proposal", proposal_text(*comparison.proposal));
+  if (comparison.repair) line("repair", repair_text(*comparison.repair));
   line("fallback", fallback_text(result));
   out << tried_summary(result);
   for (const std::string& warning : result.warnings) line("warning", warning);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "judge/elements/closeness.h"
+#include "report/tried.h"
 
 // What `compare` found between a model A and its conversion B.
 namespace parity {
@@ -44,7 +45,8 @@ struct LayerResult {
 struct OutputResult {
   std::string name;
   std::string counterpart;
-  Closeness closeness;  // The least over the data sets, of each measure.
+  Closeness closeness;             // The least over the data sets, of each measure.
+  std::optional<Share> top_label;  // The rows of all data sets in which both pick the same one.
 };
 
 // Nodes to keep in higher precision, and what a run with them gave.
@@ -52,6 +54,17 @@ struct Proposal {
   std::vector<NodeRef> nodes;
   double sqnr = 0;
   bool is_minimal = true;  // False if the search was cut short.
+};
+
+// B with the proposal built in, as its backend ran it.
+struct Repair {
+  std::string path;
+  bool works = false;
+  std::string finding;
+  int64_t bytes_before = 0;
+  int64_t bytes = 0;
+  double sqnr_before = 0;  // Of the worst output.
+  double sqnr = 0;
 };
 
 struct ModelComparison {
@@ -63,6 +76,7 @@ struct ModelComparison {
   std::vector<OutputResult> outputs;
   std::vector<LayerResult> layers;  // The worst first.
   std::optional<Proposal> proposal;
+  std::optional<Repair> repair;
 };
 
 // "41.3 dB", or "exact".

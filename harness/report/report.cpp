@@ -23,7 +23,7 @@ const EnumNames kNames<Placement>{"device", "assisted", "host"};
 template <>
 const EnumNames kNames<Cause>{"narrowing",    "shape",        "dtype",         "non-finite",
                               "value",        "precision",    "storage-dtype", "unrepeatable",
-                              "leaked-state", "writes-input", "stepwise"};
+                              "leaked-state", "writes-input", "stepwise",      "export"};
 template <>
 const EnumNames kNames<Doubt>{"random",     "is-reference", "no-reference", "same-code",
                               "non-finite", "insensitive",  "wide-bounds",  "contradiction",

@@ -71,6 +71,16 @@ struct Tracing {
   bool is_tied = false;
 };
 
+// Where a model first computes something else than the framework that it came from.
+struct Departure {
+  std::string tensor;          // The framework's.
+  std::string counterpart;     // The model's.
+  std::vector<NodeRef> nodes;  // Those that make it from tensors that agree.
+  // The framework's tensors just before it that the model does not make, as after a fusion.
+  std::vector<std::string> skipped;
+  Closeness closeness;
+};
+
 // How a hunt came to one of its results.
 struct Discovery {
   int64_t graph = 0;                   // The number of the first graph that showed it.
@@ -112,6 +122,7 @@ struct Result {
   std::optional<Tracing> tracing;
   std::optional<Tried> tried;            // Only where inputs were varied or drawn.
   std::optional<Generation> generation;  // Only for a model with state.
+  std::optional<Departure> departure;
   std::optional<Trigger> trigger;
   // The sets of inputs to run in one new session, for a fault that depends on earlier runs. The
   // last is the one that fails.

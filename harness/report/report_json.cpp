@@ -249,10 +249,29 @@ void fields(auto& io, Is<LayerResult> auto& layer) {
   io.if_any("effect_sqnr", layer.effect_sqnr);
 }
 
+void fields(auto& io, Is<Departure> auto& departure) {
+  io.required("tensor", departure.tensor);
+  io.required("counterpart", departure.counterpart);
+  io.required("nodes", departure.nodes);
+  io.if_any("skipped", departure.skipped);
+  io.required("closeness", departure.closeness);
+}
+
+void fields(auto& io, Is<Repair> auto& repair) {
+  io.required("path", repair.path);
+  io.required("works", repair.works);
+  io.required("finding", repair.finding);
+  io.required("bytes_before", repair.bytes_before);
+  io.required("bytes", repair.bytes);
+  io.required("sqnr_before", repair.sqnr_before);
+  io.required("sqnr", repair.sqnr);
+}
+
 void fields(auto& io, Is<OutputResult> auto& output) {
   io.required("name", output.name);
   io.required("counterpart", output.counterpart);
   io.required("closeness", output.closeness);
+  io.if_any("top_label", output.top_label);
 }
 
 void fields(auto& io, Is<Proposal> auto& proposal) {
@@ -270,6 +289,7 @@ void fields(auto& io, Is<ModelComparison> auto& comparison) {
   io.required("outputs", comparison.outputs);
   io.required("layers", comparison.layers);
   io.if_any("proposal", comparison.proposal);
+  io.if_any("repair", comparison.repair);
 }
 
 void fields(auto& io, Is<Result> auto& result) {
@@ -301,6 +321,7 @@ void fields(auto& io, Is<Result> auto& result) {
   io.if_any("tracing", result.tracing);
   io.if_any("tried", result.tried);
   io.if_any("generation", result.generation);
+  io.if_any("departure", result.departure);
   io.if_any("trigger", result.trigger);
   io.if_any("sequence", result.sequence);
   io.if_any("piece", result.piece);

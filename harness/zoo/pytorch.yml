@@ -12,4 +12,6 @@ dependencies:
       - onnxruntime==1.32.0
       - onnxruntime-genai==0.9.2
       - onnx-ir==1.2.0
+      - onnxscript==0.7.2
       - optimum==1.26.1
+      - pytest==9.2.0

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from ._commands import Data, Job, Model, job_for
+from ._commands import Data, Expected, Job, Model, job_for
 from ._options import JudgingOptions, Texts, values_of
 from ._program import CannotRun
 from ._report import ParityError, Report, Result
@@ -30,7 +30,11 @@ def options_for(name: str, report: Report, options: Mapping[str, Any]) -> dict[s
 
 
 def explained(result: Result, job: Job, report: Report, options: Mapping[str, Any]) -> str:
-    if result.node is None and result.verdict in ("mismatch", "error", "crash"):
+    if (
+        result.node is None
+        and result.cause != "export"
+        and result.verdict in ("mismatch", "error", "crash")
+    ):
         part = f"triage_{report.results.index(result)}"
         try:
             triaged = job.start("triage", options_for(result.backend, report, options), part)
@@ -44,7 +48,7 @@ def explained(result: Result, job: Job, report: Report, options: Mapping[str, An
 def assert_parity(
     model: Model,
     inputs: Data = None,
-    expected: Data = None,
+    expected: Expected = None,
     *,
     backends: Texts = "onnxruntime",
     **options: Unpack[JudgingOptions],
@@ -54,7 +58,7 @@ def assert_parity(
     The tolerance is computed from the model. A run that compares nothing fails too.
     """
     __tracebackhide__ = True
-    with job_for([model], inputs, expected, options.get("out")) as job:
+    with job_for([model], inputs, expected, options) as job:
         report = job.start("run", {"backends": backends, **options})
         if report.failures:
             raise ParityError(

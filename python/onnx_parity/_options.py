@@ -35,6 +35,7 @@ class VariationOptions(Options, total=False):
 
 class JudgingOptions(VariationOptions, total=False):
     atol: float
+    inner: "PathLike | Mapping[str, object]"
     repeat: int
     rtol: float
     strict_dtypes: bool
@@ -62,7 +63,9 @@ class CompareOptions(VariationOptions, total=False):
     min_cosine: Thresholds
     min_sqnr: Thresholds
     min_top_k: Thresholds
+    min_top_label: float
     min_top_token: float
+    repair: PathLike
     top_k: int
 
 

@@ -3,6 +3,8 @@
 #include "commands/compare/line_up.h"
 #include "commands/compare/proposal.h"
 #include "commands/compare/ranking.h"
+#include "commands/compare/repair.h"
+#include "commands/compare/top_labels.h"
 #include "diagnosis/view_builder.h"
 #include "report/sentences.h"
 
@@ -73,6 +75,11 @@ const LayerResult* Analysis::worst() const {
   if (ranking_.empty()) return nullptr;
   const LayerResult& first = ranking_.front()->result;
   return first.state == LayerState::Fault || first.state == LayerState::Lossy ? &first : nullptr;
+}
+
+void Analysis::rank_by_effect() {
+  weigh_more_layers(subject_, run_.layers);
+  ranking_ = ranked(run_.layers);
 }
 
 bool Analysis::is_lossy() const {
@@ -179,10 +186,11 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
   // threshold.
   const auto score = [&](const Layers& kept, double goal) -> std::optional<double> {
     double lowest = INFINITY;
+    std::vector<HostValues> gots(wants.size());
     for (size_t i = 0; i < wants.size(); ++i) {
       const size_t set = (set_ + i) % wants.size();
       try {
-        const auto got =
+        const HostValues& got = gots[set] =
             pair_.paired(mixed.run(kept, pair_.a.data_sets[set].inputs, pair_.feeds_of_b[set]),
                          &PortPair::position_in_b);
         lowest = std::min(lowest, lowest_sqnr(got, wants[set]));
@@ -192,7 +200,7 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
         return std::nullopt;
       }
     }
-    return lowest;
+    return missed_top_labels(pair_, gots, wants).empty() ? std::optional(lowest) : std::nullopt;
   };
   const double goal = has_goal ? 0
                                : std::clamp(score(candidates, -INFINITY).value_or(0) - kRepairSlack,
@@ -205,7 +213,9 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
       candidates, [&](const Layers& layers) { return score(layers, goal).has_value(); });
   const auto sqnr = kept && !kept->layers.empty() ? score(kept->layers, goal) : std::nullopt;
   if (!sqnr) return std::nullopt;
-  return Proposal{nodes_to_keep(subject_, kept->layers), *sqnr, kept->is_minimal};
+  if (pair_.repaired != nullptr)
+    *pair_.repaired = repaired_model(subject_, run_.layers, kept->layers);
+  return Proposal{nodes_to_keep(subject_, run_.layers, kept->layers), *sqnr, kept->is_minimal};
 }
 
 }  // namespace parity::conversion

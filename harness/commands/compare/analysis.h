@@ -18,6 +18,8 @@ class Analysis {
   // Empty where B's run on `cpu` failed.
   const std::optional<std::vector<HostValue>>& outputs() const { return outputs_; }
 
+  // For a B that fails. It costs a run of A for each lossy layer.
+  void rank_by_effect();
   // Takes a tensor of B as the real backend made it, in place of `cpu`'s.
   void adopt(const Feed& tensor);
   // For outputs that are random, so that they say nothing: the first layer whose own error is past

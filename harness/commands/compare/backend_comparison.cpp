@@ -1,6 +1,7 @@
 #include "commands/compare/backend_comparison.h"
 
 #include "commands/compare/analysis.h"
+#include "commands/compare/top_labels.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/diagnose.h"
 #include "judge/right_answers.h"
@@ -43,6 +44,11 @@ class BackendComparison {
     }
     if (analysis_ && analysis_->is_lossy()) outputs_.ignore_rounding_of_b();
     for (size_t i = 0; i < gots.size(); ++i) judge_outputs((set + i) % gots.size(), gots);
+    if (const std::string missed = gots.empty() ? "" : missed_top_labels(pair_, gots, wants_);
+        !missed.empty() && result_.ran_well()) {
+      set_mismatch(Cause::Value, missed, result_);
+      misses_labels_ = true;
+    }
     if (!gots.empty()) check_that_outputs_tell();
     if (!pair_.ports.lost_outputs.empty())
       set_mismatch(Cause::Shape,
@@ -56,7 +62,7 @@ class BackendComparison {
  private:
   void look_inside(size_t set, const OutputSets& ran) {
     const bool is_backend_at_fault =
-        !result_.ran_well() && pair_.ports.lost_outputs.empty() &&
+        !result_.ran_well() && !misses_labels_ && pair_.ports.lost_outputs.empty() &&
         bench_.walk.imitation == Imitation{} && analysis_->outputs() &&
         (ran.empty() || failed_set_ == set) &&
         outputs_.decide(set, *analysis_->outputs(), wants_[set]).matches();
@@ -67,6 +73,7 @@ class BackendComparison {
       if (!wrong && result_.verdict != Verdict::Unsupported)
         result_.message += ", so `triage` B on this backend";
     } else {
+      if (!result_.ran_well()) analysis_->rank_by_effect();
       explain();
       if (!result_.ran_well()) result_.comparison->proposal = analysis_->propose(outputs_, wants_);
     }
@@ -116,8 +123,9 @@ class BackendComparison {
                  own.top_k ? std::min(least.top_k.value_or(1), *own.top_k) : least.top_k,
                  std::max(least.largest_error, own.largest_error)};
       }
-      result_.comparison->outputs.push_back(
-          {pair_.ports.outputs[i].in_b, pair_.ports.outputs[i].in_a, least});
+      result_.comparison->outputs.push_back({pair_.ports.outputs[i].in_b,
+                                             pair_.ports.outputs[i].in_a, least,
+                                             same_top_labels(gots, wants, i)});
     }
     return worst.second;
   }
@@ -195,6 +203,7 @@ class BackendComparison {
   Result& result_;
   std::optional<Analysis> analysis_;
   std::optional<size_t> failed_set_;
+  bool misses_labels_ = false;
 };
 
 }  // namespace

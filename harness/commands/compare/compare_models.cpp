@@ -7,6 +7,7 @@
 #include "commands/run/generation.h"
 #include "commands/run/variations.h"
 #include "execution/failure.h"
+#include "graph/external_data.h"
 #include "model/facts.h"
 #include "model/traits.h"
 #include "report/sentences.h"
@@ -16,11 +17,14 @@ namespace {
 
 // Adds the sizes that B fixes to the choices.
 ModelPair load_pair(const Request& request, InputChoices& choices) {
-  ModelPair pair{.thresholds = request.thresholds, .top_k = request.top_k};
-  // Limits on tokens say what is close enough, so outputs that have no threshold need only be
-  // finite.
+  ModelPair pair{.thresholds = request.thresholds,
+                 .top_k = request.top_k,
+                 .least_top_label = request.least_top_label};
+  // Limits on tokens or labels say what is close enough, so outputs that have no threshold need
+  // only be finite.
   constexpr double kAnySqnr = -1000;
-  if (request.token_limits.any()) pair.thresholds.push_back({Measure::Sqnr, "", kAnySqnr});
+  if (request.token_limits.any() || request.least_top_label)
+    pair.thresholds.push_back({Measure::Sqnr, "", kAnySqnr});
   std::vector<std::string> warnings;
   const char* which = "B";
   try {
@@ -64,6 +68,8 @@ class Comparer {
     explorer_.add_rival(std::move(rival));
   }
 
+  std::optional<onnx::ModelProto> repaired;  // For the first backend.
+
   Report run() {
     Result common = blank_result(request_.b, "");
     common.verdict = Verdict::Pass;
@@ -93,6 +99,7 @@ class Comparer {
       Result& result = report.results.emplace_back(common);
       result.backend = backend.spec.name;
       const Clock::time_point start = Clock::now();
+      pair_.repaired = i == 0 && request_.repair ? &repaired : nullptr;
       if (!wants_.empty()) compare_on(i, result);
       result.seconds = Seconds(Clock::now() - start).count();
       check_threshold_names(result);
@@ -226,11 +233,56 @@ class Comparer {
   OutputSets wants_;
 };
 
+int64_t bytes_of(const CaseRef& ref) {
+  const Model model = load_model(ref);
+  onnx::ModelProto proto = *model.proto;
+  uintmax_t bytes = proto.ByteSizeLong();
+  for (const auto& [location, uses] : external_locations(proto))
+    bytes += fs::file_size(model.folder / location);
+  return static_cast<int64_t>(bytes);
+}
+
+double worst_sqnr(const Result& result) {
+  const std::vector<OutputResult>& outputs = result.comparison.value().outputs;
+  double worst = outputs.empty() ? -INFINITY : INFINITY;
+  for (const OutputResult& output : outputs) worst = std::min(worst, output.closeness.sqnr);
+  return worst;
+}
+
+// The file is compared as any other B would be.
+Repair try_repair(Plan plan, Request request, const Result& before,
+                  const std::optional<onnx::ModelProto>& repaired) {
+  Repair repair{.path = request.repair->string()};
+  repair.finding = before.ran_well() ? "B needs no repair, so none is written"
+                                     : "higher precision does not mend B, so no repair is written";
+  if (!repaired) return repair;
+  require<UsageError>(repaired->ByteSizeLong() < INT_MAX,
+                      "the repaired model would be over 2 GB, which one file cannot hold");
+  write_file(*request.repair, repaired->SerializeAsString());
+  repair.bytes_before = bytes_of(request.b);
+  request.b = {repair.path, *std::exchange(request.repair, std::nullopt)};
+  repair.bytes = bytes_of(request.b);
+  plan.reported = 1;
+  const Result after = Comparer(plan, request).run().results.front();
+  repair.works = after.verdict == Verdict::Pass;
+  repair.finding = after.message;
+  repair.sqnr_before = worst_sqnr(before);
+  repair.sqnr = worst_sqnr(after);
+  return repair;
+}
+
 }  // namespace
 
 Report compare_models(Plan& plan, const Request& request) {
   plan.start = in_own_processes(plan.start, plan.timeout);
-  return Comparer(plan, request).run();
+  std::optional<Comparer> comparer(std::in_place, plan, request);
+  Report report = comparer->run();
+  std::optional<onnx::ModelProto> repaired = std::move(comparer->repaired);
+  comparer.reset();
+  if (request.repair)
+    report.results.front().comparison->repair =
+        try_repair(plan, request, report.results.front(), repaired);
+  return report;
 }
 
 }  // namespace parity::conversion

@@ -98,6 +98,8 @@ bool ConversionCandidate::is_refused_elsewhere(const Variation& set) {
 Result ConversionCandidate::compare(const VariedRun& run, bool looks_inside) {
   const auto& [set, answer] = run;
   ModelPair pair = pair_;
+  pair.least_top_label.reset();
+  pair.repaired = nullptr;
   pair.a.data_sets = {
       {.name = set->data.name, .inputs = set->data.inputs, .padding = set->data.padding}};
   pair.feeds_of_b = {feeds_for(pair.b, pair.ports, set->data.inputs)};

@@ -16,6 +16,9 @@ struct ModelPair {
   std::vector<Feeds> feeds_of_b;  // For each of A's data sets.
   std::vector<Threshold> thresholds;
   int top_k = 0;
+  std::optional<double> least_top_label;
+  // Where it is set, a proposal is built into B, and that model put here.
+  std::optional<onnx::ModelProto>* repaired = nullptr;
 
   // Those of a model's outputs that have a counterpart, in the order of the ports.
   HostValues paired(const HostValues& outputs, size_t PortPair::* position) const;

@@ -124,30 +124,34 @@ std::optional<KeptLayers> fewest_layers(const Layers& candidates,
   return KeptLayers{layers, search.is_complete()};
 }
 
-std::vector<NodeRef> nodes_to_keep(const Subject& subject, Layers kept) {
-  std::ranges::sort(kept);
-  std::vector<NodeRef> nodes;
-  const auto add = [&](const NodeRef& node) {
-    if (std::ranges::count(nodes, node) == 0) nodes.push_back(node);
+std::vector<NodeRef> nodes_to_keep(const Subject& subject, const std::vector<Layer>& layers,
+                                   const Layers& kept) {
+  std::set<const Node*> nodes;
+  // A converter leaves a tensor unquantised only if it leaves every node that makes or reads it.
+  const auto add_around = [&](const std::string& tensor) {
+    if (const Node* maker = subject.a.maker(tensor)) nodes.insert(maker);
+    nodes.insert(subject.a.readers(tensor).begin(), subject.a.readers(tensor).end());
+  };
+  const auto is_statically_quantized = [&](const std::string& tensor) {
+    return std::ranges::any_of(layers, [&](const Layer& layer) {
+      return layer.result.counterpart == tensor && layer.sample.encoding &&
+             subject.b.maker(layer.result.tensor)->outputs.size() == 1;
+    });
   };
   for (const Layer* layer : kept) {
-    // The trial gave it its inputs unquantised, so their quantisers must go too.
-    for (const std::string& name : layer->inputs_in_b) {
-      const Node* maker = layer->in_a.empty() ? nullptr : subject.b.maker(name);
-      if (maker != nullptr && maker->ref.op == "DequantizeLinear")
-        maker = subject.b.maker(maker->inputs[0]);
-      if (maker != nullptr && maker->ref.op == "QuantizeLinear") add(maker->ref);
+    nodes.insert(layer->in_a.begin(), layer->in_a.end());
+    for (const std::string& input : layer->inputs_in_a) {
+      if (is_statically_quantized(input)) add_around(input);
     }
-    for (const Node* node : layer->in_a) {
-      if (!subject.a.variables_of(*node).empty()) add(node->ref);
-    }
-    const Node& own = *subject.b.maker(layer->result.tensor);
-    if (layer->in_a.empty() && subject.b.is_quantized(own)) add(own.ref);
+    // A quantiser or a Cast stands for none of A's nodes.
+    if (layer->in_a.empty()) add_around(layer->result.counterpart);
   }
-  // Only Casts are left.
-  if (nodes.empty())
-    std::ranges::for_each(kept, [&](const Layer* layer) { add(layer->result.node); });
-  return nodes;
+  std::vector<NodeRef> refs;
+  for (const Node* node : nodes) {
+    if (!subject.a.variables_of(*node).empty() && !node->traits().reads_shape_alone)
+      refs.push_back(node->ref);
+  }
+  return refs;
 }
 
 }  // namespace parity::conversion

@@ -40,7 +40,8 @@ std::optional<KeptLayers> fewest_layers(
     const std::vector<const Layer*>& candidates,
     const std::function<bool(const std::vector<const Layer*>&)>& is_enough);
 
-// A's nodes, as a converter's list of nodes to leave alone takes them, and B's quantisers.
-std::vector<NodeRef> nodes_to_keep(const Subject& subject, std::vector<const Layer*> kept);
+// A's nodes, as a converter's list of nodes to leave alone takes them.
+std::vector<NodeRef> nodes_to_keep(const Subject& subject, const std::vector<Layer>& layers,
+                                   const std::vector<const Layer*>& kept);
 
 }  // namespace parity::conversion

@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kMostWeighedFaults = 32;
 constexpr size_t kMostWeighedLosses = 12;
 constexpr size_t kMostWeighedRoundings = 12;
+// Of weights and values, over all further runs: a hundred runs of DistilBERT.
+constexpr double kMostWeighedElements = 8e9;
 
 class Scales {
  public:
@@ -141,14 +143,31 @@ void weigh_layers(const Subject& subject, double output_error, std::vector<Layer
   if (is_harmful(DtypeFault::Underflow, output_error)) weigh_losses(subject, scales, layers);
 }
 
+void weigh_more_layers(const Subject& subject, std::vector<Layer>& layers) {
+  double elements = 1;
+  for (const auto& [name, sample] : subject.values_of_a)
+    sample.value.for_each_tensor(
+        [&](const HostTensor& x) { elements += static_cast<double>(x.size()); });
+  const Scales scales(subject);
+  double left = kMostWeighedElements;
+  for (const Layer* chosen : ranked(layers)) {
+    Layer& layer = layers[chosen - layers.data()];
+    if (layer.result.state == LayerState::Lossy && !layer.result.effect_sqnr &&
+        (left -= elements) > 0)
+      layer.result.effect_sqnr = scales.effect(layer, layer.own);
+  }
+}
+
 std::vector<const Layer*> ranked(const std::vector<Layer>& layers) {
   std::vector<const Layer*> order;
   order.reserve(layers.size());
   for (const Layer& layer : layers) order.push_back(&layer);
   std::ranges::stable_sort(order, {}, [](const Layer* layer) {
     constexpr std::array kTiers{4, 2, 1, 3, 0};  // In the order of LayerState.
-    return std::pair(kTiers.at(static_cast<size_t>(layer->result.state)),
-                     layer->is_fault() ? 0 : layer->result.own.sqnr);
+    const LayerResult& result = layer->result;
+    return std::tuple(kTiers.at(static_cast<size_t>(result.state)),
+                      layer->is_fault() ? 0 : result.effect_sqnr.value_or(INFINITY),
+                      layer->is_fault() ? 0 : result.own.sqnr);
   });
   return order;
 }

@@ -11,7 +11,10 @@ double lowest_sqnr(const std::vector<HostValue>& got, const std::vector<HostValu
 // ones. `output_error` is the relative error of B's outputs on `cpu`.
 void weigh_layers(const Subject& subject, double output_error, std::vector<Layer>& layers);
 
-// Faults in B's order, then the rest by their own error.
+// Finds the effect of as many more lossy layers as the model's size allows.
+void weigh_more_layers(const Subject& subject, std::vector<Layer>& layers);
+
+// Faults in B's order, then the rest by their effect where that is known, and by their own error.
 std::vector<const Layer*> ranked(const std::vector<Layer>& layers);
 
 }  // namespace parity::conversion

@@ -5,6 +5,7 @@
 #include "cases/seeded_inputs.h"
 #include "commands/run/attempt.h"
 #include "commands/run/attempt_candidate.h"
+#include "commands/run/export_check.h"
 #include "commands/run/fallback.h"
 #include "commands/run/generation.h"
 #include "commands/run/variations.h"
@@ -352,6 +353,19 @@ class Evaluator::JobRun {
     }
   }
 
+  void hold_to_source(Result& result) {
+    const InputChoices& choices = plan_.inputs;
+    if (explorer_ == nullptr || (!choices.inner_file && choices.extra_files.empty()) ||
+        result.verdict == Verdict::Invalid)
+      return;
+    proceedings_.stand(result);
+    if (!std::exchange(has_checked_export_, true))
+      export_fault_ =
+          check_export(test_, *explorer_, {[this]() -> Backend& { return evaluator_.helper(); }},
+                       proceedings_.access);
+    if (export_fault_) take_export_fault(*export_fault_, result);
+  }
+
   void conclude(size_t backend, Attempt& own) {
     Result& result = own.result;
     stand_by(backend, result);
@@ -364,6 +378,7 @@ class Evaluator::JobRun {
     if (!repros && !is_of_runs && is_safe_to_diagnose(own)) repros = own.investigate();
     if (repros) listener_.on_repros(*repros);
     mention_fallback(result);
+    hold_to_source(result);
     const bool is_model = !fs::is_directory(plan_.cases[job_.case_index].path);
     if (is_model && result.has_fallen_back() && result.placement == Placement::Host &&
         !result.node_places->on_cpu.empty()) {
@@ -395,6 +410,8 @@ class Evaluator::JobRun {
   Clock::time_point next_sign_;
   std::unique_ptr<Attempt> reference_;
   std::optional<GradientCheck> gradients_;
+  std::optional<Result> export_fault_;
+  bool has_checked_export_ = false;
   bool has_sought_stand_in_ = false;
 };
 

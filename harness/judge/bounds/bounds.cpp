@@ -82,7 +82,12 @@ class NoisyModel final : private Observer {
       const bool is_traced = arithmetic_.traced_inputs.contains(name);
       if ((arithmetic_.has_rounded_sources || is_traced) && bit_width(x.type()) == 16)
         return x.holding(primitives_.as_rounded(array, x.type(), !is_traced));
-      if (is_traced && arithmetic_.precision >= WorkingPrecision::F16 && x.type() == DType::Float32)
+      // The terms that a small element cancelled from were as large as the others of its row.
+      if (is_traced && arithmetic_.recomputes_inputs && !is_silent() &&
+          arithmetic_.precision < WorkingPrecision::F16)
+        return x.holding(primitives_.with_error(
+            array, kRoundingDeviation, axis_range(std::max<int64_t>(x.rank() - 1, 0), x.rank())));
+      if (is_traced && x.type() == DType::Float32 && arithmetic_.precision >= WorkingPrecision::F16)
         return x.holding(primitives_.as_rounded(array, arithmetic_.kept_format(x.type()), false));
       if (is_silent() && primitives_.may_change(array)) changing_sources_.insert(name);
       return changing_sources_.contains(name) ? x.holding(primitives_.as_held(array)) : x;

@@ -25,6 +25,7 @@ struct Arithmetic {
   bool flushes_narrow_floats = false;
   // The inputs that a backend showed in the middle of a run. It may have gone on with more bits.
   std::set<std::string> traced_inputs;
+  bool recomputes_inputs = false;  // Or with other last bits, in float32 too.
   // A sum may be multiplied out with its neighbours. False for a single step that has none.
   bool regroups = true;
 
