@@ -125,12 +125,12 @@ class DepartureFinder {
            !walker_.variables_of(*node).empty();
   }
 
-  bool is_within_bounds(const std::string& tensor, const HostValue& own, size_t record) const {
+  Judgement judge(const std::string& tensor, const HostValue& own, size_t record) const {
     const Nodes nodes = stretch_to(tensor);
     HostValues inputs;
     for (const std::string& name : walker_.inputs_of(nodes)) inputs.push_back(values_.at(name));
-    Judge judge(walker_.cut(nodes, inputs, {{tensor, own}}, true), &access_);
-    return judge.decide({own}, {as_made(record, own.tensor())}, terms_).values_match();
+    return Judge(walker_.cut(nodes, inputs, {{tensor, own}}, true), &access_)
+        .decide({own}, {as_made(record, own.tensor())}, terms_);
   }
 
   std::optional<size_t> pair_up(const std::string& tensor, const HostValue& own) {
@@ -147,7 +147,10 @@ class DepartureFinder {
                       std::ranges::none_of(stretch_to(tensor),
                                            [&](const Node* node) { return computes(node); })))
       return std::nullopt;
-    if (!is_plain && !is_within_bounds(tensor, own, record)) {
+    const Judgement judgement = is_plain ? Judgement() : judge(tensor, own, record);
+    // Bounds that allow anything cannot say that what leads here is right.
+    if (judgement.values_match() && judgement.reservation) return std::nullopt;
+    if (!judgement.values_match()) {
       for (const auto& [found, other] : near) {
         const auto earlier = misses_.find(other);
         if (earlier == misses_.end() || found.sqnr > earlier->second.closeness.sqnr)

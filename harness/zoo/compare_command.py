@@ -1,7 +1,6 @@
 """Runs `onnx-parity compare`, and reads its report."""
 
 import json
-import os
 import shlex
 import shutil
 import subprocess
@@ -10,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measure import BUILD, Word
+from measure import PROGRAM, Word
 
-PROGRAM = Path(os.environ.get("ONNX_PARITY_BUILD", BUILD)) / "bin" / "onnx-parity"
 
 
 @dataclass

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import scores
-from compare_command import PROGRAM
 from conversion_tables import count, report
 from forms import WORK
+from measure import PROGRAM
 from peers import JOBS, contest
 from planted import EQUIVALENTS, FAULTS, LINING_UP, OVERFLOWS, Overflow, Variant
 from scores import Score

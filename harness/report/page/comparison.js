@@ -31,15 +31,16 @@ function imitationBanner({ comparison }) {
 }
 
 function outputsTable({ outputs, top_k: k }) {
-  const draw = ({ name, counterpart, closeness }) =>
+  const draw = ({ name, counterpart, closeness, top_label: labels }) =>
     row([
       name === counterpart ? name : `${name} (A's ${counterpart})`,
       decibels(closeness.sqnr),
       cosineText(closeness.cosine),
       shareText(closeness.top_k),
       brief(closeness.largest_error),
+      labels ? `${grouped(labels.reached)} of ${grouped(labels.total)}` : "–",
     ]);
-  const headings = ["output", "SQNR", "cosine", `top-${k} agreement`, "largest error"];
+  const headings = ["output", "SQNR", "cosine", `top-${k} agreement`, "largest error", "same top label"];
   return [
     el("h3", {}, "Outputs"),
     note(
@@ -74,6 +75,12 @@ function proposalSection({ nodes, sqnr, minimal }, linkTo) {
     ),
     paged(nodes, 20, draw, (items) => el("ul", { class: "proposal" }, items)),
   ];
+}
+
+function repairSection({ path, works, finding, bytes, sqnr, ...before }) {
+  const figures = (size, ratio) => `${decibels(ratio)} and ${grouped(size)} bytes`;
+  const outcome = `${path} ${works ? "passes" : "does not pass"} on this backend: ${figures(bytes, sqnr)}, from ${figures(before.bytes_before, before.sqnr_before)}.`;
+  return [el("h3", {}, "Repair"), bytes > 0 && el("p", {}, outcome), !works && note(finding)];
 }
 
 function layersTable({ layers, tensors, top_k: k }, linkTo) {
@@ -113,6 +120,7 @@ function comparisonSection(result) {
     result.generation?.divergences && stepsSection(result.generation.divergences),
     dtypeFaults(comparison, linkTo),
     comparison.proposal && proposalSection(comparison.proposal, linkTo),
+    comparison.repair && repairSection(comparison.repair),
     comparison.layers.length > 0 && layersTable(comparison, linkTo),
   ];
 }
