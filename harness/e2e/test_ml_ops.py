@@ -117,6 +117,17 @@ def tree_cases():
         both.version, both.excuse = version, "it gives label 1, and refuses opset 5"
         yield both
 
+    # Both runtimes add the first base value to such votes, and neither uses the second.
+    two_bases = Case("TreeEnsembleClassifier", [f32(-9, 9)[:, None]])
+    two_bases.attributes = forest("class", 1, 1, lambda *_: {0: 0.0}, features=1) | {
+        "class_weights": [-2.0, 1.0],
+        "base_values": [0.25, 0.5],
+        "classlabels_int64s": [0, 1],
+    }
+    two_bases.formula = [i64(0, 1), f32(1.75, -1.75, -1.25, 1.25).reshape(2, 2)]
+    two_bases.excuse = "it gives the sum as the first score, and 0 as the second"
+    yield two_bases
+
     margin = Case("TreeEnsembleClassifier", [f32(-9, 9)[:, None]])
     margin.attributes = forest("class", 1, 1, lambda *_: {0: 0.0}, features=1) | {
         "class_weights": [-0.5, 0.25],

@@ -180,11 +180,13 @@ Tensor tree_regressor_op(Call& call) {
 Values tree_classifier_op(Call& call) {
   const Forest forest = read_numbered_forest(call, "class");
   const HostTensor labels = class_labels(call, "classlabels_int64s");
-  const std::vector<double> base = real_list(call, "base_values");
+  std::vector<double> base = real_list(call, "base_values");
   const Transform transform = post_transform_of(call);
   const bool scores_second_alone =
-      labels.size() == 2 && base.size() < 2 &&
+      labels.size() == 2 &&
       std::ranges::all_of(forest.votes, [](const Vote& vote) { return vote.target == 0; });
+  // The base value under class 0 goes with the votes under it.
+  if (scores_second_alone && base.size() == 2) base.pop_back();
   Tensor scores = plus_base(forest_scores(forest, samples_for(call, forest),
                                           scores_second_alone ? 1 : labels.size(), Aggregate::Sum),
                             base);
