@@ -73,26 +73,10 @@ Tensor col2im_op(Call& call) {
   return cast(fold(cast(columns, DType::Int32), window), DType::Bool);
 }
 
-// A depthwise convolution over the state and then the input. The last steps are the next state.
 Values causal_conv_with_state_op(Call& call) {
-  const Tensor& x = input_of_rank(call, 0, 3);
-  const int64_t taps = call.input(1).dim(-1);
-  const Tensor filters = input_of_shape(call, 1, {x.dim(1), 1, taps});
-  const bool is_gated =
-      call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
-  const int64_t dilation = call.has("dilation") ? positive_attribute(call, "dilation") : 1;
-  const int64_t kept = element_count({taps - 1, dilation});
-  const Shape state_shape = with_dim(x.shape(), 2, kept);
-  const Tensor history = concat({input_or_zeros(call, 3, state_shape), x}, 2);
-  const Window window{.input = {history.dim(2)},
-                      .kernel = {taps},
-                      .output = {x.dim(2)},
-                      .strides = {1},
-                      .dilations = {dilation},
-                      .pads = {0}};
-  const Tensor y =
-      with_bias(squeeze(matmul(filters, unfold(history, window)), {2}), call.optional_input(2));
-  return {is_gated ? y * sigmoid(y) : y, slice(history, 2, {x.dim(2), kept})};
+  const CausalConvolution result = convolve_causally(
+      call, input_of_rank(call, 0, 3), call.optional_input(2), call.optional_input(3));
+  return {result.y, result.state_after(result.y.dim(2))};
 }
 
 // Along one spatial axis, where each tap of each window position lies: [taps, positions].
@@ -146,4 +130,27 @@ const OpFamily kConvolution{
 };
 
 }  // namespace
+
+CausalConvolution convolve_causally(Call& call, const Tensor& x, const std::optional<Tensor>& bias,
+                                    const std::optional<Tensor>& state) {
+  const int64_t taps = call.input(1).dim(-1);
+  const Tensor filters = input_of_shape(call, 1, {x.dim(1), 1, taps});
+  const bool is_gated =
+      call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
+  const int64_t dilation = call.has("dilation") ? positive_attribute(call, "dilation") : 1;
+  const Shape state_shape = with_dim(x.shape(), 2, element_count({taps - 1, dilation}));
+  const Tensor past = state ? *state : zeros(call.workspace(), state_shape, x.type());
+  require(past.shape() == state_shape, "the state must have shape ", state_shape, ", not ",
+          past.shape());
+  const Tensor history = concat({past, x}, 2);
+  const Window window{.input = {history.dim(2)},
+                      .kernel = {taps},
+                      .output = {x.dim(2)},
+                      .strides = {1},
+                      .dilations = {dilation},
+                      .pads = {0}};
+  const Tensor y = with_bias(squeeze(matmul(filters, unfold(history, window)), {2}), bias);
+  return {is_gated ? y * sigmoid(y) : y, history};
+}
+
 }  // namespace parity

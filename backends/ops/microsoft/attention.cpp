@@ -11,50 +11,34 @@ Tensor scaled_scores(Call& call, const Tensor& query, const Tensor& key) {
          (scale != 0 ? scale : 1 / std::sqrt(query.dim(3)));
 }
 
-Tensor turn_by_position(const Call& call, int64_t index, const Tensor& x, const Tensor& positions,
-                        int64_t pairs, bool is_interleaved) {
-  const Tensor& cosines = input_of_rank(call, index, 2);
-  require(cosines.dim(1) >= pairs, "cache ", cosines.shape(), " does not fit ", pairs, " pairs");
-  check_range(positions, 0, cosines.dim(0) - 1, "position");
-  const auto rows = [&](const Tensor& cache) {
-    return take(slice(cache, 1, {0, pairs}), cast(positions, DType::Int64), 0);
-  };
-  return turn_pairs(x, rows(cosines), rows(input_of_shape(call, index + 1, cosines.shape())),
-                    is_interleaved);
+Tensor attention_weights(const Tensor& scores) {
+  const Tensor is_blind = equal(max(scores, {3}), -INFINITY);
+  return where(is_blind, 0, softmax(where(is_blind, 0, scores), {3}));
+}
+
+Tensor plus_attention_bias(const Tensor& scores, const Tensor& bias) {
+  require(bias.rank() == 4 && sub_shape(bias.shape(), 2) == sub_shape(scores.shape(), 2),
+          "an attention_bias of shape ", bias.shape(), " does not fit scores of shape ",
+          scores.shape());
+  return scores + broadcast_to(bias, scores.shape());
 }
 
 namespace {
-
-Tensor rotary_embedding_op(Call& call) {
-  require<Unsupported>(call.get("scale", 1.0) == 1, "attribute scale is supported only as 1");
-  call.ignore("is_packed_batching");  // Each token has its position either way.
-  const Tensor& input = call.input(0);
-  const int64_t turned = call.get<int64_t>("rotary_embedding_dim", 0);
-  int64_t heads = call.get<int64_t>("num_heads", 0);
-  require(turned == 0 || heads > 0, "rotary_embedding_dim needs num_heads");
-  if (input.rank() == 3 && heads == 0)
-    heads = exact_share(input.dim(2), 2 * call.input(2).dim(-1), "features");
-  const Tensor x = input.rank() == 3 ? split_heads(input, heads) : input_of_rank(call, 0, 4);
-
-  // One number is the position of the first token.
-  Tensor positions = call.input(1);
-  if (positions.size() == 1) positions = reshape(positions, {}) + iota(call.workspace(), x.dim(2));
-  const int64_t pairs = exact_share(turned > 0 ? turned : x.dim(3), 2, "rotated features");
-  const Tensor y = turn_by_position(call, 2, x, positions, pairs, call.flag("interleaved"));
-  return input.rank() == 3 ? join_heads(y) : y;
-}
 
 // Which keys each query may see, by any of the forms of a padding mask.
 Tensor allowed_by(const Tensor& mask, const Tensor& scores) {
   const int64_t batch = scores.dim(0);
   const int64_t queries = scores.dim(2);
   const int64_t keys = scores.dim(3);
-  if (mask.rank() == 2) return unsqueeze(mask > 0, {1, 2});
-  if (mask.rank() == 3) return unsqueeze(mask > 0, {1});
-  if (mask.rank() == 4) return slice(slice(mask, 2, {keys - queries, queries}), 3, {0, keys}) > 0;
+  if (mask.rank() == 2 && mask.dim(1) == 1 && (mask.dim(0) == 1 || mask.dim(0) == batch))
+    return unsqueeze(mask > 0, {1, 2});
+  if (mask.shape() == Shape{batch, keys}) return unsqueeze(mask > 0, {1, 2});
+  if (mask.shape() == Shape{batch, queries, keys}) return unsqueeze(mask > 0, {1});
+  if (mask.rank() == 4 && mask.shape() == Shape{batch, 1, mask.dim(3), mask.dim(3)})
+    return slice(slice(mask, 2, {keys - queries, queries}), 3, {0, keys}) > 0;
   const bool has_starts = mask.shape() == Shape{2 * batch};
   require(has_starts || mask.shape() == Shape{batch} || mask.shape() == Shape{3 * batch + 2},
-          "a mask of shape ", mask.shape(), " does not fit a batch of ", batch);
+          "a mask of shape ", mask.shape(), " does not fit scores of shape ", scores.shape());
   const auto limits = [&](int64_t first) {
     return align_at(cast(slice(mask, 0, {first, batch}), DType::Int64), 0, 4);
   };
@@ -81,7 +65,7 @@ Tensor masked_scores(Call& call, const Heads& heads, const std::optional<Tensor>
                      const std::optional<Tensor>& bias) {
   Tensor scores = scaled_scores(call, heads.query, heads.key);
   const double filter = call.get("mask_filter_value", -10000.0);
-  if (bias) scores = scores + broadcast_to(*bias, scores.shape());
+  if (bias) scores = plus_attention_bias(scores, *bias);
   if (mask)
     scores =
         where(broadcast_to(allowed_by(*mask, scores), scores.shape()), scores, scores + filter);
@@ -92,7 +76,7 @@ Tensor masked_scores(Call& call, const Heads& heads, const std::optional<Tensor>
 }
 
 Tensor weighted_values(const Tensor& scores, const Heads& heads) {
-  return join_heads(matmul_by_head(softmax(scores, {3}), heads.value));
+  return join_heads(matmul_by_head(attention_weights(scores), heads.value));
 }
 
 // The first three inputs, which may be packed into one or two.
@@ -114,6 +98,8 @@ Values multi_head_attention_op(Call& call) {
   Heads heads = given_heads(call, count);
   require(heads.query.dim(1) == count && heads.key.dim(1) == count && heads.value.dim(1) == count,
           "the inputs do not have ", count, " heads");
+  require(heads.key.dim(0) == heads.query.dim(0) && heads.value.dim(0) == heads.query.dim(0),
+          "the queries, keys and values must have one batch size");
   if (call.has_input(3)) {
     const int64_t width = count * heads.query.dim(3);
     const Tensors biases =
@@ -130,6 +116,12 @@ Values multi_head_attention_op(Call& call) {
   }
   require(call.has_input(6) == call.has_input(7), "past_key and past_value must be given together");
   if (call.has_input(6)) heads.prepend(call.input(6), call.input(7));
+  if (call.has_input(4)) {
+    const int64_t batch = heads.query.dim(0);
+    const int64_t keys = heads.key.dim(2);
+    input_of_any_shape(
+        call, 4, {{batch}, {3 * batch + 2}, {batch, keys}, {batch, heads.query.dim(2), keys}});
+  }
   const Tensor scores = masked_scores(call, heads, call.optional_input(4), call.optional_input(5));
   return {weighted_values(scores, heads), heads.key, heads.value, scores};
 }
@@ -149,6 +141,8 @@ Values attend_to_self(Call& call, const Tensor& projected, const std::optional<T
   const Tensors parts = split(projected, 2, widths);
   Heads heads{split_heads(parts[0], count), split_heads(parts[1], count),
               split_heads(parts[2], count)};
+  require(!past || (past->rank() == 5 && past->dim(0) == 2),
+          "past must hold the keys and the values");
   if (past) heads.prepend(pick(*past, 0, 0), pick(*past, 0, 1));
   const Tensor y = weighted_values(masked_scores(call, heads, mask, bias), heads);
   if (!call.wants_output(1)) return {y};
@@ -164,20 +158,15 @@ Values attention_op(Call& call) {
 
 Values qattention_op(Call& call) {
   input_of_rank(call, 0, 3);
+  const int64_t columns = input_of_rank(call, 1, 2).dim(1);
+  for (const int64_t index : {4, 7}) {
+    if (call.has_input(index)) input_of_any_shape(call, index, {{}, {1}, {columns}});
+  }
   const Tensor sums = matmul(centered(call, 0, 6, per_tensor), centered(call, 1, 7, per_column));
   const Tensor scale = scalar_input(call, 3) * per_column(call.input(4), sums);
   const Tensor projected = cast(sums.rounded(), DType::Float32) * convert(scale, DType::Float32);
   return attend_to_self(call, plus_bias(call, 2, convert(projected, scale.type())),
                         call.optional_input(5), call.optional_input(8), std::nullopt);
-}
-
-OpSignature rotary_signature() {
-  return signature("input position_ids cos_cache sin_cache", "output",
-                   {{"interleaved", 0},
-                    {"num_heads", 0},
-                    {"rotary_embedding_dim", 0},
-                    {"is_packed_batching", 0},
-                    {"scale", 1.0}});
 }
 
 Rules masking_attributes() {
@@ -203,7 +192,6 @@ OpSignature self_attention_signature(std::string_view inputs) {
 }
 
 const OpFamily kAttention{
-    {"com.microsoft.RotaryEmbedding", rotary_embedding_op, fused(rotary_signature)},
     {"com.microsoft.MultiHeadAttention", multi_head_attention_op, fused(multi_head_signature)},
     {"com.microsoft.Attention", attention_op, fused([] {
        return self_attention_signature(

@@ -10,9 +10,11 @@ namespace parity::microsoft {
 // size.
 Tensor scaled_scores(Call& call, const Tensor& query, const Tensor& key);
 
-// Turns `x` by the rows of the two caches that `positions` name. The sines follow the cosines,
-// which are input `index`.
-Tensor turn_by_position(const Call& call, int64_t index, const Tensor& x, const Tensor& positions,
-                        int64_t pairs, bool is_interleaved);
+// The softmax over the keys. A query whose keys are all hidden, as left padding's are, gets zeros:
+// a NaN there would reach the real tokens in the next layer.
+Tensor attention_weights(const Tensor& scores);
+
+// Only the batch and the heads of the bias broadcast.
+Tensor plus_attention_bias(const Tensor& scores, const Tensor& bias);
 
 }  // namespace parity::microsoft

@@ -32,7 +32,8 @@ Tensor n_bit_weights(Call& call, int64_t rows, int64_t depth) {
   const Tensor zero_points = block_zero_points(call.optional_input(3), scales, bits);
   if (!call.has_input(4)) return dequantize_blocks(codes, scales, zero_points, block);
 
-  const Tensor groups = slice(input_of_rank(call, 4, 1), 0, {0, depth});
+  const Tensor groups =
+      slice(input_of_any_shape(call, 4, {{depth}, {blocks * block}}), 0, {0, depth});
   check_range(groups, 0, blocks - 1, "g_idx");
   const Tensor indices = cast(groups, DType::Int64);
   return dequantize_blocks(codes, take(scales, indices, 1), take(zero_points, indices, 1), 1);
@@ -96,6 +97,17 @@ std::optional<CoarseFactor> factor_at_accuracy_level(Call& call) {
     default:
       return std::nullopt;
   }
+}
+
+// Scales and zero points come in rows, or as one flat list.
+Tensor checked_n_bits_op(Call& call) {
+  const int64_t rows = positive_attribute(call, "N");
+  for (const int64_t index : {2, 3}) {
+    if (!call.has_input(index) || call.input(index).size() == 0) continue;
+    const int64_t count = call.input(index).size();
+    input_of_any_shape(call, index, {{rows, count / rows}, {count}});
+  }
+  return mat_mul_n_bits_op(call);
 }
 
 // The value of each code: a float of 4 bits, or a quantile of the normal distribution.
@@ -172,8 +184,14 @@ Tensor gather_block_quantized_op(Call& call) {
   const auto parameter = [&](const Tensor& x) {
     return gathered(x, axis == block_axis ? indices / block : indices, per_block.back());
   };
-  const Tensor scales = parameter(broadcast_to(input_of_rank(call, 2, rank), per_block));
-  const Tensor zero_points = call.has_input(3) ? parameter(input_of_rank(call, 3, rank))
+  // Only floats may share a scale along the other axes.
+  const Shape scale_shape = is_float(data.type()) ? with_dim(input_of_rank(call, 2, rank).shape(),
+                                                             block_axis, per_block[block_axis])
+                                                  : per_block;
+  const Tensor scales = parameter(broadcast_to(input_of_shape(call, 2, scale_shape), per_block));
+  const Shape zero_shape =
+      is_packed ? with_dim(per_block, -1, ceil_div(per_block.back() * bits, 8)) : per_block;
+  const Tensor zero_points = call.has_input(3) ? parameter(input_of_shape(call, 3, zero_shape))
                                                : full_like(scales, is_packed ? 1 << (bits - 1) : 0);
   const auto blocks_last = [&](const Tensor& x) { return swap_axes(x, block_axis, -1); };
   const Tensor y =
@@ -204,7 +222,7 @@ OpSignature gather_signature() {
 
 const OpFamily kBlockQuantized{
     {"com.microsoft.MatMulNBits",
-     mat_mul_n_bits_op,
+     checked_n_bits_op,
      {.error_scale = ErrorScale::Steps,
       .coarse_factor = factor_at_accuracy_level,
       .unpacks_weights = true,

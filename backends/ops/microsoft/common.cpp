@@ -1,5 +1,6 @@
 #include "ops/microsoft/common.h"
 
+#include <algorithm>
 #include <climits>
 #include <sstream>
 
@@ -48,8 +49,32 @@ void refuse_input(const Call& call, int64_t index, const char* name) {
   require<Unsupported>(!call.has_input(index), "input ", name, " is not supported");
 }
 
-void refuse_flag(Call& call, const char* name) {
-  require<Unsupported>(!call.flag(name), "attribute ", name, " is supported only as 0");
+void refuse_flag(Call& call, const char* name, int64_t supported) {
+  require<Unsupported>(call.get(name, supported) == supported, "attribute ", name,
+                       " is supported only as ", supported);
+}
+
+std::vector<Span> packed_sequences(const Call& call, int64_t index, int64_t tokens) {
+  const Ints ends = read_ints(input_of_rank(call, index, 1));
+  require(
+      ends.size() > 1 && ends.front() == 0 && ends.back() == tokens && std::ranges::is_sorted(ends),
+      "the cumulative lengths ", ends, " must rise from 0 to ", tokens);
+  std::vector<Span> sequences;
+  for (size_t i = 1; i < ends.size(); ++i)
+    sequences.push_back({ends[i - 1], ends[i] - ends[i - 1]});
+  return sequences;
+}
+
+Tensor input_of_any_shape(const Call& call, int64_t index, const std::vector<Shape>& shapes) {
+  const Tensor& x = call.input(index);
+  if (std::ranges::count(shapes, x.shape()) > 0) return x;
+  std::string choices;
+  for (const Shape& shape : shapes) choices += str(choices.empty() ? "" : " or ", shape);
+  fail("input ", index, " must have shape ", choices, ", not ", x.shape());
+}
+
+const Tensor& input_of_tokens(const Call& call, int64_t index) {
+  return input_of_rank(call, index, call.input(index).rank() == 2 ? 2 : 3);
 }
 
 Tensor plus_bias(const Call& call, int64_t index, const Tensor& x) {

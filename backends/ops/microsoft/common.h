@@ -35,7 +35,16 @@ Tensor alias_op(Call& call) {
 
 // Throws Unsupported if the node has one of these.
 void refuse_input(const Call& call, int64_t index, const char* name);
-void refuse_flag(Call& call, const char* name);
+void refuse_flag(Call& call, const char* name, int64_t supported = 0);
+
+// The tokens of each sequence in a packed batch, from the running totals in input `index`.
+std::vector<Span> packed_sequences(const Call& call, int64_t index, int64_t tokens);
+
+// Throws unless input `index` has one of these shapes. ONNX Runtime broadcasts little, and a model
+// that relied on more would pass here and fail there.
+Tensor input_of_any_shape(const Call& call, int64_t index, const std::vector<Shape>& shapes);
+// One of shape [batch, tokens, features], or without the batch.
+const Tensor& input_of_tokens(const Call& call, int64_t index);
 
 // Adds input `index`, if the node has it. It holds one value per position on the last axis.
 Tensor plus_bias(const Call& call, int64_t index, const Tensor& x);

@@ -1,4 +1,5 @@
 // Mixtures of experts: each token goes through the few small networks that its router picks.
+#include <algorithm>
 #include <functional>
 
 #include "ops/activations.h"
@@ -55,7 +56,7 @@ Tensor expert_activation(Call& call, Tensor x, std::optional<Tensor> linear) {
 // `shares` holds the weight of each expert for each token.
 Tensor mixture(Call& call, const Tensor& shares, const ExpertLayer& layer, bool has_third_layer) {
   refuse_flag(call, "use_sparse_mixer");
-  const Tensor& input = input_of_min_rank(call, 0, 2);
+  const Tensor& input = input_of_tokens(call, 0);
   const Tensor x = merge_axes(input, 0, input.rank() - 1);
   const int64_t tokens = x.dim(0);
   const int64_t count = shares.dim(1);
@@ -98,11 +99,25 @@ int64_t expert_bits(Call& call, int64_t layer) {
                   call.get<int64_t>("expert_weight_bits"));
 }
 
+// Unless the node says that its weights are raw, each provider reads them in its own layout. CUDA's
+// shows in their shape, which packs the outputs of a layer and not its inputs.
+bool has_prepacked_weights(Call& call) {
+  const auto layout = call.get<int64_t>("weights_prepacked");
+  const auto is_transposed = [&](int64_t layer) {
+    const int64_t index = 2 + 3 * layer;
+    if (!call.has_input(index + 1) || call.input(index + 1).rank() < 2) return false;
+    const Tensor& weights = input_of_rank(call, index, 3);
+    const int64_t outputs = call.input(index + 1).dim(1);
+    const int64_t bits = std::clamp<int64_t>(expert_bits(call, layer), 1, 8);
+    return weights.dim(1) != outputs && weights.dim(2) * 8 == outputs * bits;
+  };
+  return layout == 1 || (layout != 0 && (is_transposed(0) || is_transposed(1)));
+}
+
 Tensor qmoe_op(Call& call) {
   require<Unsupported>(call.get<std::string>("quant_type") == "int",
                        "attribute quant_type is supported only as \"int\"");
-  require<Unsupported>(call.get<int64_t>("weights_prepacked") != 1,
-                       "prepacked weights are not supported");
+  require<Unsupported>(!has_prepacked_weights(call), "prepacked weights are not supported");
   call.ignore("accuracy_level");  // It allows less accuracy, and never asks for it.
   const auto block = call.get<int64_t>("block_size");
   const Ints widths{expert_bits(call, 0), expert_bits(call, 1), expert_bits(call, 2)};
@@ -112,9 +127,13 @@ Tensor qmoe_op(Call& call) {
     const auto part = [&](const Tensor& all) {
       return of_experts(all, experts, call.input(1).dim(1));
     };
-    const Tensor codes = unpack_bits(part(input_of_rank(call, index, 3)), bits, x.dim(2));
+    const Shape& shape = input_of_rank(call, index, 3).shape();
+    const Tensor codes = unpack_bits(part(call.input(index)), bits, x.dim(2));
+    input_of_shape(call, index, with_dim(shape, 2, ceil_div(x.dim(2) * bits, 8)));
     require<Invalid>(call.has_input(index + 1), "the scales of layer ", number + 1, " are missing");
     const Tensor scales = part(call.input(index + 1));
+    input_of_any_shape(call, index + 1,
+                       {{shape[0], shape[1]}, {shape[0], shape[1], scales.dim(-1)}});
     const auto given = call.optional_input(11 + number);
     const Tensor zero_points =
         block_zero_points(given ? std::optional(part(*given)) : std::nullopt, scales, bits);

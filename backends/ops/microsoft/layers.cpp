@@ -27,6 +27,7 @@ Tensor activated(const Tensor& x, const std::string& name, const std::vector<dou
 }
 
 Tensor fused_gemm_op(Call& call) {
+  input_of_rank(call, 0, 2);
   const auto activation = call.get<std::string>("activation", "");
   std::vector<double> parameters;
   for (const char* name :

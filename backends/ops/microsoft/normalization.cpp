@@ -23,8 +23,11 @@ Values simplified_layer_normalization_op(Call& call) {
 
 // Input 0, with the skip and with the bias at `bias_index`.
 Tensor skip_sum(const Call& call, int64_t bias_index) {
-  const Tensor& x = input_of_min_rank(call, 0, 2);
-  return plus_bias(call, bias_index, x + broadcast_to(call.input(1), x.shape()));
+  const Tensor& x = input_of_tokens(call, 0);
+  std::vector<Shape> shapes{x.shape()};
+  if (x.rank() == 3)
+    shapes.insert(shapes.end(), {with_dim(x.shape(), 0, 1), sub_shape(x.shape(), 1)});
+  return plus_bias(call, bias_index, x + input_of_any_shape(call, 1, shapes));
 }
 
 Values skip_layer_normalization_op(Call& call) {
@@ -69,20 +72,25 @@ Values embed_and_normalize(Call& call, Table table, const std::optional<Tensor>&
   require(call.has_input(1) == call.has_input(4),
           "segment_ids and segment_embedding must be given together");
   Tensor total = table(call, 2, ids);
-  const auto add_rows = [&](int64_t index, const Tensor& rows) {
-    total = total + broadcast_to(table(call, index, rows), total.shape());
+  const auto as_wide = [&](int64_t index, const std::optional<Tensor>& rows) {
+    const Tensor x = table(call, index, rows);
+    require(x.dim(-1) == total.dim(-1), "input ", index, " must have ", total.dim(-1),
+            " features, not ", x.dim(-1));
+    return x;
   };
-  add_rows(3, positions ? *positions : iota(call.workspace(), ids.dim(1)));
-  if (call.has_input(1)) add_rows(4, call.input(1));
+  total = total + as_wide(3, positions ? *positions : iota(call.workspace(), ids.dim(1)));
+  if (call.has_input(1)) total = total + as_wide(4, input_of_shape(call, 1, ids.shape()));
   const Moments stats = moments(total, {-1});
-  const Tensor y = stats.centered * inverse_deviation(call, stats.variance) *
-                       broadcast_to(table(call, 5, std::nullopt), total.shape()) +
-                   broadcast_to(table(call, 6, std::nullopt), total.shape());
+  const Tensor y =
+      stats.centered * inverse_deviation(call, stats.variance) * as_wide(5, std::nullopt) +
+      as_wide(6, std::nullopt);
   const Tensor is_word = not_equal(input_or_zeros(call, 7, ids.shape()), 0);
   return {y, squeeze(sum(cast(is_word, DType::Int32), {1}), {1}), total};
 }
 
 Values embed_layer_normalization_op(Call& call) {
+  const Shape& tokens = input_of_rank(call, 0, 2).shape();
+  if (call.has_input(8)) input_of_any_shape(call, 8, {tokens, with_dim(tokens, 0, 1)});
   return embed_and_normalize(call, float_rows, call.optional_input(8));
 }
 
@@ -95,7 +103,10 @@ Values group_norm_op(Call& call) {
   const auto swap_layout = [&](const Tensor& x, auto swap) { return is_last ? x : swap(x); };
   Tensor x = swap_layout(input_of_rank(call, 0, 4), channels_last);
   if (call.has_input(3)) {
-    const Tensor& skip = call.input(3);
+    const Shape& image = call.input(0).shape();
+    const Shape per_channel =
+        is_last ? Shape{x.dim(0), 1, 1, x.dim(3)} : Shape{x.dim(0), x.dim(3), 1, 1};
+    const Tensor skip = input_of_any_shape(call, 3, {image, per_channel, {x.dim(0), x.dim(3)}});
     x = x +
         broadcast_to(skip.rank() == 2 ? unsqueeze(skip, {1, 2}) : swap_layout(skip, channels_last),
                      x.shape());

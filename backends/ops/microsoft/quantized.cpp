@@ -37,9 +37,17 @@ Tensor quantized_output(const Call& call, const Tensor& y) {
   return quantized_output(call, 3, y, call.input(0).type());
 }
 
+// Most ops take a list of one scale or zero point for a scalar. Those that call this do not.
+void require_scalars(const Call& call, const Ints& indices) {
+  for (const int64_t index : indices) {
+    if (call.has_input(index)) input_of_rank(call, index, 0);
+  }
+}
+
 // This is multiplied out, as runtimes do it, so that computed bounds see the same cancellation.
 // The op's formula adds the zero point before it rounds.
 Tensor qlinear_add_op(Call& call) {
+  require_scalars(call, {1, 2, 4, 5, 6, 7});
   const Tensor of_a = scale_at(call, 1) / scale_at(call, 6);
   const Tensor of_b = scale_at(call, 4) / scale_at(call, 6);
   const Tensor offset =
@@ -50,6 +58,7 @@ Tensor qlinear_add_op(Call& call) {
 }
 
 Tensor qlinear_mul_op(Call& call) {
+  require_scalars(call, {1, 2, 4, 5, 6, 7});
   const Tensor scale = scale_at(call, 1) * scale_at(call, 4) / scale_at(call, 6);
   return quantized(
       centered_input(call, 0) * centered_input(call, 3) * scale + zero_point_at(call, 7), 0,
@@ -84,6 +93,7 @@ Tensor in_layout(Call& call, std::string_view name, Values inputs) {
 
 // It too adds the zero point before it rounds.
 Tensor qlinear_average_pool_op(Call& call) {
+  require_scalars(call, {1, 2, 3, 4});
   const Tensor y = in_layout(call, "AveragePool", {dequantized_input(call, 0)});
   return quantized(y / scale_at(call, 3) + zero_point_at(call, 4), 0, call.input(0).type());
 }
@@ -118,6 +128,7 @@ Tensor qgemm_op(Call& call) {
     return x - align(cast(call.input(index + 2), DType::Int32), x);
   };
   Tensor sums = matmul(matrix(0, "transA", per_tensor), matrix(3, "transB", per_column));
+  input_of_shape(call, 5, input_of_any_shape(call, 4, {{}, {1}, {sums.dim(1)}}).shape());
   if (call.has_input(6)) sums = sums + broadcast_to(call.input(6), sums.shape());
   const Tensor scale =
       call.get<double>("alpha") * scale_at(call, 1) * per_column(call.input(4), sums);
@@ -153,8 +164,9 @@ Values dynamic_quantize_lstm_op(Call& call) {
   const auto weights = [&](int64_t index, int64_t scale_index) {
     const Tensor codes = cast(input_of_rank(call, index, 3), DType::Float32);
     const auto parameter = [&](int64_t at) {
-      const Tensor rows =
-          merge_axes(cast(call.input(at), DType::Float32), 1, call.input(at).rank());
+      const Tensor given =
+          input_of_any_shape(call, at, {{codes.dim(0)}, {codes.dim(0), codes.dim(2)}});
+      const Tensor rows = merge_axes(cast(given, DType::Float32), 1, given.rank());
       return broadcast_to(unsqueeze(rows, {1}), codes.shape());
     };
     return swap_axes((codes - parameter(scale_index + 1)) * parameter(scale_index), 1, 2);
@@ -212,10 +224,17 @@ constexpr OpTraits with_scales(InputSet scales, OpSignature (*signature)()) {
 constexpr std::string_view kQuantizeLinear = "QuantizeLinear";
 constexpr std::string_view kDequantizeLinear = "DequantizeLinear";
 
+template <const std::string_view& kName>
+Tensor conversion_op(Call& call) {
+  require(!call.has_input(2) || call.input(2).size() == call.input(1).size(),
+          "there must be a zero point for each scale");
+  return alias_op<kName>(call);
+}
+
 const OpFamily kQuantized{
-    {"com.microsoft.QuantizeLinear", alias_op<kQuantizeLinear>,
+    {"com.microsoft.QuantizeLinear", conversion_op<kQuantizeLinear>,
      with_scales({1}, conversion_signature)},
-    {"com.microsoft.DequantizeLinear", alias_op<kDequantizeLinear>,
+    {"com.microsoft.DequantizeLinear", conversion_op<kDequantizeLinear>,
      with_scales({1}, conversion_signature)},
     {"com.microsoft.QLinearAdd", qlinear_add_op, with_scales({1, 4, 6}, binary_signature)},
     {"com.microsoft.QLinearMul", qlinear_mul_op, with_scales({1, 4, 6}, binary_signature)},
