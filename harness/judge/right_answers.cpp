@@ -7,8 +7,10 @@
 #include "graph/interpreter.h"
 #include "graph/proto_names.h"
 #include "graph/tensor_proto.h"
+#include "judge/attention_padding.h"
 #include "judge/elements/compare.h"
 #include "judge/elements/padding.h"
+#include "judge/int_attribute.h"
 #include "judge/judge.h"
 #include "judge/numbers.h"
 #include "model/cut.h"
@@ -43,11 +45,6 @@ class Answers {
   const std::vector<HostValue>& got_;
   std::vector<HostValue>& want_;
 };
-
-int64_t int_attribute(const onnx::NodeProto& node, const std::string& name, int64_t fallback) {
-  const onnx::AttributeProto* attribute = find_attribute(node, name);
-  return attribute != nullptr ? attribute->i() : fallback;
-}
 
 // The positions of a tensor's elements, with each line along the axis in ascending order.
 Ints sorted_positions(const HostTensor& x, int64_t axis) {
@@ -172,32 +169,17 @@ void follow_overflow(const Part& part, const onnx::NodeProto& cast, const Answer
   adopt_elements(*y, [&](int64_t i) { return !(values[i] >= low && values[i] < high + 1); });
 }
 
-// The definition says nothing of the queries past a row's last token, nor of the cache there.
 void follow_padding(const Part& part, const onnx::NodeProto& attention, const Answers& answers) {
-  const auto given = [&](int input) {
+  const AttentionPadding padding(attention, [&](int input) {
     return input < attention.input_size()
                ? given_value(part.model, part.feeds, attention.input(input))
                : std::nullopt;
-  };
-  const std::optional<HostTensor> last_tokens = given(5);
-  if (!last_tokens) return;
-  Ints totals = last_tokens->values<int64_t>();
-  for (int64_t& total : totals) ++total;
-  const std::optional<HostTensor> counts = given(16);
-  const Ints queries = counts ? counts->values<int64_t>() : totals;
-  const auto open_from = [&](int output, int64_t axis, const Ints& lengths) {
+  });
+  for (int output = 0; output < attention.output_size(); ++output) {
     const std::optional<Returned> y = answers.find(attention, output);
-    if (!y || std::ssize(y->got.shape()) <= axis || y->got.shape()[0] != std::ssize(lengths))
-      return;
-    const Shape& shape = y->got.shape();
-    const int64_t row = element_count(sub_shape(shape, 1));
-    const int64_t step = element_count(sub_shape(shape, axis + 1));
-    adopt_elements(*y, [&](int64_t i) { return i / step % shape[axis] >= lengths[i / row]; });
-  };
-  open_from(0, 1, queries);
-  open_from(1, 2, totals);
-  open_from(2, 2, totals);
-  open_from(3, 2, queries);
+    if (const auto is_open = y ? padding.open_elements(output, y->got.shape()) : nullptr)
+      adopt_elements(*y, is_open);
+  }
 }
 
 // A coordinate that lies on a tie falls to either side, by how the backend rounds its scale.
@@ -228,7 +210,7 @@ HostValues nearest_right_answer(const Part& part, const HostValues& got, HostVal
   const Answers answers(part.graph(), got, want);
   for (const onnx::NodeProto& node : part.graph().node()) {
     if (has_open_order(node)) follow_order(node, answers);
-    if (counts_tokens(node)) follow_padding(part, node, answers);
+    if (AttentionPadding::covers(node)) follow_padding(part, node, answers);
     if (const auto dropping =
             is_seeded(node) ? dropping_of(part.model, part.feeds, node) : std::nullopt)
       follow_mask(node, *dropping, answers);
@@ -263,7 +245,8 @@ bool has_open_order(const onnx::NodeProto& node) {
 }
 
 bool counts_tokens(const onnx::NodeProto& node) {
-  return qualified_op(node) == "com.microsoft.GroupQueryAttention";
+  const std::string op = qualified_op(node);
+  return op == "com.microsoft.GroupQueryAttention" || op == "com.microsoft.SparseAttention";
 }
 
 std::vector<size_t> outputs_in_open_order(const onnx::GraphProto& graph) {
