@@ -21,19 +21,27 @@ constexpr size_t kOpsPerChain = 10;
 constexpr const char* kChain = "chain";
 constexpr const char* kGraphSubject = "graph";
 
+// An op of another domain also answers to its bare name, unless one of ONNX's has that too.
+bool is_chosen_by(const std::string& subject, const std::string& glob) {
+  static const std::vector<std::string> standard = subjects();
+  const std::string bare = subject.substr(subject.rfind('.') + 1);
+  return matches_glob(subject, glob) || (bare == glob && std::ranges::count(standard, bare) == 0);
+}
+
 // The subjects, which the cases take in turn.
 std::vector<std::string> subject_order(const GenerateRequest& generation) {
   if (generation.draw_graph) return {kGraphSubject};
   std::vector<std::string> order = subjects();
+  std::ranges::copy(microsoft_subjects(), std::back_inserter(order));
   order.emplace_back(kChain);
   for (const std::string& glob : generation.filters) {
-    const auto matches = [&](const std::string& subject) { return matches_glob(subject, glob); };
+    const auto matches = [&](const std::string& subject) { return is_chosen_by(subject, glob); };
     require<UsageError>(std::ranges::any_of(order, matches), "--filter \"", glob,
                         "\" must match the name of an op, such as Add, or ", kChain,
                         did_you_mean(glob, order));
   }
   std::erase_if(order, [&](const std::string& subject) {
-    const auto matches = [&](const std::string& glob) { return matches_glob(subject, glob); };
+    const auto matches = [&](const std::string& glob) { return is_chosen_by(subject, glob); };
     return !generation.filters.empty() && std::ranges::none_of(generation.filters, matches);
   });
   if (order.back() == kChain) order.insert(order.end(), order.size() / kOpsPerChain, kChain);

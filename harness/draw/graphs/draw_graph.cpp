@@ -19,6 +19,9 @@ const Names kCommonOps{"Add",     "Add",     "Cast",      "Clip",      "Concat",
                        "Relu",    "Reshape", "Sigmoid",   "Slice",     "Softmax",    "Split",
                        "Squeeze", "Sub",     "Transpose", "Transpose", "Unsqueeze"};
 
+const Names kCommonMicrosoftOps{"com.microsoft.GroupQueryAttention", "com.microsoft.MatMulNBits"};
+constexpr double kShareOfMicrosoftOps = 0.08;
+
 // Few are of the newest opsets, which most runtimes lack, so that a hunt wastes few graphs.
 const std::vector<int> kPlainOpsets{11, 13, 14, 17, 18, 19, 21, 22, 23, 25, 28, 29};
 
@@ -92,9 +95,16 @@ class GraphDrawer {
     return piece;
   }
 
+  // A chain keeps to ONNX's own ops, and so does a graph that is aimed at some patterns.
+  std::string any_op() {
+    if (has_patterns() && library_.allows_plain_graphs && random_.chance(kShareOfMicrosoftOps))
+      return random_.pick(random_.chance() ? kCommonMicrosoftOps : microsoft_subjects());
+    return random_.pick(random_.chance() ? kCommonOps : recipe_ops());
+  }
+
   // Its first input is like `link`, if that is named and the op's recipe takes one.
   Part single_op(int opset, const std::string& link) {
-    const std::string op = random_.pick(random_.chance() ? kCommonOps : recipe_ops());
+    const std::string op = any_op();
     std::optional<Link> first;
     if (!link.empty()) first = {link, draft_.tensor(link).type(), draft_.tensor(link).shape()};
     DrawnNode node = draw_node(NodeBuilder(random_, op, opset, first), op);

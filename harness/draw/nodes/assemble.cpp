@@ -103,7 +103,20 @@ Part model_around(const DrawnNode& node, int opset, Random& random, bool has_fix
   Part drawn = empty_model(opset);
   onnx::GraphProto& graph = drawn.graph();
   onnx::NodeProto& proto = *graph.add_node();
-  proto.set_op_type(node.op);
+  const size_t dot = node.op.rfind('.');
+  proto.set_op_type(node.op.substr(dot + 1));
+  if (dot != std::string::npos) {
+    proto.set_domain(node.op.substr(0, dot));
+    drawn.import_domain(proto.domain(), 1);
+  }
+  for (const auto& [type, rank] : node.declared_outputs) {
+    onnx::ValueInfoProto& output = *graph.add_value_info();
+    output.set_name(str("y0_", graph.value_info_size() - 1));
+    auto& tensor = *output.mutable_type()->mutable_tensor_type();
+    tensor.set_elem_type(static_cast<int>(type));
+    auto& shape = *tensor.mutable_shape();
+    while (shape.dim_size() < rank) shape.add_dim();
+  }
   for (const DrawnInput& input : node.inputs)
     proto.add_input(add_input(drawn, input, random, has_fixed_parameters));
   for (int64_t i = 0; i < node.output_count; ++i) proto.add_output(str("y0_", i));

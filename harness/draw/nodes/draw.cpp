@@ -14,18 +14,28 @@ const std::map<std::string, std::function<void(NodeBuilder&)>>& recipes() {
         for (const std::string& op : recipe.ops) by_op[op] = recipe.draw;
       }
     }
+    for (const auto family : {decoder_recipes, fused_recipes}) {
+      for (const Recipe& recipe : family()) {
+        for (const std::string& op : recipe.ops) by_op["com.microsoft." + op] = recipe.draw;
+      }
+    }
     return by_op;
   }();
   return table;
 }
 
-}  // namespace
-
-std::vector<std::string> subjects() {
+Names subjects_where(bool have_domain) {
   Names names;
-  for (const auto& [op, recipe] : recipes()) names.push_back(op);
+  for (const auto& [op, recipe] : recipes()) {
+    if ((op.find('.') != std::string::npos) == have_domain) names.push_back(op);
+  }
   return names;
 }
+
+}  // namespace
+
+std::vector<std::string> subjects() { return subjects_where(false); }
+std::vector<std::string> microsoft_subjects() { return subjects_where(true); }
 
 DrawnNode draw_node(NodeBuilder builder, const std::string& op) {
   recipes().at(op)(builder);

@@ -2,11 +2,14 @@
 
 #include <onnx/defs/schema.h>
 
+#include "graph/row_schema.h"
+
 namespace parity {
 namespace {
 
 constexpr int kOldestOpset = 7;
 constexpr int kNegativeAxesOpset = 11;
+constexpr int kOpsetBesideOtherDomains = 21;
 
 // Attributes that are valid whatever the inputs are.
 const std::map<std::string, std::vector<Setting>>& free_attributes() {
@@ -55,6 +58,7 @@ int weight_of(DType type) {
 
 // The element types of the tensors, or of the sequences, that a constraint or a type names.
 std::vector<DType> allowed_types(const onnx::OpSchema& schema, const std::string& constraint) {
+  if (!schema.domain().empty()) return {DType::Float32, DType::Float16};
   std::vector<std::string> names{constraint};
   for (const auto& known : schema.typeConstraintParams()) {
     if (known.type_param_str == constraint) names = known.allowed_type_strs;
@@ -74,6 +78,7 @@ std::vector<DType> allowed_types(const onnx::OpSchema& schema, const std::string
 }  // namespace
 
 std::vector<int> opsets_of_op(const std::string& op) {
+  if (find_row_schema(op, 1) != nullptr) return {kOpsetBesideOtherDomains};
   std::vector<int> opsets;
   const int newest = onnx::OpSchemaRegistry::DomainToVersionRange::Instance().Map().at("").second;
   for (int opset = kOldestOpset; opset <= newest; ++opset) {
@@ -90,6 +95,7 @@ NodeBuilder::NodeBuilder(Random& random, const std::string& op, int opset, std::
       opset_(opset),
       link_(std::move(link)),
       node_{op} {
+  if (schema_ == nullptr) schema_ = find_row_schema(op, 1);
   require<Unfit>(schema_ != nullptr, "opset ", opset, " has no ", op);
   if (link_) fix_type(0, link_->type);
 }
@@ -136,6 +142,12 @@ Shape NodeBuilder::subject(const ShapeRule& shape, const ValueRule& values) {
   return drawn;
 }
 
+Shape NodeBuilder::subject_or(const Shape& shape, const ValueRule& values) {
+  if (link_) return subject(kFilled, values);
+  add(shape, values);
+  return shape;
+}
+
 void NodeBuilder::add(const Shape& shape, const ValueRule& values) {
   if (!takes_more()) return;
   // What a chain computes stays exact and finite only if all that flows into it is small.
@@ -161,10 +173,16 @@ void NodeBuilder::add_sequence(const std::vector<Shape>& shapes) {
   node_.inputs.push_back({HostValue::of_sequence(std::move(items))});
 }
 
+void NodeBuilder::add(DType type, const Shape& shape, const ValueRule& values) {
+  node_.inputs.push_back({draw_tensor(random, type, shape, values)});
+}
+
+void NodeBuilder::parameter(DType type, const Shape& shape, const Ints& values) {
+  node_.inputs.push_back({HostTensor::of(type, shape, values).stored_as(type), true});
+}
+
 void NodeBuilder::parameter(const Shape& shape, const Ints& values) {
-  if (!takes_more()) return;
-  const DType own = type(next_input());
-  node_.inputs.push_back({HostTensor::of(own, shape, values).stored_as(own), true});
+  if (takes_more()) parameter(type(next_input()), shape, values);
 }
 
 void NodeBuilder::parameter(const Shape& shape, const Floats& values) {
@@ -216,6 +234,7 @@ DrawnNode NodeBuilder::finish() {
       maybe_set(name, random.pick(choices));
   }
   while (node_.inputs.size() > 1 && node_.inputs.back().value.is_nothing()) node_.inputs.pop_back();
+  if (!node_.declared_outputs.empty()) output_count_ = std::ssize(node_.declared_outputs);
   node_.output_count = output_count_ ? *output_count_
                                      : random.between(std::max(1, schema_->min_output()),
                                                       std::ssize(schema_->outputs()));

@@ -30,6 +30,8 @@ struct DrawnNode {
   std::vector<DrawnInput> inputs;
   std::map<std::string, Setting> attributes;
   int64_t output_count = 1;
+  // The type and the rank of each output, for an op that ONNX's inference does not know.
+  std::vector<std::pair<DType, int64_t>> declared_outputs;
 };
 
 // A tensor that an earlier node makes.
@@ -63,12 +65,19 @@ class NodeBuilder {
   // Each of these adds the next input. Those that say "maybe" leave it out half of the time if it
   // is optional, and return whether they added it.
   Shape subject(const ShapeRule& shape, const ValueRule& values);
+  // It has this shape unless it is a link, which may have any with elements.
+  Shape subject_or(const Shape& shape, const ValueRule& values);
   void add(const Shape& shape, const ValueRule& values = kSmall);
   bool maybe_add(const Shape& shape, const ValueRule& values = kSmall);
   void add_sequence(const std::vector<Shape>& shapes);
   void parameter(const Shape& shape, const Ints& values);
   void parameter(const Shape& shape, const Floats& values);
   void scalar(int64_t value) { parameter({}, Ints{value}); }
+  // For an op of another domain, whose signature has no types. Its other inputs share a float type.
+  void add(DType type, const Shape& shape, const ValueRule& values);
+  void parameter(DType type, const Shape& shape, const Ints& values);
+  void skip_to(int input) { node_.inputs.resize(input); }
+  void declare_output(DType type, int64_t rank) { node_.declared_outputs.emplace_back(type, rank); }
   void skip() { node_.inputs.emplace_back(); }
   // An attribute in the versions that have one of this name, and else the next input.
   void list(const std::string& name, const Ints& values);

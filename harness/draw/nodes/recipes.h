@@ -20,5 +20,8 @@ Recipes shape_recipes();
 Recipes index_recipes();
 Recipes window_recipes();
 Recipes layer_recipes();
+// Of the domain com.microsoft.
+Recipes decoder_recipes();
+Recipes fused_recipes();
 
 }  // namespace parity
