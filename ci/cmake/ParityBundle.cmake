@@ -14,6 +14,18 @@ file(CREATE_LINK "${PROJECT_SOURCE_DIR}/models" "${bundle}/models" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/patterns" "${bundle}/patterns" SYMBOLIC)
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/expected" "${bundle}/expected" SYMBOLIC)
 
+# The suite `microsoft` is written from its formulas.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+file(GLOB formulas CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/expected/oracle/microsoft_ops/*.py")
+add_custom_command(OUTPUT microsoft_suite.stamp
+  COMMAND Python3::Interpreter -B -m microsoft_ops.suite "${bundle}"
+  COMMAND "${CMAKE_COMMAND}" -E touch "${PROJECT_BINARY_DIR}/microsoft_suite.stamp"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}/expected/oracle"
+  DEPENDS ${formulas}
+  COMMENT "Writing the suite of com.microsoft")
+add_custom_target(parity_microsoft_suite DEPENDS microsoft_suite.stamp)
+add_dependencies(onnx-parity parity_microsoft_suite)
+
 # `python:MODULE` finds these from any folder.
 set(python_backends backends/examples/reference_backend.py adapters/python/opencv_backend.py
   adapters/python/openvino_backend.py)

@@ -75,8 +75,8 @@ install(FILES ci/cmake/OnnxParityConfig.cmake ci/cmake/OnnxParityTests.cmake
   DESTINATION lib/cmake/OnnxParity)
 
 install(DIRECTORY "${ONNX_PARITY_OFFICIAL_SUITE}/" DESTINATION share/onnx-parity/onnx MESSAGE_NEVER)
-install(DIRECTORY models expected patterns DESTINATION share/onnx-parity MESSAGE_NEVER
-  PATTERN oracle EXCLUDE)
+install(DIRECTORY models expected patterns "${bundle}/microsoft" DESTINATION share/onnx-parity
+  MESSAGE_NEVER PATTERN oracle EXCLUDE)
 install(FILES ${python_backends} DESTINATION ${PARITY_LIBRARY_FOLDER}/python)
 install(DIRECTORY adapters DESTINATION share/onnx-parity USE_SOURCE_PERMISSIONS MESSAGE_NEVER
   REGEX "/(__pycache__|node_modules|target)$" EXCLUDE)

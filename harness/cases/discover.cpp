@@ -12,7 +12,7 @@
 namespace parity {
 namespace {
 
-constexpr std::array kBundledSuites{"onnx", "models"};
+constexpr std::array kBundledSuites{"onnx", "models", kMicrosoftSuite};
 
 template <class Predicate>
 std::vector<fs::path> entries_of(const fs::path& folder, const Predicate& is_wanted) {
@@ -178,7 +178,7 @@ fs::path nearest_path(const fs::path& root, const fs::path& path) {
 [[noreturn]] void refuse_path(const fs::path& path, const fs::path& bundle) {
   fs::path meant = nearest_path(".", path);
   if (meant.empty()) meant = nearest_path(bundle, path);
-  if (meant.empty()) meant = nearest_id(path.string(), discover_cases({}, bundle));
+  if (meant.empty()) meant = nearest_id(path.string(), all_bundled_cases(bundle));
   fail<UsageError>(path, " is not a file, a folder or a bundled case",
                    meant.empty() ? "" : str(". Did you mean ", meant, "?"));
 }
@@ -214,6 +214,7 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   }
   if (paths.empty()) {
     for (const auto& [name, root] : suites) {
+      if (name == kMicrosoftSuite) continue;
       require<UsageError>(fs::exists(root), "the bundled suite ", root, " is missing");
       search.add(root);
     }
@@ -231,6 +232,14 @@ std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs
   name_outside_cases(cases, bundle);
   std::ranges::sort(cases, {}, &CaseRef::id);
   return cases;
+}
+
+std::vector<CaseRef> all_bundled_cases(const fs::path& bundle) {
+  std::vector<fs::path> suites;
+  for (const char* suite : kBundledSuites) {
+    if (fs::exists(bundle / suite)) suites.push_back(bundle / suite);
+  }
+  return discover_cases(suites, bundle);
 }
 
 std::vector<fs::path> model_files_in(const fs::path& folder) {

@@ -17,10 +17,14 @@ struct CaseRef {
 // Hears of what looks like a case or its data, and will not run.
 using OnPassedOver = std::function<void(const fs::path& path, const char* why)>;
 
+// The suite of ONNX Runtime's own ops. No standard asks for them, so it runs only when it is named.
+inline constexpr const char* kMicrosoftSuite = "microsoft";
+
 // Each path is a case, a folder to search, a bare model, or a bundled id. With none, finds the
-// bundled suites. The result is sorted by id, and holds each case once.
+// other bundled suites. The result is sorted by id, and holds each case once.
 std::vector<CaseRef> discover_cases(const std::vector<fs::path>& paths, const fs::path& bundle,
                                     const OnPassedOver& on_passed_over = {});
+std::vector<CaseRef> all_bundled_cases(const fs::path& bundle);
 
 // The id that was most likely meant. Empty if none is near.
 std::string nearest_id(const std::string& typed, const std::vector<CaseRef>& cases);

@@ -80,7 +80,7 @@ Words bundled_ids(const std::string& start) {
   if (start.find('/') == std::string::npos || fs::exists(*fs::path(start).begin(), absent))
     return {};
   Words ids;
-  for (const CaseRef& ref : discover_cases({}, bundle_folder())) {
+  for (const CaseRef& ref : all_bundled_cases(bundle_folder())) {
     const size_t slash = ref.id.find('/', start.size());
     ids.push_back(slash == std::string::npos ? ref.id : ref.id.substr(0, slash + 1));
   }

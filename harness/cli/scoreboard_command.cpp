@@ -64,13 +64,7 @@ Report run_runtime(Plan plan, const RunArguments& arguments) {
   return report;
 }
 
-}  // namespace
-
-int scoreboard_command(const RunArguments& arguments) {
-  RunArguments chosen = arguments;
-  if (chosen.paths.empty()) chosen.paths = {"onnx/node"};
-  const bool are_named = !chosen.backends.backends.empty();
-  if (!are_named) chosen.backends.backends = installed_runtimes();
+void score(const RunArguments& chosen, bool are_named, const std::vector<std::string>& parts) {
   const Plan all = make_plan(chosen);
   const std::vector<WrongCases> wrong =
       read_wrong_cases(bundle_folder() / "expected/scoreboard/wrong_cases.json");
@@ -93,9 +87,31 @@ int scoreboard_command(const RunArguments& arguments) {
   }
   require<UsageError>(!runs.empty(), "no runtime could start");
   std::vector<std::string> paths(chosen.paths.begin(), chosen.paths.end());
-  write_scoreboard(runs, joined(paths, ", "), wrong, chosen.out);
+  write_scoreboard(runs, joined(paths, ", "), wrong, parts, chosen.out);
   std::cout << "The scoreboard of " << counted(runs.size(), "backend") << " is in "
             << printable(chosen.out.string()) << '\n';
+}
+
+}  // namespace
+
+int scoreboard_command(const RunArguments& arguments) {
+  RunArguments chosen = arguments;
+  const bool are_named = !chosen.backends.backends.empty();
+  if (!are_named) chosen.backends.backends = installed_runtimes();
+  std::vector<std::string> parts;
+  if (chosen.paths.empty()) {
+    chosen.paths = {"onnx/node"};
+    // A choice of cases is meant for those, and might leave another part empty.
+    const auto& [filters, ops, types, opsets] = chosen.choices;
+    if (filters.empty() && ops.empty() && types.empty() && opsets.empty())
+      parts = {kMicrosoftSuite};
+  }
+  score(chosen, are_named, parts);
+  for (const std::string& part : parts) {
+    chosen.paths = {part};
+    chosen.out = arguments.out / part;
+    score(chosen, are_named, {});
+  }
   return kAsExpected;
 }
 

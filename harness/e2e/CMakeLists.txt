@@ -7,7 +7,7 @@ foreach(backend IN ITEMS cpu vulkan autodiff-cpu autodiff-vulkan)
   if(backend MATCHES "autodiff")
     list(APPEND options --grad)
   endif()
-  foreach(suite IN ITEMS onnx models)
+  foreach(suite IN ITEMS onnx models microsoft)
     add_test(NAME suite.${suite}.${backend}
       COMMAND onnx-parity run "${PROJECT_BINARY_DIR}/share/onnx-parity/${suite}"
         --backend ${backend} ${options} --out "${PROJECT_BINARY_DIR}/reports/${suite}.${backend}")

@@ -47,6 +47,16 @@ def test_a_runtime_that_nobody_named_may_be_left_out(parity, tmp_path):
     assert "| onnxruntime | 1 | 0 |" in (tmp_path / "board/README.md").read_text()
 
 
+def test_by_default_the_suite_of_onnxruntime_is_a_part_of_its_own(parity, tmp_path):
+    assert parity("scoreboard", "--backend", "cpu", "--out", "board").status == 0
+    board = tmp_path / "board"
+    assert "(microsoft/README.md)" in (board / "README.md").read_text()
+    assert "MatMulNBits" not in (board / "ops.md").read_text()
+    assert "| com.microsoft.MatMulNBits |" in (board / "microsoft/ops.md").read_text()
+    count = len(parity("list", "microsoft").stdout.split())
+    assert f"| cpu | {count} | 0 |" in (board / "microsoft/README.md").read_text()
+
+
 def wrong_cases():
     groups = json.loads((ROOT / "expected/scoreboard/wrong_cases.json").read_text())["wrong_cases"]
     return {case: group["reason"] for group in groups for case in group["cases"]}

@@ -113,7 +113,7 @@ std::vector<Row> leave_out(const std::vector<WrongCases>& wrong,
 }
 
 std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::string& cases,
-                          const std::vector<Row>& left_out) {
+                          const std::vector<Row>& left_out, const std::vector<std::string>& parts) {
   std::ostringstream out;
   out << "# Scoreboard\n\n"
       << counted(runtimes.front().report.results.size(), "case") << " from " << markdown(cases)
@@ -123,6 +123,9 @@ std::string overview_page(const std::vector<RuntimeRun>& runtimes, const std::st
   print_table(out, totals_by_runtime(runtimes));
   out << "\nA case that is right is no pass if a provider left some or all of its nodes to the "
          "CPU. The last\ntwo columns count those.\n";
+  for (const std::string& part : parts)
+    out << "\nThe suite `" << part << "` has [a scoreboard of its own](" << part
+        << "/README.md).\n";
   if (left_out.size() > 1) {
     out << "\n## Left out\n\nThese further cases have wrong expected outputs, and count for and "
            "against nobody.\n\n";
@@ -205,9 +208,10 @@ std::vector<WrongCases> read_wrong_cases(const fs::path& path) {
 }
 
 void write_scoreboard(std::vector<RuntimeRun> runtimes, const std::string& cases,
-                      const std::vector<WrongCases>& wrong, const fs::path& folder) {
+                      const std::vector<WrongCases>& wrong, const std::vector<std::string>& parts,
+                      const fs::path& folder) {
   const std::vector<Row> left_out = leave_out(wrong, runtimes);
-  write_files({{folder / "README.md", overview_page(runtimes, cases, left_out)},
+  write_files({{folder / "README.md", overview_page(runtimes, cases, left_out, parts)},
                {folder / "ops.md", ops_page(runtimes)},
                {folder / "causes.md", causes_page(runtimes)}});
 }

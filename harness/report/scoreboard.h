@@ -21,8 +21,10 @@ struct WrongCases {
 std::vector<WrongCases> read_wrong_cases(const fs::path& path);
 
 // Writes README.md, ops.md and causes.md. `cases` says in words what was run. The wrong ones count
-// for and against nobody.
+// for and against nobody. `parts` name the suites with scoreboards of their own, in folders of
+// those names.
 void write_scoreboard(std::vector<RuntimeRun> runtimes, const std::string& cases,
-                      const std::vector<WrongCases>& wrong, const fs::path& folder);
+                      const std::vector<WrongCases>& wrong, const std::vector<std::string>& parts,
+                      const fs::path& folder);
 
 }  // namespace parity

@@ -1,10 +1,8 @@
 """Ops on tensors of 8 bits. A formula is in float64, but for the scales that an op works out."""
 
-import itertools
-
 import numpy as np
 
-from .layers import convolve, first, last, windows
+from .layers import ACTIVATIONS, convolve, first, last, windows
 from .nodes import (
     FLOATS,
     NO_KERNEL,
@@ -75,7 +73,7 @@ def QLinearReduceMean(x, sx, zx, sy, zy, axes, keepdims):
 
 def QLinearAveragePool(x, sx, zx, sy, zy, kernel_shape, channels_last, count_include_pad, **window):
     image = real(first(x) if channels_last else x, sx, zx)
-    padding = 0 if count_include_pad else np.nan
+    padding = 0 if count_include_pad and "pads" in window else np.nan
     y = np.nanmean(windows(image, kernel_shape, padding=padding, **window), (4, 5))
     return saturated((last(y) if channels_last else y) / sy + zy, x.dtype)
 
@@ -122,7 +120,35 @@ def DynamicQuantizeMatMul(a, b, sb, zb=None, bias=None):
     return plus(through_uint8(a) @ real(b, sb, zb), bias)
 
 
-def DynamicQuantizeLSTM(x, w, r, b, lengths, h0, c0, p, sw, zw, sr, zr, hidden_size, direction):
+def DynamicQuantizeLSTM(
+    x,
+    w,
+    r,
+    b,
+    lengths,
+    h0,
+    c0,
+    p,
+    sw,
+    zw,
+    sr,
+    zr,
+    hidden_size,
+    direction,
+    activations=("Sigmoid", "Tanh", "Tanh"),
+    activation_alpha=(),
+    activation_beta=(),
+    clip=np.inf,
+    input_forget=0,
+):
+    """Only the first activation may have parameters."""
+
+    def gate(x):
+        return ACTIVATIONS[activations[0]](
+            np.clip(x, -clip, clip), *activation_alpha, *activation_beta
+        )
+
+    cell, result = (ACTIVATIONS[name] for name in activations[1:])
     steps = len(x) if lengths is None else lengths[0]
     ys = np.zeros((len(x), len(w), x.shape[1], hidden_size))
     hs, cs = np.zeros((2, *ys.shape[1:]))
@@ -133,8 +159,9 @@ def DynamicQuantizeLSTM(x, w, r, b, lengths, h0, c0, p, sw, zw, sr, zr, hidden_s
         for t in range(steps)[:: -1 if d or direction == "reverse" else 1]:
             gates = shares[t] + through_uint8(h) @ real(r[d], sr[d], zr[d])
             i, o, f, g = np.split(gates if b is None else gates + b[d].reshape(2, -1).sum(0), 4, -1)
-            c = sigmoid(f + peep[2] * c) * c + sigmoid(i + peep[0] * c) * np.tanh(g)
-            h = ys[t, d] = sigmoid(o + peep[1] * c) * np.tanh(c)
+            i, f = gate(i + peep[0] * c), gate(f + peep[2] * c)
+            c = (1 - i if input_forget else f) * c + i * cell(np.clip(g, -clip, clip))
+            h = ys[t, d] = gate(o + peep[1] * c) * result(c)
         hs[d], cs[d] = h, c
     return ys, hs, cs
 
@@ -176,6 +203,13 @@ def elementwise(T):
     result = grid(T, 0.05)
     yield Node(QLinearConcat, *result, *a, codes(4, 2, 16, type=T), *result, axis=-2)
     yield Node(QLinearWhere, normal(8, 16) > 0, *a, *held(16, type=T), *result)
+    inputs = T([[120, 0, 0]]), half, T(0), np.float32(1 / 255), T(np.iinfo(T).min)
+    yield Node(
+        QLinearSoftmax,
+        *inputs,
+        opset=13,
+        not_onnxruntime="it gives a probability of 1 a step too little",
+    )
 
 
 def windowed(T):
@@ -193,6 +227,21 @@ def windowed(T):
         bias = i32(rng.integers(-999, 999, 6))
         window = {"group": 2, "pads": [0, 1, 1, 1]}
         yield Node(QLinearConv, *x, *w, *grid(T, 1), bias, channels_last=layout, **window)
+        for window in [
+            {"auto_pad": "SAME_UPPER", "strides": [2, 1]},
+            {"kernel_shape": [2, 3], "dilations": [2, 1]},
+        ]:
+            yield Node(
+                QLinearConv, *x, *w, *grid(T, 1), bias, channels_last=layout, group=2, **window
+            )
+        for window in [{"auto_pad": "SAME_UPPER"}, {"ceil_mode": 1, "strides": [2, 2]}]:
+            attributes = {"channels_last": layout, "count_include_pad": 0, "kernel_shape": [3, 2]}
+            yield Node(QLinearAveragePool, *x, *grid(T, 0.03), **attributes, **window)
+    window = {"kernel_shape": [3, 2], "strides": [2, 2], "ceil_mode": 1, "channels_last": 0}
+    why = "it counts what ceil_mode adds as padding"
+    yield Node(
+        QLinearAveragePool, *x, *grid(T, 0.03), count_include_pad=1, **window, not_onnxruntime=why
+    )
 
 
 def small_codes(*shape):
@@ -200,8 +249,8 @@ def small_codes(*shape):
     return codes(*shape, type=np.int8) // 2
 
 
-def products():
-    for A, B in [(np.uint8, np.uint8), (np.uint8, np.int8), (np.int8, np.int8)]:
+def products(A):
+    for B in (np.uint8, np.int8) if np.uint8 == A else (np.int8,):
         a, sa, za = held(5, 12, type=A)
         b = small_codes(12, 7) if np.int8 == B else codes(12, 7)
         c = i32(rng.integers(-999, 999, 7))
@@ -226,9 +275,9 @@ def products():
                 yield Node(DynamicQuantizeMatMul, abs(normal(12)), b, sb, zb, normal(7))
 
 
-def recurrences():
+def recurrences(T):
     for direction, count, batch in [("forward", 1, 1), ("reverse", 1, 3), ("bidirectional", 2, 1)]:
-        x, w, r = normal(4, batch, 6), small_codes(count, 6, 20), small_codes(count, 5, 20)
+        x, w, r = normal(4, batch, 6, type=T), small_codes(count, 6, 20), small_codes(count, 5, 20)
         states = normal(2, count, batch, 5, scale=0.5)
         full = normal(count, 40), i32([3] * batch), *states, normal(count, 15)
         for shape, optional in [((count,), [None] * 5), ((count, 20), full)]:
@@ -236,18 +285,28 @@ def recurrences():
             scales = positive(*shape, scale=0.01), zero, positive(*shape, scale=0.01), zero
             attributes = {"hidden_size": 5, "direction": direction}
             yield Node(DynamicQuantizeLSTM, x, w, r, *optional, *scales, outputs=3, **attributes)
+        hard = {"activation_alpha": [0.25], "activation_beta": [0.5]}
+        for more in [
+            {"clip": 0.5},
+            {"input_forget": 1},
+            {"activations": ["HardSigmoid", "Softsign", "Tanh"], **hard},
+        ] * (direction == "forward"):
+            yield Node(
+                DynamicQuantizeLSTM, x, w, r, *[None] * 5, *scales, outputs=3, **attributes, **more
+            )
 
 
-def nodes():
-    for T in (np.uint8, np.int8):
-        yield from elementwise(T)
-        yield from windowed(T)
-    yield from products()
-    yield from recurrences()
-    for F, T in itertools.product(FLOATS, (np.uint8, np.int8, np.uint16, np.int16)):
+def conversions(F):
+    for T in (np.uint8, np.int8, np.uint16, np.int16):
         for axis, shape in [({}, ()), ({"axis": 1}, (3,)), ({"axis": -1}, (4,))]:
             parameters = positive(*shape, type=F), codes(*shape, type=T) // 8
             yield Node(QuantizeLinear, normal(2, 3, 4, type=F), *parameters, **axis)
             yield Node(DequantizeLinear, codes(2, 3, 4, type=T), *parameters, **axis)
-    yield Node(QuantizeLinear, normal(9), positive())
-    yield Node(DequantizeLinear, i32([-70000, 3, 9]), positive())
+    yield Node(QuantizeLinear, normal(9, type=F), positive(type=F))
+    yield Node(DequantizeLinear, i32([-70000, 3, 9]), positive(type=F))
+
+
+FAMILIES = dict.fromkeys([elementwise, windowed, products], (np.uint8, np.int8)) | {
+    recurrences: (np.float32,),
+    conversions: FLOATS,
+}

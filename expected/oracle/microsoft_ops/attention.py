@@ -28,15 +28,42 @@ def turned(x, turns, interleaved):
     return y
 
 
-def RotaryEmbedding(x, positions, cos, sin, interleaved=0, num_heads=0, rotary_embedding_dim=0):
+def RotaryEmbedding(
+    x,
+    positions,
+    cos,
+    sin,
+    interleaved=0,
+    num_heads=0,
+    rotary_embedding_dim=0,
+    is_packed_batching=0,
+    scale=1,
+):
     heads = x if x.ndim == 4 else heads_of(x, num_heads or x.shape[2] // (2 * cos.shape[1]))
     positions = positions if positions.ndim == 2 else positions + np.arange(heads.shape[2])[None]
-    y = turned(heads, (cos + 1j * sin)[positions], interleaved)
+    turns = (cos + 1j * sin)[positions]
+    y = turned(heads, turns[..., : (rotary_embedding_dim or heads.shape[3]) // 2], interleaved)
     return y if x.ndim == 4 else joined(y)
 
 
-def caches(pairs, T):
-    angles = normal(16, pairs, scale=3)
+def MRotaryEmbedding(x, positions, cos, sin, mrope_section, mrope_layout=0, scale=1, **attributes):
+    t, h, w = mrope_section
+    own = (
+        {1: slice(1, 3 * h, 3), 2: slice(2, 3 * w, 3)}
+        if mrope_layout
+        else {1: slice(t, t + h), 2: slice(t + h, None)}
+    )
+    turns = scale * (cos + 1j * sin)[positions]
+    for stream, pairs in own.items():
+        turns[0, ..., pairs] = turns[stream, ..., pairs]
+    table, rows = turns[0].reshape(-1, cos.shape[1]), np.arange(positions[0].size)
+    return RotaryEmbedding(
+        x, rows.reshape(positions.shape[1:]), table.real, table.imag, **attributes
+    )
+
+
+def caches(pairs, T, positions=16):
+    angles = normal(positions, pairs, scale=3)
     return np.cos(angles).astype(T), np.sin(angles).astype(T)
 
 
@@ -48,6 +75,22 @@ def rotations(T):
         yield Node(RotaryEmbedding, heads_of(x, 2), np.array([5]), *caches(4, T), **flag)
         part = {"num_heads": 2, "rotary_embedding_dim": 4}
         yield Node(RotaryEmbedding, x, positions, *caches(2, T), **part, **flag)
+    yield Node(RotaryEmbedding, x, positions, *caches(4, T), is_packed_batching=1, scale=1.0)
+    why = "it takes the rows of a cache to be as long as the rotation"
+    yield Node(RotaryEmbedding, x, positions, *caches(4, T), **part, not_onnxruntime=why)
+
+
+def multimodal_rotations(T):
+    op, x, positions = MRotaryEmbedding, normal(2, 3, 32, type=T), rng.integers(0, 16, (3, 2, 3))
+    for layout in (0, 1):
+        whole = {"mrope_section": [4, 2, 2], "mrope_layout": layout}
+        yield Node(op, x, positions, *caches(8, T), num_heads=2, **whole)
+        yield Node(op, heads_of(x, 2), positions, *caches(8, T), interleaved=1, **whole)
+        part = {"mrope_section": [3, 2, 1], "num_heads": 2, "rotary_embedding_dim": 12}
+        yield Node(op, x, positions, *caches(6, T), mrope_layout=layout, scale=0.5, **part)
+    yield Node(
+        op, x, positions, *caches(8, T), mrope_section=[8, 0, 0], num_heads=2, is_packed_batching=1
+    )
 
 
 def is_padding(mask, batch, entry, query, key, past):
@@ -137,6 +180,8 @@ def multi_head(T):
     yield Node(op, *own, None, None, normal(1, 2, 3, 7, type=T), *past, outputs=4, **two)
     yield Node(op, normal(2, 3, 2, 3, 4, type=T), None, None, bias[:24], **two, **NO_KERNEL)
     yield Node(op, q, normal(2, 5, 2, 2, 4, type=T), **two, **NO_KERNEL)
+    why = "with more keys than queries, it lets a query see later keys"
+    yield Node(op, q, k, v, unidirectional=1, not_onnxruntime=why, **two)
 
 
 def self_attention(T):
@@ -160,149 +205,11 @@ def self_attention(T):
         zeros = np.uint8(120), small_codes(*shape) // 8
         yield Node(QAttention, *given, *scales, i32([3, 2]), **two)
         yield Node(
+            QAttention, *given, *scales, i32([3, 2]), scale=0.25, mask_filter_value=-2.0, **two
+        )
+        yield Node(
             QAttention, *given, *scales, None, *zeros, past, unidirectional=1, outputs=2, **two
         )
 
 
-def GroupQueryAttention(
-    q,
-    k,
-    v,
-    past_k,
-    past_v,
-    last,
-    total,
-    cos=None,
-    sin=None,
-    positions=None,
-    bias=None,
-    sinks=None,
-    k_scale=None,
-    v_scale=None,
-    q_norm=None,
-    k_norm=None,
-    counts=None,
-    *,
-    num_heads,
-    kv_num_heads,
-    scale=None,
-    softcap=0,
-    causal=1,
-    local_window_size=-1,
-    sliding_window_cache=0,
-    smooth_softmax=0,
-    do_rotary=0,
-    rotary_interleaved=0,
-    qk_output=0,
-):
-    if k is None:
-        every = heads_of(q, num_heads + 2 * kv_num_heads)
-        q, k, v = np.split(every, [num_heads, num_heads + kv_num_heads], 1)
-    else:
-        q, k, v = heads_of(q, num_heads), heads_of(k, kv_num_heads), heads_of(v, kv_num_heads)
-    batch, _, length, size = q.shape
-    if q_norm is not None:
-        q, k = (
-            x * w / np.sqrt((x * x).mean(-1, keepdims=True) + 1e-6)
-            for x, w in [(q, q_norm), (k, k_norm)]
-        )
-    before = last + 1 - (length if counts is None else counts)
-    before = before * 0 if total == length and counts is None else before
-    if positions is not None and total == length:
-        positions = positions[:1, :1] + np.arange(length)
-    if do_rotary:
-        turns = (cos + 1j * sin)[
-            before[:, None] + np.arange(length) if positions is None else positions
-        ]
-        q, k = (
-            turned(q, turns, rotary_interleaved),
-            turned(k, turns, rotary_interleaved) if k.size else k,
-        )
-    capacity = 0 if past_k is None else past_k.shape[2]
-
-    def resident(tokens):
-        """The positions that the cache holds, found by adding one token at a time."""
-        held = []
-        for position in range(tokens):
-            held.append(position)
-            if sliding_window_cache and len(held) > capacity:
-                held = held[-local_window_size:]
-        return held
-
-    y, shown = np.zeros(q.shape), np.zeros((batch, num_heads, length, total))
-    rows = capacity if sliding_window_cache else max(capacity, total)
-    present = np.zeros((2, batch, kv_num_heads, rows, size))
-    for entry in range(batch):
-        cached = before[entry] if k.size else last[entry] + 1
-        tokens = {
-            p: np.stack([past_k[entry, :, i], past_v[entry, :, i]])
-            for i, p in enumerate(resident(cached))
-        }
-        tokens |= {
-            cached + i: np.stack([k[entry, :, i], v[entry, :, i]]) for i in range(k.shape[2])
-        }
-        for row, position in enumerate(resident(cached + k.shape[2])):
-            present[:, entry, :, row] = tokens[position]
-        for head, query in np.ndindex(num_heads, length):
-            own = min(before[entry] + query, last[entry])
-            start = max(0, own + 1 - local_window_size) if local_window_size > 0 else 0
-            seen = list(range(start, (own if causal else last[entry]) + 1))
-            keys, values = np.stack(
-                [tokens[p][:, head * kv_num_heads // num_heads] for p in seen], 1
-            )
-            scores = keys @ q[entry, head, query] * (scale or size**-0.5)
-            scores = softcap * np.tanh(scores / softcap) if softcap else scores
-            if bias is not None:
-                scores += np.broadcast_to(bias, shown.shape)[entry, head, query, seen]
-            sink = smooth_softmax if sinks is None else np.exp(sinks[head])
-            weights = np.exp(scores) / (np.exp(scores).sum() + sink)
-            y[entry, head, query] = weights @ values
-            shown[entry, head, query, seen] = scores if qk_output == 1 else weights
-    return joined(y), *present, shown
-
-
-def grouped(T):
-    def step(length, totals, capacity, *more, is_packed=False, fresh=None, outputs=3, **attributes):
-        batch, fresh = len(totals), length if fresh is None else fresh
-        parts = [normal(batch, length, 64, type=T), *normal(2, batch, fresh, 32, type=T)]
-        parts = [np.concatenate(parts, 2), None, None] if is_packed else parts
-        past = [None] * 2 if capacity is None else normal(2, batch, 2, capacity, 16, type=T)
-        inputs = *parts, *past, i32(totals) - 1, i32(max(totals)), *more
-        return Node(
-            GroupQueryAttention, *inputs, outputs=outputs, num_heads=4, kv_num_heads=2, **attributes
-        )
-
-    # A prompt, a padded one, a later chunk, one token, and one token in a roomy buffer.
-    for length, totals, capacity in [
-        (4, [4], None),
-        (4, [4, 2], 0),
-        (3, [7], 4),
-        (1, [6, 3], 5),
-        (1, [4, 5], 8),
-    ]:
-        shape, total = (length, totals, capacity), max(totals)
-        yield step(*shape)
-        yield step(*shape, is_packed=True, scale=0.5, softcap=1.5)
-        yield step(*shape, local_window_size=3, smooth_softmax=1)
-        yield step(*shape, *caches(8, T), do_rotary=1)
-        yield step(*shape, *caches(8, T), is_packed=True, do_rotary=1, rotary_interleaved=1)
-        yield step(*shape, *caches(8, T), rng.integers(0, 12, (len(totals), length)), do_rotary=1)
-        bias, sinks = normal(1, 4, length, total, type=T), normal(4, type=T)
-        yield step(*shape, None, None, None, bias, sinks, softcap=2.0)
-        yield step(*shape, causal=0)
-    for stage in (1, 2):
-        yield step(3, [7], 4, qk_output=stage, outputs=4)
-        yield step(1, [6, 3], 5, qk_output=stage, outputs=4)
-    yield step(2, [5], 5, *caches(8, T), fresh=0, do_rotary=1)
-    yield step(3, [7], 4, *[None] * 7, *normal(2, 16, type=T), **NO_KERNEL)
-    yield step(3, [7, 5], 7, *[None] * 9, i32([3, 3]))
-    for length, total, capacity in [(1, 9, 3), (1, 8, 5), (4, 11, 5), (5, 5, 3)]:
-        yield step(length, [total], capacity, local_window_size=3, sliding_window_cache=1)
-    why = "it does not write the unused rows of a windowed cache, which the definition allows"
-    yield step(1, [9], 5, local_window_size=3, sliding_window_cache=1, not_onnxruntime=why)
-
-
-def nodes():
-    for T in FLOATS:
-        for family in (rotations, multi_head, self_attention, grouped):
-            yield from family(T)
+FAMILIES = dict.fromkeys([rotations, multimodal_rotations, multi_head, self_attention], FLOATS)

@@ -66,7 +66,7 @@ def activations(T):
         yield Node(BiasSoftmax, x, bias, axis=axis, is_inner_broadcast=inner, **NO_KERNEL)
 
 
-def SimplifiedLayerNormalization(x, scale, axis=-1, epsilon=1e-5):
+def SimplifiedLayerNormalization(x, scale, axis=-1, epsilon=1e-5, stash_type=1):
     axes = tuple(range(axis % x.ndim, x.ndim))
     inverse = ((x * x).mean(axes, keepdims=True) + epsilon) ** -0.5
     return x * inverse * scale, inverse.astype(np.float32)
@@ -87,7 +87,17 @@ def SkipLayerNormalization(x, skip, gamma, beta=None, bias=None, epsilon=1e-12):
 
 
 def EmbedLayerNormalization(
-    ids, segments, words, places, kinds, gamma, beta, mask=None, positions=None, epsilon=1e-12
+    ids,
+    segments,
+    words,
+    places,
+    kinds,
+    gamma,
+    beta,
+    mask=None,
+    positions=None,
+    epsilon=1e-12,
+    mask_index_type=1,
 ):
     rest = places[np.arange(ids.shape[1]) if positions is None else positions]
     rest = rest if segments is None else rest + kinds[segments]
@@ -95,12 +105,12 @@ def EmbedLayerNormalization(
     return y, i32(np.zeros(len(ids)) if mask is None else mask.sum(1)), total
 
 
-def QEmbedLayerNormalization(ids, segments, *rest):
+def QEmbedLayerNormalization(ids, segments, *rest, **attributes):
     tables = [
         None if table is None else (table.astype(float) - zero) * scale
         for table, scale, zero in zip(rest[:5], rest[6:11], rest[11:], strict=True)
     ]
-    return EmbedLayerNormalization(ids, segments, *tables, rest[5])
+    return EmbedLayerNormalization(ids, segments, *tables, rest[5], **attributes)
 
 
 def GroupNorm(x, gamma, beta, groups, activation, channels_last=1, epsilon=1e-5):
@@ -121,7 +131,7 @@ def normalizations(T):
     x, skip = normal(2, 3, 16, type=T), normal(2, 3, 16, type=T)
     gamma, beta, bias = normal(3, 16, type=T)
     yield Node(SimplifiedLayerNormalization, x, gamma)
-    yield Node(SimplifiedLayerNormalization, x, gamma, epsilon=0.5, outputs=2)
+    yield Node(SimplifiedLayerNormalization, x, gamma, epsilon=0.5, stash_type=1, outputs=2)
     yield Node(SimplifiedLayerNormalization, x, skip[0], axis=1, outputs=2)
     for op, more in [(SkipLayerNormalization, [beta]), (SkipSimplifiedLayerNormalization, [])]:
         yield Node(op, x, skip, gamma)
@@ -133,22 +143,29 @@ def normalizations(T):
     words, places, kinds = (normal(n, 16, type=T) for n in (9, 6, 2))
     mask = i32([[1, 1, 1, 1], [1, 1, 0, 0]])
     op = EmbedLayerNormalization
-    yield Node(op, ids, segments, words, places, kinds, gamma, beta, mask, outputs=3)
+    yield Node(
+        op, ids, segments, words, places, kinds, gamma, beta, mask, outputs=3, mask_index_type=1
+    )
     yield Node(op, ids, None, words, places, None, gamma, beta, outputs=2, epsilon=0.5)
     for given in (positions, positions[:1]):
         yield Node(op, ids, segments, words, places, kinds, gamma, beta, mask, given, outputs=2)
     if np.float32 == T:
         tables = [codes(9, 16), codes(6, 16), codes(2, 16), codes(16), codes(16)]
         parameters = [*positive(5), *codes(5)]
-        yield Node(QEmbedLayerNormalization, ids, segments, *tables, mask, *parameters, outputs=2)
+        inputs = ids, segments, *tables, mask, *parameters
+        yield Node(QEmbedLayerNormalization, *inputs, outputs=2)
+        yield Node(QEmbedLayerNormalization, *inputs, outputs=2, epsilon=8.0)
 
     image, attributes = normal(2, 3, 2, 16, type=T), {"groups": 4, **NO_KERNEL}
     yield Node(GroupNorm, image, gamma, beta, activation=1, **attributes)
     first = np.moveaxis(image, -1, 1)
-    yield Node(GroupNorm, first, gamma, beta, activation=0, channels_last=0, **attributes)
+    yield Node(
+        GroupNorm, first, gamma, beta, activation=0, channels_last=0, epsilon=0.5, **attributes
+    )
     for skip in (normal(2, 16, type=T), normal(2, 3, 2, 16, type=T)):
         inputs = image, gamma, beta, skip, bias
         yield Node(SkipGroupNorm, *inputs, activation=0, outputs=2, **attributes)
+    yield Node(SkipGroupNorm, *inputs[:4], activation=1, channels_last=1, epsilon=0.5, **attributes)
 
 
 ACTIVATIONS = {
@@ -210,20 +227,37 @@ def products(T):
         yield Node(FusedMatMul, *cube, alpha=0.5, **dict(zip(names, flags, strict=True)))
     yield Node(FusedMatMul, a[0], b.T, transA=1, transB=1)
     yield Node(TransposeMatMul, normal(2, 4, 3, type=T), b, transA=1)
+    yield Node(TransposeMatMul, a, b.T, transB=1, alpha=0.5)
     yield Node(GemmFastGelu, a, b, c, **NO_KERNEL)
     if np.float32 == T:
         yield from (Node(CDist, a, b.T, metric=name) for name in ("euclidean", "sqeuclidean"))
 
 
-def windows(x, kernel, pads=(0,) * 4, strides=(1, 1), dilations=(1, 1), padding=0):
+def windows(
+    x,
+    kernel,
+    pads=(0,) * 4,
+    strides=(1, 1),
+    dilations=(1, 1),
+    padding=0,
+    auto_pad=None,
+    ceil_mode=0,
+):
     """[n, c, rows, columns, kernel rows, kernel columns]"""
-    x = np.pad(x, [(0, 0), (0, 0), pads[::2], pads[1::2]], constant_values=padding)
     spans = [(size - 1) * step + 1 for size, step in zip(kernel, dilations, strict=True)]
+    before, after, sizes = np.array(pads[:2]), np.array(pads[2:]), np.array(x.shape[2:])
+    if auto_pad in ("SAME_UPPER", "SAME_LOWER"):
+        total = (sizes - 1) // strides * strides + spans - sizes
+        before = (total + (auto_pad == "SAME_LOWER")) // 2
+        after = total - before
+    if ceil_mode:
+        after += (spans - sizes - before - after) % strides
+    x = np.pad(x, [(0, 0), (0, 0), *zip(before, after, strict=True)], constant_values=padding)
     every = np.lib.stride_tricks.sliding_window_view(x, spans, (2, 3))
     return every[:, :, :: strides[0], :: strides[1], :: dilations[0], :: dilations[1]]
 
 
-def convolve(x, w, bias=None, group=1, **window):
+def convolve(x, w, bias=None, group=1, kernel_shape=None, **window):
     parts = zip(
         np.split(windows(x, w.shape[2:], **window), group, 1), np.split(w, group), strict=True
     )
@@ -244,8 +278,8 @@ def FusedConv(x, w, bias=None, z=None, activation=None, activation_params=(), **
     return ACTIVATIONS[activation](y, *activation_params) if activation else y
 
 
-def NhwcFusedConv(x, w, bias, z, **attributes):
-    return last(FusedConv(first(x), w, bias, first(z), **attributes))
+def NhwcFusedConv(x, w, bias, z=None, **attributes):
+    return last(FusedConv(first(x), w, bias, None if z is None else first(z), **attributes))
 
 
 def NhwcConv(x, w, bias, **window):
@@ -273,10 +307,20 @@ def convolutions(T):
     yield Node(FusedConv, x, w, bias, z, activation="Relu")
     yield Node(NhwcFusedConv, last(x), w, bias, last(z), activation="Relu", **NO_KERNEL)
     yield Node(NhwcConv, last(x), last(w), bias, strides=[2, 1], **NO_KERNEL)
+    clip = {"activation": "Clip", "activation_params": [-1.0, 2.0]}
+    for window in [
+        {"auto_pad": "SAME_UPPER", "strides": [2, 1]},
+        {"auto_pad": "SAME_LOWER", "kernel_shape": [3, 2]},
+        {"pads": [1, 0, 2, 1], "dilations": [1, 2]},
+    ]:
+        yield Node(FusedConv, x, w[:, :2], bias, group=2, **window, **clip)
+        yield Node(NhwcFusedConv, last(x), w[:, :2], bias, group=2, **window, **clip, **NO_KERNEL)
+        yield Node(NhwcConv, last(x), last(w[:, :2]), bias, group=2, **window, **NO_KERNEL)
 
 
-def GridSample(x, grid, mode, align_corners):
+def GridSample(x, grid, mode, align_corners, padding_mode="border"):
     """At the nearest pixel."""
+    grid = np.clip(grid, -1, 1)
     columns, rows = (np.rint((grid[0, ..., i] + 1) / 2 * (x.shape[3 - i] - 1)) for i in (0, 1))
     return x[:, :, rows.astype(int), columns.astype(int)]
 
@@ -298,18 +342,29 @@ def Tokenizer(texts, mark, mincharnum, pad_value, tokenexp=None, separators=None
     return np.array(padded, object).reshape(*texts.shape, width)
 
 
-def nodes():
-    for T in FLOATS:
-        for family in (activations, normalizations, products, convolutions):
-            yield from family(T)
-    for T in (np.uint8, np.int8):
-        window = {"kernel_shape": [3, 2], "pads": [1, 0, 1, 1], "strides": [2, 1]}
-        yield Node(NhwcMaxPool, codes(2, 6, 5, 3, type=T), **window)
-    grid = rng.uniform(-1, 1, (1, 3, 3, 2)).astype(np.float32)
-    yield Node(GridSample, normal(1, 2, 4, 5), grid, mode="nearest", align_corners=1)
+def pools(T):
+    for window in [
+        {"pads": [1, 0, 1, 1], "strides": [2, 1]},
+        {"auto_pad": "SAME_UPPER", "strides": [2, 1]},
+        {"ceil_mode": 1, "strides": [2, 2]},
+        {"dilations": [2, 1]},
+    ]:
+        yield Node(NhwcMaxPool, codes(2, 6, 5, 3, type=T), kernel_shape=[3, 2], **window)
+
+
+def from_exporters(T):
+    grid, nearest = (
+        rng.uniform(-1, 1, (1, 3, 3, 2)).astype(T),
+        {"mode": "nearest", "align_corners": 1},
+    )
+    yield Node(GridSample, normal(1, 2, 4, 5), grid, **nearest)
+    yield Node(GridSample, normal(1, 2, 4, 5), 2 * grid, padding_mode="border", **nearest)
     yield Node(Trilu, normal(2, 3, 4))
     yield Node(Trilu, normal(3, 4), np.int64(1), upper=0)
-    texts = np.array([["a café, to go", ""], ["é  two;three ", "x"]], object)
+
+
+def tokenizers(T):
+    texts = np.array([["a café, to go", ""], ["é  two;three ", "x"]], T)
     for mark, (shortest, way) in itertools.product(
         (0, 1),
         [
@@ -323,3 +378,10 @@ def nodes():
         ],
     ):
         yield Node(Tokenizer, texts, mark=mark, mincharnum=shortest, pad_value="#", **way)
+
+
+FAMILIES = dict.fromkeys([activations, normalizations, products, convolutions], FLOATS) | {
+    pools: (np.uint8, np.int8),
+    from_exporters: (np.float32,),
+    tokenizers: (object,),
+}

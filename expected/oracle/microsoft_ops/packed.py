@@ -1,13 +1,13 @@
 """Weights of a few bits, and mixtures of experts."""
 
 import itertools
-from statistics import NormalDist
 
 import ml_dtypes
 import numpy as np
 
 from .nodes import (
     FLOATS,
+    HALVES,
     NO_KERNEL,
     Node,
     codes,
@@ -70,6 +70,8 @@ def n_bit_products(T):
             yield n_bits(T, bits, K=160, more=packed_zeros, accuracy_level=level)
     yield n_bits(T, K=256, block_size=128, rows=(1, 1), accuracy_level=4)
     yield n_bits(T, rows=(0,))
+    yield n_bits(T, K=200, N=33, block_size=64, rows=(17,))
+    yield n_bits(T, K=512, N=1, block_size=256, rows=(1,))
     yield n_bits(T, more=lambda blocks: [positive(10, blocks, type=T, scale=8)])
     why = "beside g_idx, it takes every packed zero point for 8"
     groups = i32(rng.permutation(96) // 32)
@@ -80,15 +82,19 @@ def n_bit_products(T):
     yield flat
 
 
-def MatMulBnb4(a, b, absmax, K, N, block_size, quant_type, transB=1):
+# QLoRA's NormalFloat. It is defined by this table, whose quantiles were worked out in float32.
+NORMAL_FLOATS = [
+    *(-1, -0.696192801, -0.5250730515, -0.3949174881, -0.2844413817, -0.1847734302, -0.0910500363),
+    *(0, 0.0795802996, 0.1609302014, 0.2461123019, 0.3379152417, 0.4407098293, 0.5626170039),
+    *(0.7229568362, 1),
+]
+
+
+def MatMulBnb4(a, b, absmax, K, N, block_size, quant_type, transB=1, training_mode=0):
     sizes = np.array([0, 1 / 16, 8, 12, 4, 6, 2, 3]) / 12
     table = np.concatenate([sizes, -sizes])
     if quant_type == 1:
-        # QLoRA's NormalFloat: evenly spaced quantiles on each side of zero.
-        below, above = (
-            np.vectorize(NormalDist().inv_cdf)(np.linspace(0.9677083, 0.5, n)[:-1]) for n in (8, 9)
-        )
-        table = np.sort([*-below, 0, *above]) / above[0]
+        table = np.array(NORMAL_FLOATS)
     numbers = np.stack([b >> 4, b & 15], 1).ravel()[: N * K]
     weights = (table[numbers] * absmax.repeat(block_size)[: N * K]).reshape(N, K)
     return a @ (weights.T if transB else weights)
@@ -203,12 +209,14 @@ def QMoE(
     block_size=0,
     accuracy_level=0,
     weights_prepacked=0,
+    quant_type="int",
     **attributes,
 ):
-    def weights(w, scales, zeros):
+    def weights(layer, w, scales, zeros):
+        bits = attributes.pop(f"fc{layer}_expert_weight_bits", expert_weight_bits)
         if w is None:
             return None
-        w, bits = unpacked(w, expert_weight_bits), expert_weight_bits
+        w = unpacked(w, bits)
         zeros = (
             np.full(scales.shape, 2 ** (bits - 1))
             if zeros is None
@@ -218,7 +226,7 @@ def QMoE(
         shape = (*blocks.shape[:3], 1)
         return ((blocks - zeros.reshape(shape)) * scales.reshape(shape)).reshape(w.shape)
 
-    layers = weights(w1, s1, z1), b1, weights(w2, s2, z2), b2, weights(w3, s3, z3), b3
+    layers = weights(1, w1, s1, z1), b1, weights(2, w2, s2, z2), b2, weights(3, w3, s3, z3), b3
     return MoE(x, logits, *layers, shares, **attributes)
 
 
@@ -267,7 +275,8 @@ def quantized_mixtures(T):
         return Node(QMoE, *inputs, *shares, expert_weight_bits=bits, **attributes)
 
     for bits, block, has_zeros in itertools.product((2, 4, 8), (0, 32), (False, True)):
-        yield mixture(bits, block, has_zeros=has_zeros)
+        why = "it rounds its activations to int8, as it may" if block and bits != 4 else None
+        yield mixture(bits, block, has_zeros=has_zeros, not_onnxruntime=why)
     yield mixture(4, 32, tokens=1)
     yield mixture(4, 32, accuracy_level=4)
     yield mixture(4, 0, normalize_routing_weights=0, not_onnxruntime="it normalises all the same")
@@ -276,20 +285,70 @@ def quantized_mixtures(T):
         yield mixture(4, 0, shares=shares, normalize_routing_weights=flag)
     if np.float16 == T:
         yield mixture(3, 32, weights_prepacked=0)
+    mixed = [codes(4, 32, 32 * bits // 8) for bits in (2, 8, 4)]
+    layers = [x for w in mixed for x in (w, positive(4, 32, type=T, scale=0.1 / w.shape[2]), None)]
+    widths = {f"fc{layer}_expert_weight_bits": bits for layer, bits in [(1, 2), (2, 8), (3, 4)]}
+    attributes = {"k": 2, "activation_type": "silu", "quant_type": "int", "weights_prepacked": 0}
+    yield Node(
+        QMoE,
+        normal(5, 32, type=T),
+        router(5, T),
+        *layers,
+        expert_weight_bits=4,
+        **widths,
+        **attributes,
+        **NO_KERNEL,
+    )
 
 
-def nodes():
-    for T in FLOATS:
-        for family in (n_bit_products, gathers, mixtures, quantized_mixtures):
-            yield from family(T)
-        for kind, transposed in itertools.product((0, 1), (0, 1)):
-            inputs = normal(2, 3, 9 if transposed else 5, type=T), codes(23), positive(3, type=T)
-            attributes = {
-                "K": 9,
-                "N": 5,
-                "block_size": 16,
-                "quant_type": kind,
-                "transB": transposed,
-            }
-            why = None if transposed else "with transB=0 it does not give the documented product"
-            yield Node(MatMulBnb4, *inputs, **attributes, not_onnxruntime=why)
+def bitsandbytes(T):
+    for kind, transposed in itertools.product((0, 1), (0, 1)):
+        # Were it not square, what ONNX Runtime makes of transB=0 would differ from run to run.
+        rows = 5 if transposed else 9
+        weights = codes(-(-rows * 9 // 2)), positive(-(-rows * 9 // 16), type=T)
+        inputs = normal(2, 3, 9, type=T), *weights
+        attributes = {"K": 9, "N": rows, "block_size": 16, "quant_type": kind, "transB": transposed}
+        why = None if transposed else "with transB=0 it does not give the documented product"
+        yield Node(MatMulBnb4, *inputs, **attributes, training_mode=kind, not_onnxruntime=why)
+
+
+def block_product(a, weights, scales, bias, block_size):
+    return plus(a @ (weights * scales[:, np.arange(a.shape[-1]) // block_size]).T, bias)
+
+
+def MatMulBlockQuantizedFp4Weight(a, b, scales, factor, input_scale=None, bias=None, block_size=16):
+    sizes = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    weights = np.concatenate([sizes, -sizes])[unpacked(b, 4)]
+    scales = scales.view(ml_dtypes.float8_e4m3fn).astype(float) * factor
+    return block_product(a, weights, scales, bias, block_size)
+
+
+def MatMulBlockQuantizedFp8Weight(a, b, scales, a_scale=None, bias=None, block_size=128):
+    if a_scale is not None:
+        a = np.clip(a / a_scale, -448, 448).astype(b.dtype).astype(float) * a_scale
+    return block_product(a, b.astype(float), scales, bias, block_size)
+
+
+def float_blocks(T):
+    float8, bias = ml_dtypes.float8_e4m3fn, normal(6, type=T)
+    for depth, block in [(32, 16), (40, 16), (64, 32)]:
+        scales = positive(6, -(-depth // block), type=float8, scale=4).view(np.uint8)
+        inputs = normal(2, 3, depth, type=T), codes(6, depth // 2), scales, positive()
+        size = {} if block == 16 else {"block_size": block}
+        for more in [(), (positive(), bias)]:
+            yield Node(MatMulBlockQuantizedFp4Weight, *inputs, *more, **size, **NO_KERNEL)
+    for depth, block in [(160, 128), (64, 32)]:
+        inputs = (
+            normal(3, depth, type=T),
+            normal(6, depth, type=float8, scale=20),
+            positive(6, 2, scale=0.01),
+        )
+        size = {} if block == 128 else {"block_size": block}
+        # The second scale is so small that some activations saturate.
+        for more in [(), (None, bias), (np.float32(1 / 256), bias)]:
+            yield Node(MatMulBlockQuantizedFp8Weight, *inputs, *more, **size, **NO_KERNEL)
+
+
+FAMILIES = dict.fromkeys(
+    [n_bit_products, gathers, mixtures, quantized_mixtures, bitsandbytes], FLOATS
+) | {float_blocks: HALVES}

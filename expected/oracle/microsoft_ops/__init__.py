@@ -1,0 +1,1 @@
+"""The suite `microsoft`: nodes of ONNX Runtime's own domain, each with a formula in NumPy."""

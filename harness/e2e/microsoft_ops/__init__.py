@@ -1,1 +1,0 @@
-"""NumPy formulas and test nodes for the ops of ONNX Runtime's own domain, by family."""
