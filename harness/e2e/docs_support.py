@@ -122,7 +122,8 @@ def make_checkout(folder):
     (build / "bin/cc").symlink_to(compiler.replace("clang++", "clang").replace("g++", "gcc"))
     bundle = build / "share/onnx-parity"
     bundle.mkdir(parents=True)
-    (bundle / "onnx").symlink_to(BUILD / "share/onnx-parity/onnx")
+    for name in ("onnx", "microsoft"):
+        (bundle / name).symlink_to(BUILD / "share/onnx-parity" / name)
     for name in ("models", "expected", "patterns"):
         (bundle / name).symlink_to(folder / name)
 

@@ -11,7 +11,8 @@ Tensor scaled_scores(Call& call, const Tensor& query, const Tensor& key) {
          (scale != 0 ? scale : 1 / std::sqrt(query.dim(3)));
 }
 
-Tensor attention_weights(const Tensor& scores) {
+Tensor attention_weights(const Tensor& scores, bool may_hide_all) {
+  if (!may_hide_all) return softmax(scores, {3});
   const Tensor is_blind = equal(max(scores, {3}), -INFINITY);
   return where(is_blind, 0, softmax(where(is_blind, 0, scores), {3}));
 }
@@ -75,8 +76,8 @@ Tensor masked_scores(Call& call, const Heads& heads, const std::optional<Tensor>
       -INFINITY);
 }
 
-Tensor weighted_values(const Tensor& scores, const Heads& heads) {
-  return join_heads(matmul_by_head(attention_weights(scores), heads.value));
+Tensor weighted_values(const Tensor& scores, const Heads& heads, bool has_bias) {
+  return join_heads(matmul_by_head(attention_weights(scores, has_bias), heads.value));
 }
 
 // The first three inputs, which may be packed into one or two.
@@ -123,7 +124,7 @@ Values multi_head_attention_op(Call& call) {
         call, 4, {{batch}, {3 * batch + 2}, {batch, keys}, {batch, heads.query.dim(2), keys}});
   }
   const Tensor scores = masked_scores(call, heads, call.optional_input(4), call.optional_input(5));
-  return {weighted_values(scores, heads), heads.key, heads.value, scores};
+  return {weighted_values(scores, heads, call.has_input(5)), heads.key, heads.value, scores};
 }
 
 // Self-attention from the queries, keys and values side by side. The past and the present hold the
@@ -144,7 +145,7 @@ Values attend_to_self(Call& call, const Tensor& projected, const std::optional<T
   require(!past || (past->rank() == 5 && past->dim(0) == 2),
           "past must hold the keys and the values");
   if (past) heads.prepend(pick(*past, 0, 0), pick(*past, 0, 1));
-  const Tensor y = weighted_values(masked_scores(call, heads, mask, bias), heads);
+  const Tensor y = weighted_values(masked_scores(call, heads, mask, bias), heads, bias.has_value());
   if (!call.wants_output(1)) return {y};
   return {y, stack({heads.key, heads.value}, 0)};
 }

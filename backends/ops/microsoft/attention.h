@@ -12,7 +12,7 @@ Tensor scaled_scores(Call& call, const Tensor& query, const Tensor& key);
 
 // The softmax over the keys. A query whose keys are all hidden, as left padding's are, gets zeros:
 // a NaN there would reach the real tokens in the next layer.
-Tensor attention_weights(const Tensor& scores);
+Tensor attention_weights(const Tensor& scores, bool may_hide_all);
 
 // Only the batch and the heads of the bias broadcast.
 Tensor plus_attention_bias(const Tensor& scores, const Tensor& bias);

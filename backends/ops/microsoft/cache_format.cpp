@@ -27,7 +27,9 @@ CacheFormat::CacheFormat(Call& call, const char* mode, int64_t scale_index, cons
   require<Unsupported>(
       bits == 4 ? stored == DType::UInt8 : stored == DType::Int8 || stored == DType::Float8E4M3FN,
       "a cache of ", bits, " bits is not supported in ", stored);
-  scale_ = convert(reshape(call.input(scale_index), *shape), DType::Float32);
+  const Tensor scale = convert(call.input(scale_index), DType::Float32);
+  scale_ = scale.size() == element_count(*shape) ? reshape(scale, *shape)
+                                                 : broadcast_to(scale, join({{1}, *shape}));
 }
 
 Tensor CacheFormat::stored(const Tensor& heads) const {

@@ -38,7 +38,7 @@ Tensor visible_keys(Call& call, const KeyValueCache& cache, int64_t keys) {
 // For a first prompt, only the first of the position_ids counts. A padding query takes the position
 // of the last token if its own lies past the tables.
 Tensor rotary_positions(const Call& call, const KeyValueCache& cache) {
-  const Tensor positions = cache.query_positions();
+  Tensor positions = cache.query_positions();
   if (call.has_input(9)) {
     const Tensor& given = input_of_rank(call, 9, 2);
     require(given.dim(0) == positions.dim(0) && given.dim(1) >= positions.dim(1), "position_ids ",
@@ -80,10 +80,10 @@ Values group_query_attention_op(Call& call) {
   const Tensor is_visible = visible_keys(call, cache, keys.dim(2));
   const bool has_sinks = call.get<int64_t>("smooth_softmax") == 1 || call.has_input(11);
   const Tensor weights = visible_weights(
-      scores, is_visible,
+      scores, is_visible, call.has_input(10),
       has_sinks ? std::optional(input_or_zeros(call, 11, {scores.dim(1)})) : std::nullopt);
-  Values outputs{join_heads(matmul_by_head(weights, where(cache.is_token(), values, 0))),
-                 present_key, present_value};
+  Values outputs{join_heads(matmul_by_head(weights, cache.without_padding(values))), present_key,
+                 present_value};
   const auto stage = call.get<int64_t>("qk_output");
   require(stage >= 0 && stage <= 2, "qk_output ", stage, " is out of range [0, 2]");
   if (stage > 0) outputs.emplace_back(stage == 1 ? where(is_visible, scores, 0) : weights);

@@ -61,12 +61,12 @@ Tensor is_in_window(Call& call, const Tensor& queries, int64_t keys) {
   return iota(call.workspace(), keys) > queries - (window > 0 ? std::min(window, keys) : keys);
 }
 
-Tensor visible_weights(const Tensor& scores, const Tensor& is_visible,
+Tensor visible_weights(const Tensor& scores, const Tensor& is_visible, bool may_hide_all,
                        const std::optional<Tensor>& sinks) {
   const Tensor masked = where(is_visible, scores, -INFINITY);
-  if (!sinks) return attention_weights(masked);
+  if (!sinks) return attention_weights(masked, may_hide_all);
   const Tensor column = broadcast_to(align_at(*sinks, 1, 4), with_dim(scores.shape(), 3, 1));
-  return slice(attention_weights(concat({masked, column}, 3)), 3, {0, scores.dim(3)});
+  return slice(attention_weights(concat({masked, column}, 3), may_hide_all), 3, {0, scores.dim(3)});
 }
 
 Rules grouped_attributes(const Rules& more) {

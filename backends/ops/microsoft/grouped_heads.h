@@ -25,7 +25,7 @@ Tensor capped_scores(Call& call, const Tensor& query, const Tensor& key);
 Tensor is_in_window(Call& call, const Tensor& queries, int64_t keys);
 
 // A head's sink is one more score, with no value of its own.
-Tensor visible_weights(const Tensor& scores, const Tensor& is_visible,
+Tensor visible_weights(const Tensor& scores, const Tensor& is_visible, bool may_hide_all,
                        const std::optional<Tensor>& sinks = std::nullopt);
 
 Rules grouped_attributes(const Rules& more);

@@ -54,8 +54,10 @@ Tensor KeyValueCache::query_positions() const {
   return each(&Tokens::first_query) + iota(*workspace_, step_.queries);
 }
 
-Tensor KeyValueCache::is_token() const {
-  return unsqueeze(iota(*workspace_, step_.length) < each(&Tokens::total), {1, 3});
+Tensor KeyValueCache::without_padding(const Tensor& history) const {
+  if (std::ranges::count(step_.totals, step_.length) == std::ssize(step_.totals)) return history;
+  const Tensor is_token = iota(*workspace_, step_.length) < each(&Tokens::total);
+  return where(unsqueeze(is_token, {1, 3}), history, 0);
 }
 
 Tensor KeyValueCache::history(const std::optional<Tensor>& past, const Tensor& fresh) const {

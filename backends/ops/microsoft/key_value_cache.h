@@ -36,11 +36,11 @@ class KeyValueCache {
   Tensor each(int64_t Tokens::* member) const;
   // [batch, queries]
   Tensor query_positions() const;
-  // [batch, 1, length, 1]: whether a position holds a token, and not padding.
-  Tensor is_token() const;
 
   // [batch, heads, length, features], with zeros for a token that is not held.
   Tensor history(const std::optional<Tensor>& past, const Tensor& fresh) const;
+  // With zeros for padding, whose NaN a weight of zero would not hide.
+  Tensor without_padding(const Tensor& history) const;
   Tensor present(const Tensor& history) const;
 
  private:

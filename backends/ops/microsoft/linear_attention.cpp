@@ -152,8 +152,8 @@ std::vector<Span> delta_net_sequences(const Call& call, const Shape& token_axes)
                    "the batch size needs cu_seqlens or initial_state");
   const int64_t batch = token_axes.size() == 2 ? token_axes[0] : input_of_rank(call, 6, 4).dim(0);
   const int64_t length = exact_share(tokens, batch, "tokens");
-  std::vector<Span> sequences;
-  for (int64_t i = 0; i < batch; ++i) sequences.push_back({i * length, length});
+  std::vector<Span> sequences(batch);
+  for (int64_t i = 0; i < batch; ++i) sequences[i] = {i * length, length};
   return sequences;
 }
 

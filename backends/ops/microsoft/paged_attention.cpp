@@ -133,7 +133,7 @@ Values paged_attention_op(Call& call) {
     Tensor is_visible = (slots >= 0) & is_in_window(call, query, length);
     if (call.flag("is_causal")) is_visible = is_visible & (iota(call.workspace(), length) <= query);
     const Tensor scores = capped_scores(call, slice(queries, 2, tokens), keys.read(slots));
-    results.push_back(matmul_by_head(visible_weights(scores, is_visible, sinks),
+    results.push_back(matmul_by_head(visible_weights(scores, is_visible, true, sinks),
                                      slice(values.read(slots), 3, {0, value_width})));
   }
   return {squeeze(join_heads(concat(results, 2)), {0}), keys.whole(), values.whole()};

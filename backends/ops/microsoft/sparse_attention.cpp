@@ -56,9 +56,9 @@ Values sparse_attention_op(Call& call) {
   const Tensor values = cache.history(input_of_shape(call, 4, call.input(3).shape()), given[2]);
   const Tensor scores = scaled_scores(call, turned_head(call, 9, given[0], positions), keys);
   const Tensor weights =
-      visible_weights(scores, visible_blocks(call, positions, scores.dim(1), length));
-  return {join_heads(matmul_by_head(weights, where(cache.is_token(), values, 0))),
-          cache.present(keys), cache.present(values)};
+      visible_weights(scores, visible_blocks(call, positions, scores.dim(1), length), true);
+  return {join_heads(matmul_by_head(weights, cache.without_padding(values))), cache.present(keys),
+          cache.present(values)};
 }
 
 OpSignature sparse_signature() {

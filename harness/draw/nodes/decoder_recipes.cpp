@@ -28,18 +28,19 @@ struct GroupedStep {
 
 // A first prompt, one more token, or a later chunk, in a cache that grows or has room to spare.
 GroupedStep draw_grouped_step(Random& random) {
-  enum Kind : uint8_t { kPrompt, kToken, kChunk, kPaddedChunk };
-  const Kind kind = random.pick({kPrompt, kPrompt, kToken, kToken, kChunk, kPaddedChunk});
-  const int64_t batch = kind == kChunk ? 1 : random.between(1, 3);
-  const int64_t queries = kind == kToken ? 1 : random.pick({2, 3, 5, 17});
-  const int64_t past = kind == kPrompt ? 0 : random.pick({1, 2, 7, 33, 70});
+  enum class Kind : uint8_t { Prompt, Token, Chunk, PaddedChunk };
+  const Kind kind = random.pick(
+      {Kind::Prompt, Kind::Prompt, Kind::Token, Kind::Token, Kind::Chunk, Kind::PaddedChunk});
+  const int64_t batch = kind == Kind::Chunk ? 1 : random.between(1, 3);
+  const int64_t queries = kind == Kind::Token ? 1 : random.pick({2, 3, 5, 17});
+  const int64_t past = kind == Kind::Prompt ? 0 : random.pick({1, 2, 7, 33, 70});
   GroupedStep step{.queries = queries, .length = past + queries};
-  step.totals =
-      kind == kPrompt ? random.list(batch, 1, queries) : random.list(batch, queries, step.length);
+  step.totals = kind == Kind::Prompt ? random.list(batch, 1, queries)
+                                     : random.list(batch, queries, step.length);
   step.totals.front() = step.length;
   step.capacity =
-      kind == kPaddedChunk || random.chance(0.3) ? step.length + random.between(0, 3) : past;
-  for (int64_t entry = 0; kind == kPaddedChunk && entry < batch; ++entry) {
+      kind == Kind::PaddedChunk || random.chance(0.3) ? step.length + random.between(0, 3) : past;
+  for (int64_t entry = 0; kind == Kind::PaddedChunk && entry < batch; ++entry) {
     step.counts.push_back(random.between(1, queries));
     step.totals[entry] -= queries - step.counts.back();
   }
