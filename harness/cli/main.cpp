@@ -404,7 +404,7 @@ int dispatch(int argc, char** argv) {
   RunArguments scoreboard{.out = "reports/scoreboard"};
   CLI::App& scoreboard_parser = *app.add_subcommand(
       "scoreboard", "Run every adapter that is installed, and compare them by op, type and opset.");
-  add_path_option(scoreboard_parser, scoreboard, "onnx/node.");
+  add_path_option(scoreboard_parser, scoreboard, "onnx/node, and microsoft as a part of its own.");
   add_backend_options(scoreboard_parser, scoreboard.backends,
                       "A backend to run. Repeats. Default: each outside runtime that starts.");
   add_case_options(scoreboard_parser, scoreboard.choices);

@@ -137,8 +137,16 @@ class Diagnosis {
         (result_.cause == Cause::Value || result_.cause == Cause::NonFinite) &&
         explain_values(*nodes))
       return;
+    if (nodes != nullptr && result_.cause == Cause::Value) name_unjudged(*nodes);
     if (!is_triage_) return;
     if (const auto together = failing_together(whole_, result_, bench_)) accuse(*together);
+  }
+
+  void name_unjudged(const NodeVerdict& nodes) {
+    const std::optional<Suspicion>& piece = nodes.blind ? nodes.blind : nodes.lost;
+    if (!piece) return;
+    result_.message += str("; no node is wrong alone, but ", label(piece->node),
+                           " cannot be judged: ", sentence(piece->judgement));
   }
 
   // A trace reads inner tensors in any type, and cannot tell which neighbours a fault needs.

@@ -114,6 +114,7 @@ class NodeJudge {
     while (!exposure.empty() && !has_saved_tensors) {
       try {
         verdict_.tracing.is_tied = tracer_.trace(exposure, on_piece);
+        if (!verdict_.tracing.is_tied) verdict_.traced_outputs = tracer_.outputs();
         verdict_.lack.reset();
         finest_ = exposure;
         return;

@@ -1,4 +1,7 @@
-"""ONNX's evaluator, where $SUBTLE maps an op to an expression in its result y and inputs x."""
+"""ONNX's evaluator, where $SUBTLE maps an op to an expression in its result y and inputs x.
+
+The expression may also read `graph`, to act only on some models.
+"""
 
 import json
 import os
@@ -13,12 +16,13 @@ def half(x):
     return x.astype(np.float16).astype(x.dtype)
 
 
-def spoil(node, expression):
+def spoil(node, expression, graph):
     run = node.run
 
     def spoilt(*x, **options):
         y = run(*x, **options)[0]
-        return (np.asarray(eval(expression, {"np": np, "half": half, "x": x, "y": y}), y.dtype),)
+        names = {"np": np, "half": half, "graph": graph, "x": x, "y": y}
+        return (np.asarray(eval(expression, names), y.dtype),)
 
     node.run = spoilt
 
@@ -30,7 +34,7 @@ class Prepared:
         faults = json.loads(os.environ["SUBTLE"])
         for node in self.evaluator.rt_nodes_:
             if node.op_type in faults:
-                spoil(node, faults[node.op_type])
+                spoil(node, faults[node.op_type], model.graph)
 
     def run(self, inputs, **_):
         return self.evaluator.run(None, dict(zip(self.names, inputs, strict=True)))

@@ -341,3 +341,16 @@ def test_a_stored_deep_case_passes_however_far_rounding_takes_it(parity):
     write_case(parity.folder / "case", model, [X], [y])
     run = parity("run", "case", "--backend=cpu", "--backend=vulkan")
     assert [result["verdict"] for result in run.results] == ["pass", "pass"]
+
+
+@pytest.mark.parametrize(
+    "angle, verdict", [("np.nextafter(x[0], np.inf)", "pass"), ("x[0] * 1.00001", "mismatch")]
+)
+def test_a_fused_kernel_may_recompute_its_input_with_other_last_bits(parity, angle, verdict):
+    text = """g (float[16, 64] x) => (float[16, 64] y) <float fifty = {50}, float nine = {9}> {
+      scaled = Mul(x, fifty)
+      angle = Div(scaled, nine)
+      y = Sin(angle)
+    }"""
+    run = run_subtle(parity, text, Sin=f"np.sin({angle}) if len(graph.node) > 1 else y")
+    assert run.result["verdict"] == verdict

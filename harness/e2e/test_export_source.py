@@ -50,7 +50,9 @@ def test_a_right_model_passes(api, inputs):
 )
 def test_inner_tensors_name_the_node(api, tmp_path, model, big):
     options = {"inner": INNER, "out": tmp_path}
-    (result,) = api.run(model, backends="vulkan", inputs=X, expected=source(X, big), **options).results
+    (result,) = api.run(
+        model, backends="vulkan", inputs=X, expected=source(X, big), **options
+    ).results
     assert (result.cause, result.node.name) == ("export", "scale")
     assert result.data["departure"]["tensor"] == "scaled"
     assert ("the outputs do not show it" in result.message) == (big > 1)

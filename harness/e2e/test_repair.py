@@ -108,7 +108,9 @@ def test_nothing_is_written_where_precision_does_not_help(parity, classifier, tm
 
 def test_top_labels_are_counted_over_all_data_sets(parity, tmp_path):
     for name, bias in (("a", 0.0), ("b", 0.25)):
-        text = f"g (float[n, 2] x) => (float[n, 2] y) <float[2] b = {{0, {bias}}}> {{y = Add(x, b)}}"
+        text = (
+            f"g (float[n, 2] x) => (float[n, 2] y) <float[2] b = {{0, {bias}}}> {{y = Add(x, b)}}"
+        )
         onnx.save(model_from(text), tmp_path / f"{name}.onnx")
     np.savez(tmp_path / "one.npz", x=np.float32([[1, 0.9]]))
     np.savez(tmp_path / "three.npz", x=np.float32([[1, 0], [0, 1], [2, 0]]))

@@ -40,7 +40,8 @@ RELU = "run models/relu"
         ("generate --seed 1 --count 1 --filter Sofmax", "Softmax"),
         ("run --zzzzzz", None),
         ("run zzzzzz", None),
-        (f"{RELU} --backend cuda", None),
+        (f"{RELU} --backend cuda", "onnxruntime-cuda"),
+        (f"{RELU} --backend zzzzzz", None),
         ("run net.onnx --input z=0..1", None),
     ],
 )

@@ -134,6 +134,8 @@ def check_cost(member: Member, out: Path) -> Outcome:
     """The default on ONNX Runtime, beside a verdict on its largest set of inputs alone."""
     model = model_of(member.source)
     backend = ["--backend=r=onnxruntime", f"--backend-option=r.optimization={member.optimization}"]
+    if member.fails_on_onnxruntime:
+        backend = ["--backend=cpu", "--reference=onnxruntime"]
     (result,), cost = run_program("run", member.fixed_dims, model, out, *backend)
     tried = result["tried"]
     first_input = onnx.load(model, load_external_data=False).graph.input[0].name
@@ -145,7 +147,7 @@ def check_cost(member: Member, out: Path) -> Outcome:
         f"{sum(each['count'] for each in tried['sets'])}",
         f"{sum(each['traced'] for each in tried['sets'])}",
         f"{tried['runs']}",
-        *(share_text(tried["reach"][part]) for part in REACHED),
+        *(share_text(tried["reach"][part]) if "reach" in tried else "" for part in REACHED),
         f"{alone[0]:.1f}",
         f"{ratio:.1f}",
     ]

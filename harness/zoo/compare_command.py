@@ -12,7 +12,6 @@ from typing import Any
 from measure import PROGRAM, Word
 
 
-
 @dataclass
 class Answer:
     command: str

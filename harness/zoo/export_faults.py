@@ -138,7 +138,7 @@ ARCHITECTURES = {
             ("layers.2.self_attn", "scores times 1.1"),
             ("layers.0.activation_fn", "ReLU for it"),
             ("layers.3.self_attn.v_proj", "bias lost"),
-            ("layers.2.fc1", "weight in float16"),
+            ("layers.2.fc1", "weight times 1.001"),
         ],
         {"input_features": {0: "batch"}},
     ),

@@ -65,7 +65,9 @@ class Calibration:
         return self.feeds.pop() if self.feeds else None
 
 
-def statically_quantized(path: Path, base: Path, form: str, in_float32: list[str] | None = None, **extra: float) -> None:
+def statically_quantized(
+    path: Path, base: Path, form: str, in_float32: list[str] | None = None, **extra: float
+) -> None:
     from onnxruntime.quantization import QuantFormat, QuantType, quantize_static
 
     # Weights of 7 bits cannot saturate the int16 sums of x86 processors that lack VNNI.
@@ -94,7 +96,9 @@ def qdq_with_small_biases(path: Path, base: Path) -> None:
 def dynamic(path: Path, base: Path, in_float32: list[str] | None = None) -> None:
     from onnxruntime.quantization import quantize_dynamic
 
-    quantize_dynamic(base, path, op_types_to_quantize=["MatMul"], reduce_range=True, nodes_to_exclude=in_float32)
+    quantize_dynamic(
+        base, path, op_types_to_quantize=["MatMul"], reduce_range=True, nodes_to_exclude=in_float32
+    )
 
 
 def qoperator(path: Path, base: Path) -> None:

@@ -125,6 +125,10 @@ class VariationJudge {
         note_refusal(set, *answer);
         continue;
       }
+      // Random outputs cannot tell which of a large model's sets are worth a trace.
+      if (answer->values && !set.is_traced && screen_.is_model_large &&
+          result_.doubt == Doubt::Random)
+        continue;
       compared_.push_back(&set);
       if (!answer->values && fails_alone(set)) return;
       if (!answer->values) continue;
