@@ -27,7 +27,7 @@ HostTensor resized_input(const HostTensor& x, const Shape& shape, bool rotates) 
       stride *= from[axis];
     }
   }
-  const HostTensor repeated = elements_at(x, positions).with_shape(shape);
+  HostTensor repeated = elements_at(x, positions).with_shape(shape);
   if (!is_float(x.type()) || shape[0] <= from[0]) return repeated;
   std::vector<double> values = repeated.values<double>();
   for (int64_t i = 0; i < count; ++i)

@@ -86,7 +86,7 @@ Suspicion smallest_failing(Suspicion whole, const Bench& bench) {
   return smallest;
 }
 
-Blame weigh_culprit(Suspicion& suspicion, const Bench& bench) {
+Blame weigh_culprit(Suspicion& suspicion, const Bench& bench, bool fell_back) {
   Judge judge(suspicion.part, bench.access);
   if (bench.panel == nullptr || !suspicion.known_cause.empty() || judge.has_random_outputs())
     return Blame::Stands;
@@ -97,7 +97,8 @@ Blame weigh_culprit(Suspicion& suspicion, const Bench& bench) {
   Terms in_own_storage = terms;
   in_own_storage.backend.storage = {};
   const Hearing hearing =
-      bench.panel->hear(judge, in_own_storage, bench.running, {got}, Quorum::Majority);
+      bench.panel->hear(judge, in_own_storage, bench.running,
+                        {.values = got, .fell_back = fell_back}, Quorum::Majority);
   if (hearing.outcome == Hearing::Outcome::Convicted) suspicion.witnesses = hearing.witnesses;
   if (hearing.outcome != Hearing::Outcome::Supported || !hearing.judgement.is_right())
     return Blame::Stands;

@@ -18,7 +18,7 @@ enum class Blame : uint8_t {
 };
 
 // Asks the panel about the piece alone, unless the cause is known.
-Blame weigh_culprit(Suspicion& suspicion, const Bench& bench);
+Blame weigh_culprit(Suspicion& suspicion, const Bench& bench, bool fell_back);
 
 // "node 3 (Add) fails alone: ...", with the cure where the cause is known.
 std::string sentence(const Suspicion& suspicion);

@@ -133,20 +133,19 @@ class Diagnosis {
     }
     if (result_.cause == Cause::Narrowing || is_hidden_) return;
     if (run_.in_reference != nullptr) return accuse_reference(*run_.in_reference);
+    if (nodes != nullptr && nodes->disputed) return name_disputed(*nodes->disputed);
     if (nodes != nullptr && !nodes->outputs_on_cpu.empty() && wrong_output_ &&
         (result_.cause == Cause::Value || result_.cause == Cause::NonFinite) &&
         explain_values(*nodes))
       return;
-    if (nodes != nullptr && result_.cause == Cause::Value) name_unjudged(*nodes);
     if (!is_triage_) return;
     if (const auto together = failing_together(whole_, result_, bench_)) accuse(*together);
   }
 
-  void name_unjudged(const NodeVerdict& nodes) {
-    const std::optional<Suspicion>& piece = nodes.blind ? nodes.blind : nodes.lost;
-    if (!piece) return;
-    result_.message += str("; no node is wrong alone, but ", label(piece->node),
-                           " cannot be judged: ", sentence(piece->judgement));
+  void name_disputed(const Suspicion& piece) {
+    name_nodes(piece, result_);
+    result_.message += str("; ", joined(piece.witnesses, " and "), " computes ", label(piece.node),
+                           " as this backend does, and onnx-parity's own op does not");
   }
 
   // A trace reads inner tensors in any type, and cannot tell which neighbours a fault needs.

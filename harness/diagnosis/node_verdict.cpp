@@ -114,7 +114,6 @@ class NodeJudge {
     while (!exposure.empty() && !has_saved_tensors) {
       try {
         verdict_.tracing.is_tied = tracer_.trace(exposure, on_piece);
-        if (!verdict_.tracing.is_tied) verdict_.traced_outputs = tracer_.outputs();
         verdict_.lack.reset();
         finest_ = exposure;
         return;
@@ -412,7 +411,7 @@ class NodeJudge {
     const bool has_parts = suspicion.nodes().size() > 1 || piece.nodes.back()->op == nullptr;
     if (has_parts && alone.values) suspicion = narrowed(std::move(suspicion), *alone.values);
     suspicion.known_cause = std::move(cause);
-    switch (weigh_culprit(suspicion, bench_)) {
+    switch (weigh_culprit(suspicion, bench_, alone.fell_back)) {
       case Blame::Stands:
         verdict_.wrong = std::move(suspicion);
         return;

@@ -31,8 +31,6 @@ struct NodeVerdict {
   double error_ratio = 0;  // The largest of any piece that is right.
   std::vector<Remark> remarks;
   std::vector<HostValues> outputs_on_cpu;  // Of each run.
-  // Of each run, in each session that showed every tensor of its part. Only where none is tied.
-  std::vector<std::vector<HostValues>> traced_outputs;
   std::optional<NodeRef> first_non_finite;
 
   // These are for the first run, and only in detail.

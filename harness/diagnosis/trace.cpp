@@ -82,7 +82,6 @@ bool Tracer::hand_out(const Slice& slice, const Known& known, size_t run,
 bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
   const size_t own_count = walker_.graph().outputs.size();
   bool is_tied = true;
-  outputs_.assign(runs_.size(), {});
   for (const Slice& slice : slices(exposure, kMostTracedBytes / std::ssize(runs_))) {
     std::vector<onnx::ValueInfoProto> ports;
     ports.reserve(slice.exposure.size());
@@ -103,7 +102,6 @@ bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
       values.resize(own_count);
       is_tied = is_tied && are_identical(values, runs_[run].outputs);
       found.push_back(known_from(run, values, inner));
-      outputs_[run].push_back(std::move(values));
     }
     session.reset();
     if (!on_piece && !is_tied) return false;

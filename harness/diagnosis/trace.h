@@ -42,8 +42,6 @@ class Tracer {
   size_t nodes_in_pieces(const Exposure& exposure) const;
 
   int64_t sessions() const { return sessions_; }
-  // The model's own outputs in the latest trace: for each run, those of each session.
-  const std::vector<std::vector<HostValues>>& outputs() const { return outputs_; }
 
  private:
   using Known = std::unordered_map<std::string, HostValue>;
@@ -61,7 +59,6 @@ class Tracer {
   const std::vector<ShippedRun>& runs_;
   const Bench& bench_;
   int64_t sessions_ = 0;
-  std::vector<std::vector<HostValues>> outputs_;
 };
 
 }  // namespace parity

@@ -64,6 +64,21 @@ def test_a_bare_model_that_wholly_fell_back_is_unverified(parity, tmp_path):
     assert (run.status, run.result["doubt"]) == (1, "fell-back")
 
 
+@pytest.mark.parametrize(
+    ("backend", "words"),
+    [(WEBGPU, "fails alone"), ("b=python:onnxruntime.backend", "as this backend does")],
+)
+def test_a_kernel_that_it_falls_back_on_is_no_witness_for_itself(parity, tmp_path, backend, words):
+    # ONNX Runtime's transform is inexact at this length, and the provider has none.
+    # ONNX's evaluator takes no signal of rank 2, so there is no other witness.
+    text = """g (float[8, 400] x) => (float[8, 1, 400, 2] y) <int64 size = {400}> {
+      signal = Neg (x)  y = STFT <onesided = 0> (signal, size, , size)
+    }"""
+    result = parity("run", bare(tmp_path, text), "--backend", backend).result
+    assert (result["verdict"], result["node"]["op"]) == ("mismatch", "STFT")
+    assert words in result["message"]
+
+
 def test_shape_arithmetic_may_fall_back(parity, tmp_path):
     text = """g (float[n, 2, 3] x) => (float[n, 6] y) <int64[1] rest = {-1}> {
       rows = Shape <end = 1> (x)  shape = Concat <axis = 0> (rows, rest)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "execution/adapters.h"
+#include "execution/onnxruntime.h"
 
 namespace parity {
 namespace {
@@ -115,7 +116,10 @@ Hearing Panel::hear(Judge& judge, const Terms& terms, const RunningBackend& part
     const HostValues& want = *answer->values;
     const Judgement judgement = own.values ? judge.decide(*own.values, want, plain) : Judgement();
     if (own.values && judgement.matches()) {
-      if (is_own_kin) continue;
+      // A provider falls back on the very kernels that this witness runs.
+      if (is_own_kin || (own.fell_back && is_onnxruntime(members_[seat].seat.spec.spec) &&
+                         is_onnxruntime(party.report.spec.spec)))
+        continue;
       hearing = {
           against.empty() ? Outcome::Confirmed : Outcome::Supported, want, judgement, {name}};
       if (quorum == Quorum::FirstAgreement || (quorum == Quorum::Majority && against.empty()))

@@ -25,7 +25,9 @@ BackendFactory in_own_processes(BackendFactory start, Seconds timeout) {
 Answer answer_of(Backend& backend, const Part& part) {
   Answer answer;
   try {
-    HostValues values = backend.prepare(part.model)->run(part.feeds).values;
+    auto ran = backend.prepare(part.model)->run(part.feeds);
+    HostValues& values = ran.values;
+    answer.fell_back = ran.places && ran.places->on_device.empty();
     require(std::ssize(values) == part.graph().output_size(), "the backend gave ", values.size(),
             " outputs, and the model has ", part.graph().output_size());
     answer.values = std::move(values);

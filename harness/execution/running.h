@@ -29,6 +29,7 @@ BackendFactory in_own_processes(BackendFactory start, Seconds timeout);
 struct Answer {
   std::optional<HostValues> values;
   Result failure;
+  bool fell_back = false;  // Its device left every node to the CPU.
 };
 
 // In a session of its own. Never throws.

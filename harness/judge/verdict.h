@@ -105,7 +105,6 @@ struct Remark {
     Empty,
     SameForTwoSeeds,
     CoarseFusion,  // The nodes up to `subject`, taken together, have the resolution `amount`.
-    Chaotic,       // Traced runs whose nodes are all right miss the outputs' bounds too.
     Untraced,      // For the reason in `detail`, so a fault of `amount` in `subject` may not show.
   };
 

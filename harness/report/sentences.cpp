@@ -189,9 +189,6 @@ std::string sentence(const Remark& remark) {
       return str("if the nodes up to ", subject,
                  " are fused, a fault of that fusion alone shows only from ",
                  std::lround(100 * amount), "%");
-    case Remark::Kind::Chaotic:
-      return "the outputs cannot be judged, since rounding carries them past their bounds even in "
-             "a run whose every node is right";
     case Remark::Kind::Untraced:
       return str("a fault of ", std::lround(100 * amount), "% in ", subject,
                  " would not show, since the inner tensors cannot be had: ", detail);

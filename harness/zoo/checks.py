@@ -134,7 +134,7 @@ def check_cost(member: Member, out: Path) -> Outcome:
     """The default on ONNX Runtime, beside a verdict on its largest set of inputs alone."""
     model = model_of(member.source)
     backend = ["--backend=r=onnxruntime", f"--backend-option=r.optimization={member.optimization}"]
-    if member.fails_on_onnxruntime:
+    if member.wrong_on_onnxruntime:  # A run that ends at a fault says nothing of the cost.
         backend = ["--backend=cpu", "--reference=onnxruntime"]
     (result,), cost = run_program("run", member.fixed_dims, model, out, *backend)
     tried = result["tried"]
@@ -163,7 +163,8 @@ def check_webgpu(member: Member, out: Path) -> Outcome:
     places = result.get("node_places", {"device": [], "cpu": []})
     cells = [cell_of(result), f"{len(places['device']):,}", f"{len(places['cpu']):,}"]
     notes = [] if is_right(result) else [result["message"]]
-    return Outcome(is_right(result), cells, notes, len(nodes_of(model)), *cost)
+    is_known = (result["node"] or {}).get("op") == member.wrong_on_onnxruntime
+    return Outcome(is_right(result) or is_known, cells, notes, len(nodes_of(model)), *cost)
 
 
 def check_steps(member: Member, out: Path) -> Outcome:

@@ -20,7 +20,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "
 import timm
 import torch
 import transformers
-
 from onnx_parity import ExportError, check_export
 
 
@@ -162,7 +161,8 @@ def rows_of(name: str, folder: Path) -> Iterator[tuple[bool, list[str]]]:
     module, inputs = architecture.load()
     module.eval()
     older = {"dynamo": False, "input_names": list(inputs), "dynamic_axes": architecture.axes}
-    exporters = {"TorchScript": older, "dynamo": {"dynamo": True, "verbose": False}}
+    newer = {"dynamo": True, "verbose": False}
+    exporters: dict[str, dict[str, Any]] = {"TorchScript": older, "dynamo": newer}
     for exporter, settings in exporters.items():
         named, seconds = outcome(module, inputs, export=settings)
         yield named == "pass", [name, exporter, "none", "", named, f"{seconds:.0f}"]

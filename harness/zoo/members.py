@@ -51,8 +51,8 @@ class Member:
     # It needs no PyTorch, and takes seconds.
     is_small: bool = False
     checks: tuple[str, ...] = USUAL
-    # A run that ends at a fault of ONNX Runtime's says nothing of the cost, so `cpu` is timed.
-    fails_on_onnxruntime: bool = False
+    # An op that ONNX Runtime gets wrong in it, as docs/contributing/zoo.md explains.
+    wrong_on_onnxruntime: str = ""
 
     @property
     def fixed_dims(self) -> dict[str, int]:
@@ -218,6 +218,6 @@ MEMBERS = [
         dims={"sequence_length": 4},
         keeps_dims=True,
         checks=ON_GPU,
-        fails_on_onnxruntime=True,
+        wrong_on_onnxruntime="STFT",
     ),
 ]

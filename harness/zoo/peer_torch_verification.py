@@ -7,9 +7,8 @@ import time
 
 import torch
 from export_faults import text_model
-from torch.onnx.verification import verify_onnx_program
-
 from onnx_parity import ExportError, check_export
+from torch.onnx.verification import verify_onnx_program
 
 FAULTY = "transformer.layer.3.sa_layer_norm"
 SHOWN = 3

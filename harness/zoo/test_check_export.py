@@ -5,9 +5,8 @@ import inspect
 
 import pytest
 import torch
-from torch import nn
-
 from onnx_parity import ExportError, assert_parity, check_export
+from torch import nn
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 EXPORTERS = pytest.mark.parametrize("dynamo", [False, True])

@@ -152,9 +152,9 @@ void weigh_more_layers(const Subject& subject, std::vector<Layer>& layers) {
   double left = kMostWeighedElements;
   for (const Layer* chosen : ranked(layers)) {
     Layer& layer = layers[chosen - layers.data()];
-    if (layer.result.state == LayerState::Lossy && !layer.result.effect_sqnr &&
-        (left -= elements) > 0)
-      layer.result.effect_sqnr = scales.effect(layer, layer.own);
+    if (layer.result.state != LayerState::Lossy || layer.result.effect_sqnr) continue;
+    left -= elements;
+    if (left > 0) layer.result.effect_sqnr = scales.effect(layer, layer.own);
   }
 }
 

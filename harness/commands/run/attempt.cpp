@@ -136,7 +136,7 @@ void Attempt::run_all(Session& session) {
 
 void Attempt::adopt(const std::vector<Answer>& answers) {
   result.verdict = Verdict::Pass;
-  for (const auto& [values, failure] : answers) {
+  for (const auto& [values, failure, fell_back] : answers) {
     if (values) {
       const DataSet& data = test_.data_sets[runs_.size()];
       runs_.push_back({data.inputs, *values, {}, data.padding});

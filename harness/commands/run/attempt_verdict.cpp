@@ -202,9 +202,8 @@ Judgement Attempt::by_both(size_t set, bool is_reference_excused) {
     return judgement;
   };
   // Nodes that are each right in f32 can still lose all that the model needed float64 for.
-  const bool is_sound = terms().accuracy.is_computed && !nodes_->has_gap && !nodes_->lost &&
-                        !judge.narrows_float64(terms());
-  const bool is_vouched = is_sound && nodes_->vouches();
+  const bool is_vouched =
+      terms().accuracy.is_computed && nodes_->vouches() && !judge.narrows_float64(terms());
   if (is_reference_excused ||
       (is_vouched && wants_our_word() && all_finite(got) && all_finite(wanted)))
     return by_form();
@@ -213,24 +212,12 @@ Judgement Attempt::by_both(size_t set, bool is_reference_excused) {
   const bool is_open = has_reason(judgement, Remark::Kind::OpenOrder);
   if (is_open && wants_our_word()) return by_form();
   // The backend computed the model, so the question left is whether the wanted values are its too.
-  const size_t run = (set + sets() - first_traced_) % sets();
-  const auto is_this_model = [&] {
+  if (is_open || (judgement.cause() == Cause::Value && is_vouched)) {
     Terms for_cpu = terms_of(set);
     for_cpu.backend.storage = {};
-    const Judgement on_cpu = judge.decide(nodes_->outputs_on_cpu[run], wanted, for_cpu);
-    return on_cpu.values_match() && !has_reason(on_cpu, Remark::Kind::OpenOrder);
-  };
-  if ((is_open || (judgement.cause() == Cause::Value && is_vouched)) && is_this_model())
-    return by_form();
-  // A miss that right nodes bring about as well is no sign of a fault in this run.
-  const auto misses = [&](const HostValues& traced) {
-    return judge.decide(traced, wanted, terms_of(set)).cause() == Cause::Value;
-  };
-  if (judgement.cause() == Cause::Value && is_sound && !nodes_->traced_outputs.empty() &&
-      std::ranges::all_of(nodes_->traced_outputs[run], misses) && is_this_model()) {
-    judgement = by_form();
-    judgement.reserve(Doubt::WideBounds, {Remark::Kind::Chaotic});
-    return judgement;
+    const Judgement on_cpu = judge.decide(
+        nodes_->outputs_on_cpu[(set + sets() - first_traced_) % sets()], wanted, for_cpu);
+    if (on_cpu.values_match() && !has_reason(on_cpu, Remark::Kind::OpenOrder)) return by_form();
   }
   if (!nodes_->vouches()) return judgement;
   const bool rests_on_outputs = test_.is_bare() && has_stand_in() && running().runs_our_ops() &&

@@ -74,7 +74,8 @@ class VariationJudge {
     for (size_t i = 0; found_ != nullptr && i < found_->sets.size(); ++i) {
       if (is_too_wild(found_->sets[i])) continue;
       order.push_back(&found_->sets[i]);
-      if ((left -= order.back()->probe.work.total()) > 0) way_back.push_back(order.back());
+      left -= order.back()->probe.work.total();
+      if (left > 0) way_back.push_back(order.back());
     }
     order.insert(order.end(), way_back.rbegin(), way_back.rend());
     history_.run(order, static_cast<int>(std::clamp(budget::kRepeats / plain_work(),

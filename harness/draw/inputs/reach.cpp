@@ -23,6 +23,7 @@ std::vector<std::string> unreached_forks(const ForkRecord& record) {
       groups[{fork.kind, fork.node.op, fork.side}].push_back(fork.node);
   }
   std::vector<std::string> lines;
+  lines.reserve(groups.size());
   for (const auto& [key, nodes] : groups) {
     lines.push_back(str(std::get<std::string_view>(key), " at ", label(nodes.front()),
                         nodes.size() > 1 ? str(" and ", nodes.size() - 1, " more") : ""));

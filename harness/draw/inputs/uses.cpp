@@ -118,8 +118,8 @@ class UseFinder final : public OperandLog {
     const Node& node = site.node;
     std::vector<CutInput> operands;
     std::vector<Shape> shapes{{static_cast<int64_t>(i)}};
-    for (size_t j = 0; j < inputs.size(); ++j) {
-      if (inputs[j].is_tensor()) shapes.push_back(inputs[j].tensor().shape());
+    for (const auto& input : inputs) {
+      if (input.is_tensor()) shapes.push_back(input.tensor().shape());
     }
     if (!tried_.emplace(node.ref.op, shapes).second) return;
     for (const std::string& name : names_read_by(*node.proto)) {

@@ -40,7 +40,14 @@ function outputsTable({ outputs, top_k: k }) {
       brief(closeness.largest_error),
       labels ? `${grouped(labels.reached)} of ${grouped(labels.total)}` : "–",
     ]);
-  const headings = ["output", "SQNR", "cosine", `top-${k} agreement`, "largest error", "same top label"];
+  const headings = [
+    "output",
+    "SQNR",
+    "cosine",
+    `top-${k} agreement`,
+    "largest error",
+    "same top label",
+  ];
   return [
     el("h3", {}, "Outputs"),
     note(
