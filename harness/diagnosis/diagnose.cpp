@@ -49,7 +49,8 @@ class Diagnosis {
     if (narrows_anything(terms_.backend.storage)) look_for_narrowing();
     const bool is_wrong = result_.verdict == Verdict::Mismatch || result_.cause == Cause::Narrowing;
     if (result_.cause != Cause::StorageDtype && (is_wrong || is_triage_)) look_at_nodes();
-    if (result_.cause == Cause::Value && !terms_.is_cpu) look_at_arithmetic();
+    if (result_.cause == Cause::Value && !terms_.is_cpu && !is_shared_with_cpu_)
+      look_at_arithmetic();
     if (!result_.ran_well()) look_at_optimizers();
     if (is_triage_ && !result_.ran_well() && run_.want != nullptr) add_pruned_model();
     if (view_ && result_.node && !result_.ran_well()) view_->blame(*result_.node);
@@ -202,6 +203,7 @@ class Diagnosis {
       return true;
     }
     if (!is_rounding && (!builds_up || is_shared)) {
+      is_shared_with_cpu_ = is_shared && nodes.is_right();
       if (is_shared && nodes.is_right() && terms_.accuracy.is_stored && !sole_node(whole_.proto()))
         result_.message += "; each node is right, so the expected outputs are not this model's";
       return is_shared;
@@ -281,6 +283,7 @@ class Diagnosis {
   std::vector<Repro> repros_;
   std::optional<ViewBuilder> view_;
   bool is_node_settled_ = false;
+  bool is_shared_with_cpu_ = false;
 };
 
 }  // namespace

@@ -41,7 +41,7 @@ def test_default_ids_fit_their_table_and_masks_are_never_empty(run):
     ("nodes", "reason"),
     [
         ("z = Sub(x, x)\n y = Div(x, z)", "not finite"),
-        ("k = Constant<value_float = 50.0>()\n s = Add(x, k)\n y = Tanh(s)", "same for two seeds"),
+        ("k = Constant<value_float = 5e6>()\n s = Add(x, k)\n y = Tanh(s)", "same for two seeds"),
     ],
 )
 def test_saturated_outputs_verify_nothing(run, nodes, reason):

@@ -89,7 +89,7 @@ def test_a_coarse_quantiser_is_the_one_to_keep_for_a_threshold(parity, tmp_path)
     b = scale_weight(quantised(block(), tmp_path, "QDQ"), "h0_scale", np.float32(32))
     run = compare(parity, block(), b, "--min-sqnr", 25)
     assert outcome(run) == (1, "mismatch", "precision", "h0_QuantizeLinear")
-    assert "h0_QuantizeLinear" in kept_by(run)
+    assert kept_by(run) == ["H0", "H"]
     assert run.result["comparison"]["proposal"]["sqnr"] >= 25
 
 

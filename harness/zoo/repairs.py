@@ -30,7 +30,7 @@ class Damage:
 DAMAGES = [
     Damage("distilbert-int8", DISTILBERT, recipes.dynamic, 20),
     Damage("minilm-int8", MINILM, recipes.dynamic, 24),
-    Damage("resnet-qdq", RESNET, recipes.qdq, 24),
+    Damage("resnet-qdq", RESNET, recipes.qdq, 28),
 ]
 HEADINGS = ["Model", "Least dB", "dB before", "MB before", "Nodes kept", "dB repaired"]
 HEADINGS += ["MB repaired", "dB converted again", "Seconds", "Right"]

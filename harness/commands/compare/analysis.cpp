@@ -172,8 +172,11 @@ void Analysis::hold_layers_to_thresholds(Result& result) {
 std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
                                           const std::vector<std::vector<HostValue>>& wants) {
   using Layers = std::vector<const Layer*>;
-  const auto is_wrong = [](const Layer& layer) {
-    return layer.is_fault() && !layer.result.dtype_fault;
+  // Outliers can leave a quantised layer with no signal, and nothing else amiss.
+  const auto is_wrong = [&](const Layer& layer) {
+    const auto is_quantized = [&](const Node* node) { return b_.is_quantized(*node); };
+    return layer.is_fault() && !layer.result.dtype_fault &&
+           (!layer.result.note.empty() || std::ranges::none_of(layer.in_b, is_quantized));
   };
   Layers candidates = faulty_stretches(run_.layers);
   // More precision mends no wrong weight, and a lossy model has no goal until the user sets one.
