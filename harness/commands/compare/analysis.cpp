@@ -170,7 +170,7 @@ void Analysis::hold_layers_to_thresholds(Result& result) {
 }
 
 std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
-                                          const std::vector<std::vector<HostValue>>& wants) {
+                                          const std::vector<HostValues>& wants, Backend* backend) {
   using Layers = std::vector<const Layer*>;
   // Outliers can leave a quantised layer with no signal, and nothing else amiss.
   const auto is_wrong = [&](const Layer& layer) {
@@ -187,15 +187,13 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
   MixedRun mixed(subject_, run_.layers);
   // The lowest SQNR over the data sets, the worst first. Empty once one misses `goal` or a
   // threshold.
-  const auto score = [&](const Layers& kept, double goal) -> std::optional<double> {
+  const auto score_run = [&](const auto& run, double goal) -> std::optional<double> {
     double lowest = INFINITY;
     std::vector<HostValues> gots(wants.size());
     for (size_t i = 0; i < wants.size(); ++i) {
       const size_t set = (set_ + i) % wants.size();
       try {
-        const HostValues& got = gots[set] =
-            pair_.paired(mixed.run(kept, pair_.a.data_sets[set].inputs, pair_.feeds_of_b[set]),
-                         &PortPair::position_in_b);
+        const HostValues& got = gots[set] = pair_.paired(run(set), &PortPair::position_in_b);
         lowest = std::min(lowest, lowest_sqnr(got, wants[set]));
         if (has_goal ? !outputs.decide(set, got, wants[set]).matches() : lowest < goal)
           return std::nullopt;
@@ -205,6 +203,12 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
     }
     return missed_top_labels(pair_, gots, wants).empty() ? std::optional(lowest) : std::nullopt;
   };
+  const auto score = [&](const Layers& kept, double goal) {
+    const auto run = [&](size_t set) {
+      return mixed.run(kept, pair_.a.data_sets[set].inputs, pair_.feeds_of_b[set]);
+    };
+    return score_run(run, goal);
+  };
   const double goal = has_goal ? 0
                                : std::clamp(score(candidates, -INFINITY).value_or(0) - kRepairSlack,
                                             kLowestRepairGoal, kHighestRepairGoal);
@@ -212,10 +216,20 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
   for (const Layer* layer : ranking_) {
     if (!is_first.contains(layer)) candidates.push_back(layer);
   }
-  const auto kept = fewest_layers(
-      candidates, [&](const Layers& layers) { return score(layers, goal).has_value(); });
-  const auto sqnr = kept && !kept->layers.empty() ? score(kept->layers, goal) : std::nullopt;
+  auto kept = fewest_layers(candidates,
+                            [&](const Layers& layers) { return score(layers, goal).has_value(); });
+  auto sqnr = kept && !kept->layers.empty() ? score(kept->layers, goal) : std::nullopt;
   if (!sqnr) return std::nullopt;
+  const auto holds_on_backend = [&](const Layers& layers) {
+    const Model model{
+        std::make_shared<onnx::ModelProto>(repaired_model(subject_, run_.layers, layers))};
+    const std::unique_ptr<Session> session = backend->prepare(model);
+    const auto found =
+        score_run([&](size_t set) { return session->run(pair_.feeds_of_b[set]).values; }, goal);
+    if (found) sqnr = found;
+    return found.has_value();
+  };
+  if (backend != nullptr) kept = widened(*kept, candidates, holds_on_backend);
   if (pair_.repaired != nullptr)
     *pair_.repaired = repaired_model(subject_, run_.layers, kept->layers);
   return Proposal{nodes_to_keep(subject_, run_.layers, kept->layers), *sqnr, kept->is_minimal};

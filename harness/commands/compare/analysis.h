@@ -30,9 +30,10 @@ class Analysis {
   void report(Result& result) const;
   // Holds each layer that a threshold names against it, on every data set.
   void hold_layers_to_thresholds(Result& result);
-  // `wants` are A's paired outputs for each data set.
-  std::optional<Proposal> propose(PairedOutputs& outputs,
-                                  const std::vector<std::vector<HostValue>>& wants);
+  // `wants` are A's paired outputs for each data set. The proposal must hold on `backend` too,
+  // unless that is null.
+  std::optional<Proposal> propose(PairedOutputs& outputs, const std::vector<HostValues>& wants,
+                                  Backend* backend);
 
  private:
   std::optional<HostValue> total_of(const Layer& layer) const;

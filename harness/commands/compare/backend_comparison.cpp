@@ -75,7 +75,10 @@ class BackendComparison {
     } else {
       if (!result_.ran_well()) analysis_->rank_by_effect();
       explain();
-      if (!result_.ran_well()) result_.comparison->proposal = analysis_->propose(outputs_, wants_);
+      const bool is_cpu = bench_.terms.is_cpu || bench_.walk.imitation != Imitation{};
+      if (!result_.ran_well())
+        result_.comparison->proposal =
+            analysis_->propose(outputs_, wants_, is_cpu ? nullptr : &bench_.backend());
     }
     if (wrong) blame_backend(*wrong, is_backend_at_fault);
     analysis_->report(result_);

@@ -8,6 +8,7 @@ namespace {
 using Layers = std::vector<const Layer*>;
 
 constexpr int kMostTrialRuns = 600;
+constexpr size_t kMostAddedAtOnce = 32;
 
 Layers concatenated(Layers first, const Layers& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -122,6 +123,36 @@ std::optional<KeptLayers> fewest_layers(const Layers& candidates,
   SubsetSearch search(is_enough);
   const Layers layers = search.needed({}, candidates, true);
   return KeptLayers{layers, search.is_complete()};
+}
+
+KeptLayers widened(const KeptLayers& kept, const Layers& candidates,
+                   const std::function<bool(const Layers&)>& is_enough) {
+  Layers more = kept.layers;
+  const auto add = [&](const Layer* layer) {
+    if (std::ranges::count(more, layer) == 0) more.push_back(layer);
+  };
+  try {
+    if (is_enough(more)) return kept;
+    // A runtime may quantise a float node again if quantisers stand on both sides of it.
+    for (size_t i = 0; i < more.size(); ++i) {
+      for (const Layer* layer : candidates) {
+        const auto converts = [](const Node* node) { return is_converter(*node); };
+        if (std::ranges::count(layer->inputs_in_b, more[i]->result.tensor) > 0 &&
+            std::ranges::all_of(layer->in_b, converts))
+          add(layer);
+      }
+    }
+    if (more.size() > kept.layers.size() && is_enough(more)) return {more, kept.is_minimal};
+    auto next = candidates.begin();
+    for (size_t step = 1; step <= kMostAddedAtOnce && next != candidates.end(); step *= 2) {
+      for (const size_t goal = more.size() + step; more.size() < goal && next != candidates.end();)
+        add(*next++);
+      if (is_enough(more)) return {more, false};
+    }
+  } catch (const Error&) {
+    return kept;  // It is still the best that is known.
+  }
+  return kept;
 }
 
 std::vector<NodeRef> nodes_to_keep(const Subject& subject, const std::vector<Layer>& layers,

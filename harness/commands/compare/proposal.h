@@ -40,6 +40,11 @@ std::optional<KeptLayers> fewest_layers(
     const std::vector<const Layer*>& candidates,
     const std::function<bool(const std::vector<const Layer*>&)>& is_enough);
 
+// Adds candidates, the first ones first, until the layers are enough on a real backend. Returns
+// `kept` if that does not help.
+KeptLayers widened(const KeptLayers& kept, const std::vector<const Layer*>& candidates,
+                   const std::function<bool(const std::vector<const Layer*>&)>& is_enough);
+
 // A's nodes, as a converter's list of nodes to leave alone takes them.
 std::vector<NodeRef> nodes_to_keep(const Subject& subject, const std::vector<Layer>& layers,
                                    const std::vector<const Layer*>& kept);
