@@ -17,10 +17,15 @@ Tensor per_axis(const Tensor& parameter, const Shape& shape, int64_t axis) {
 }
 
 Tensor per_tensor(const Tensor& parameter, const Tensor& /*owner*/) {
+  require<Invalid>(parameter.size() == 1,
+                   "a scale or zero point must hold one value here, not shape ", parameter.shape());
   return reshape(parameter, {});
 }
 
 Tensor per_filter(const Tensor& parameter, const Tensor& filters) {
+  require<Invalid>(parameter.size() == 1 || parameter.shape() == Shape{filters.dim(0)},
+                   "a scale or zero point of shape ", parameter.shape(), " does not fit ",
+                   filters.dim(0), " filters");
   return per_axis(parameter, filters.shape(), 0);
 }
 
@@ -58,6 +63,9 @@ namespace {
 Tensor spread_parameter(Call& call, int64_t index, DType type) {
   const Tensor& x = call.input(0);
   const Tensor parameter = convert(call.input(index), type);
+  require<Invalid>(parameter.size() == 1 || parameter.shape() == call.input(1).shape(),
+                   "the zero point has shape ", parameter.shape(), ", and its scale ",
+                   call.input(1).shape());
   const auto axis = call.get<int64_t>("axis", 1);
   const auto block = call.get<int64_t>("block_size", 0);
   require(block >= 0, "block_size ", block, " is negative");
@@ -103,7 +111,8 @@ Tensor scale_input(const Call& call, int64_t index) {
 Tensor requantized(const Call& call, const Tensor& sums, const Tensor& scale) {
   const Tensor factor = scale / per_tensor(scale_input(call, 6), sums);
   const Tensor scaled = cast(sums.rounded(), DType::Float32) * broadcast_to(factor, sums.shape());
-  return quantized(scaled, cast(scalar_input(call, 7), DType::Float32), call.input(7).type());
+  return quantized(scaled, cast(per_tensor(call.input(7), sums), DType::Float32),
+                   call.input(7).type());
 }
 
 Tensor mat_mul_integer_op(Call& call) {

@@ -1,5 +1,6 @@
 #include "vulkan/pipelines.h"
 
+#include "vulkan/float_controls.h"
 #include "vulkan/shader_code.h"
 
 namespace parity::vulkan {
@@ -32,17 +33,23 @@ void request(const FloatMode& mode, uint32_t width, std::vector<uint32_t>& code)
 std::vector<uint32_t> with_ieee_floats(const Shader& shader,
                                        const vk::PhysicalDeviceFloatControlsProperties& device) {
   std::vector<uint32_t> code(shader.code.begin(), shader.code.end());
-  const auto request_if = [&](const FloatMode& mode, vk::Bool32 for_floats,
-                              vk::Bool32 for_doubles) {
-    if (shader.has_doubles ? for_doubles : for_floats)
-      request(mode, shader.has_doubles ? 64 : 32, code);
+  const auto request_if = [&](const FloatMode& mode,
+                              vk::ShaderFloatControlsIndependence independence,
+                              const WidthSupport& support) {
+    for (const uint32_t width :
+         widths_for_mode(shader.has_doubles ? 64 : 32, independence, support))
+      request(mode, width, code);
   };
-  request_if(kDenormPreserve, device.shaderDenormPreserveFloat32,
-             device.shaderDenormPreserveFloat64);
-  request_if(kSignedZeroInfNanPreserve, device.shaderSignedZeroInfNanPreserveFloat32,
-             device.shaderSignedZeroInfNanPreserveFloat64);
-  request_if(kRoundingModeRte, device.shaderRoundingModeRTEFloat32,
-             device.shaderRoundingModeRTEFloat64);
+  request_if(kDenormPreserve, device.denormBehaviorIndependence,
+             {device.shaderDenormPreserveFloat16, device.shaderDenormPreserveFloat32,
+              device.shaderDenormPreserveFloat64});
+  request_if(
+      kSignedZeroInfNanPreserve, vk::ShaderFloatControlsIndependence::eAll,
+      {device.shaderSignedZeroInfNanPreserveFloat16, device.shaderSignedZeroInfNanPreserveFloat32,
+       device.shaderSignedZeroInfNanPreserveFloat64});
+  request_if(kRoundingModeRte, device.roundingModeIndependence,
+             {device.shaderRoundingModeRTEFloat16, device.shaderRoundingModeRTEFloat32,
+              device.shaderRoundingModeRTEFloat64});
   return code;
 }
 

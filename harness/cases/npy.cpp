@@ -63,6 +63,9 @@ DType type_of(const Header& header) {
   if (header.is_text()) return DType::String;
   if (header.kind == 'b' && header.width == 1) return DType::Bool;
   const char kind = header.kind;
+  require<Unsupported>(kind != 'V' && (kind != 'f' || header.width > 1),
+                       "NumPy saves bfloat16, float8 and 4-bit arrays without their type: save "
+                       "them as .safetensors, or as .pb with onnx.numpy_helper.from_array");
   const char* family = kind == 'f' ? "float" : kind == 'i' ? "int" : kind == 'u' ? "uint" : "";
   const auto type = dtype_named(str(family, header.width * 8));
   require<Unsupported>(type.has_value(), "NumPy type ", kind, header.width, " is not supported");

@@ -31,7 +31,10 @@ DType safetensors_type(const std::string& name) {
                                                   {"F64", Float64},
                                                   {"F8_E4M3", Float8E4M3FN},
                                                   {"F8_E5M2", Float8E5M2},
-                                                  {"F8_E8M0", Float8E8M0}};
+                                                  {"F8_E4M3FNUZ", Float8E4M3FNUZ},
+                                                  {"F8_E5M2FNUZ", Float8E5M2FNUZ},
+                                                  {"F8_E8M0", Float8E8M0},
+                                                  {"F4", Float4E2M1}};
   require<Invalid>(types.contains(name), "type \"", name, "\" cannot be read");
   return types.at(name);
 }

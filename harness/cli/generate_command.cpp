@@ -4,6 +4,7 @@
 #include "cli/pattern_choice.h"
 #include "cli/planning.h"
 #include "commands/generate/generate.h"
+#include "execution/cores.h"
 #include "report/escape.h"
 
 namespace parity {

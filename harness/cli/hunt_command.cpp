@@ -8,6 +8,7 @@
 #include "commands/hunt/known_findings.h"
 #include "commands/hunt/ruling.h"
 #include "execution/adapters.h"
+#include "execution/cores.h"
 #include "report/digest.h"
 #include "report/escape.h"
 #include "report/forms.h"

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/completion.h"
 #include "cpu/cpu.h"
+#include "execution/failure.h"
 #include "report/escape.h"
 
 namespace parity {
@@ -464,9 +465,13 @@ int main(int argc, char** argv) {
   try {
     const int status = parity::dispatch(argc, argv);
     std::error_code ignored;
-    parity::require(std::cout.flush() || !std::filesystem::is_regular_file("/dev/stdout", ignored),
+    // The reader of a pipe may leave when it has seen enough.
+    parity::require(std::cout.flush() || std::filesystem::is_fifo("/dev/stdout", ignored),
                     "cannot write all of standard output");
     return status;
+  } catch (const std::bad_alloc&) {
+    std::cerr << "onnx-parity: " << parity::kOutOfMemory << ": " << parity::kMemoryAdvice << '\n';
+    return parity::kCannotRun;
   } catch (const std::exception& error) {
     std::istringstream lines(error.what());
     std::cerr << "onnx-parity: ";

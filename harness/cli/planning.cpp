@@ -1,7 +1,5 @@
 #include "cli/planning.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <iostream>
 #include <sstream>
@@ -15,6 +13,7 @@
 #include "commands/run/run.h"
 #include "core/suggestion.h"
 #include "draw/steps/state_links.h"
+#include "execution/cores.h"
 #include "execution/vulkan_storage.h"
 #include "report/escape.h"
 
@@ -168,11 +167,6 @@ InputChoices input_choices(const RunArguments& arguments, const std::vector<Case
   }
   if (!models.empty() || !has_broken_model) check_choices(models, choices);
   return choices;
-}
-
-int core_count() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 Shard parse_shard(const std::string& text) {

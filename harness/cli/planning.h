@@ -12,7 +12,6 @@ std::vector<BackendSpec> resolve_backends(const BackendArguments& arguments, siz
 
 void apply_precisions(std::vector<std::string> claims, Plan& plan);
 InputChoices input_choices(const RunArguments& arguments, const std::vector<CaseRef>& cases);
-int core_count();
 Shard parse_shard(const std::string& text);
 Plan make_plan(const RunArguments& arguments);
 

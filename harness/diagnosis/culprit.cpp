@@ -6,6 +6,7 @@
 #include "model/reduce.h"
 #include "model/traits.h"
 #include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -106,7 +107,7 @@ Blame weigh_culprit(Suspicion& suspicion, const Bench& bench, bool fell_back) {
   return terms.is_cpu ? Blame::IsLifted : Blame::IsDisputed;
 }
 
-std::string sentence(const Suspicion& suspicion) {
+std::string accusation(const Suspicion& suspicion) {
   const std::vector<NodeRef> nodes = suspicion.nodes();
   std::string subject = label(suspicion.node) +
                         (suspicion.fails_alone ? " fails alone" : " is wrong on its own inputs");
@@ -119,7 +120,22 @@ std::string sentence(const Suspicion& suspicion) {
                   label(suspicion.node), ", after ", joined(listed, ", "),
                   nodes.size() > kMostListed ? " and others" : "");
   }
-  return str(subject, ": ",
+  return subject;
+}
+
+std::vector<std::string> reasons(const Suspicion& suspicion) {
+  std::vector<std::string> lines{accusation(suspicion)};
+  if (suspicion.failure) {
+    lines.front() += ": " + suspicion.failure->message;
+  } else if (!suspicion.judgement.matches()) {
+    lines.push_back("there, " + account_of(suspicion.judgement.differences.front()).found);
+  }
+  if (!suspicion.known_cause.empty()) lines.push_back(suspicion.known_cause);
+  return lines;
+}
+
+std::string sentence(const Suspicion& suspicion) {
+  return str(accusation(suspicion), ": ",
              suspicion.failure ? suspicion.failure->message : sentence(suspicion.judgement),
              suspicion.known_cause.empty() ? "" : "; ", suspicion.known_cause);
 }

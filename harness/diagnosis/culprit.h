@@ -21,6 +21,10 @@ enum class Blame : uint8_t {
 Blame weigh_culprit(Suspicion& suspicion, const Bench& bench, bool fell_back);
 
 // "node 3 (Add) fails alone: ...", with the cure where the cause is known.
+// "node 3 (Add) fails alone".
+std::string accusation(const Suspicion& suspicion);
+// That with what was found there, as short lines or as one.
+std::vector<std::string> reasons(const Suspicion& suspicion);
 std::string sentence(const Suspicion& suspicion);
 
 }  // namespace parity

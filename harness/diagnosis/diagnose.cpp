@@ -10,7 +10,7 @@
 #include "diagnosis/replay.h"
 #include "judge/numbers.h"
 #include "model/traits.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -75,7 +75,7 @@ class Diagnosis {
         result_.cause = Cause::Narrowing;
         result_.node = loss->node;
         is_node_settled_ = !loss->is_in_source;
-        result_.message += "; " + loss->description;
+        add_why(loss->description, result_);
         result_.needs = types_to_widen(*wide, run_.judge, *run_.want, terms_, loss->type);
         return;
       }
@@ -94,7 +94,7 @@ class Diagnosis {
                run_.in_reference == nullptr) {
       trait = explain_by_profile(bench_, run_.judge, *run_.got, *run_.want, terms_);
     }
-    if (!trait.empty()) result_.message += "; " + trait;
+    if (!trait.empty()) add_why(trait, result_);
   }
 
   void look_at_optimizers() {
@@ -114,7 +114,7 @@ class Diagnosis {
     const Names culprits = optimizers_at_fault(backend, is_cured);
     if (culprits.empty()) return;
     result_.optimizer = culprits.front();
-    result_.message += str("; it passes with ", joined(culprits, " and "), " switched off");
+    add_why(str("it passes with ", joined(culprits, " and "), " switched off"), result_);
   }
 
   void look_at_nodes() {
@@ -145,8 +145,9 @@ class Diagnosis {
 
   void name_disputed(const Suspicion& piece) {
     name_nodes(piece, result_);
-    result_.message += str("; ", joined(piece.witnesses, " and "), " computes ", label(piece.node),
-                           " as this backend does, and onnx-parity's own op does not");
+    add_why(str(joined(piece.witnesses, " and "), " computes ", label(piece.node),
+                " as this backend does, and onnx-parity's own op does not"),
+            result_);
   }
 
   // A trace reads inner tensors in any type, and cannot tell which neighbours a fault needs.
@@ -170,14 +171,16 @@ class Diagnosis {
       return blame(suspicion, result_);
     }
     if (result_.cause != Cause::Narrowing && !sole_node(whole_.proto()))
-      result_.message += "; " + sentence(suspicion);
+      add_why(sentence(suspicion), reasons(suspicion), result_);
     if (!is_node_settled_) name_nodes(suspicion, result_);
   }
 
   void accuse_reference(const Suspicion& suspicion) {
     result_.node = suspicion.node;
-    result_.message +=
-        "; each node is right against float64, and on the reference " + sentence(suspicion);
+    const std::string start = "each node is right against float64, and on the reference ";
+    Names parts = reasons(suspicion);
+    parts.front().insert(0, start);
+    add_why(start + sentence(suspicion), parts, result_);
     repros_.push_back({suspicion.part, bench_.piece_terms()});
     repros_.back().part.set_wanted(suspicion.got);
   }
@@ -205,7 +208,7 @@ class Diagnosis {
     if (!is_rounding && (!builds_up || is_shared)) {
       is_shared_with_cpu_ = is_shared && nodes.is_right();
       if (is_shared && nodes.is_right() && terms_.accuracy.is_stored && !sole_node(whole_.proto()))
-        result_.message += "; each node is right, so the expected outputs are not this model's";
+        add_why("each node is right, so the expected outputs are not this model's", result_);
       return is_shared;
     }
     explain_rounding(nodes, builds_up, is_rounding);
@@ -220,15 +223,15 @@ class Diagnosis {
       repros_.push_back({nodes.ill_conditioned->part, terms_.for_piece()});
     } else if (!builds_up && bounds != nullptr && bounds->first_flip) {
       result_.node = bounds->first_flip;
-      result_.message +=
-          str("; each node is right alone, and a change in the last places moves the output as "
-              "far, as when it flips an integer at ",
-              label(*result_.node));
+      add_why(str("each node is right alone, and a change in the last places moves the output as "
+                  "far, as when it flips an integer at ",
+                  label(*result_.node)),
+              result_);
     } else {
       name_first_drift(nodes, 1);
     }
     if (is_rounding)
-      result_.message += "; rounding alone can explain it, as --tolerance computed shows";
+      add_why("rounding alone can explain it, as --tolerance computed shows", result_);
     name_nearer_side();
   }
 
@@ -238,13 +241,13 @@ class Diagnosis {
         nodes.errors, [&](const NodeError& error) { return error.inherited >= ratio; });
     if (drift == nodes.errors.end()) {
       if (nodes.tracing.nodes > 1)
-        result_.message += "; each node is right alone, and their errors add up";
+        add_why("each node is right alone, and their errors add up", result_);
       return;
     }
     result_.node = drift->node;
-    result_.message +=
-        str("; each node is right alone, and the error that they pass on first goes too far at ",
-            label(drift->node));
+    add_why(str("each node is right alone, and the error that they pass on first goes too far at ",
+                label(drift->node)),
+            result_);
   }
 
   void name_nearer_side() {
@@ -253,9 +256,10 @@ class Diagnosis {
       const double got_error = largest_gap(run_.got->at(*wrong_output_), truth);
       const double want_error = largest_gap(run_.want->at(*wrong_output_), truth);
       if (got_error == want_error) return;
-      result_.message += str(
-          std::setprecision(3), "; the ", got_error < want_error ? "backend" : "expected output",
-          " is nearer an f64 run: got is off by ", got_error, " and want by ", want_error);
+      add_why(
+          str(std::setprecision(3), "the ", got_error < want_error ? "backend" : "expected output",
+              " is nearer an f64 run: got is off by ", got_error, " and want by ", want_error),
+          result_);
     } catch (const Error&) {
       return;  // `cpu` lacks an op.
     }
@@ -293,7 +297,11 @@ void blame(const Suspicion& suspicion, Result& result) {
                 .error_ratio = suspicion.judgement.error_ratio,
                 .is_computed = suspicion.judgement.is_computed};
   record(own, result);
-  result.message = "the outputs do not show it, but " + sentence(suspicion);
+  const std::string start = "the outputs do not show it, but ";
+  Account parts = own.matches() ? Account() : account_of(own.differences.front());
+  parts.why = {start + (own.matches() ? sentence(suspicion) : accusation(suspicion))};
+  if (!own.matches() && !suspicion.known_cause.empty()) parts.why.push_back(suspicion.known_cause);
+  tell(start + sentence(suspicion), std::move(parts), result);
   name_nodes(suspicion, result);
 }
 

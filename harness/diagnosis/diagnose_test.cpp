@@ -8,7 +8,7 @@
 #include "core/math.h"
 #include "cpu/cpu.h"
 #include "plugin/forwarding.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 #include "vulkan/backend.h"
 
 namespace parity {

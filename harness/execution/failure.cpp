@@ -1,6 +1,7 @@
 #include "execution/failure.h"
 
 #include <algorithm>
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -22,8 +23,11 @@ std::vector<DType> needs_of(const LostBits& lost) {
 
 void record_failure(const std::exception& error, Result& result) {
   result.verdict = Verdict::Error;
-  result.message = one_line(error.what());
-  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) result.message = "out of memory";
+  tell(one_line(error.what()), result);
+  if (dynamic_cast<const std::bad_alloc*>(&error) != nullptr) {
+    tell(kOutOfMemory, result);
+    add_to_do(kMemoryAdvice, result);
+  }
   if (dynamic_cast<const Unsupported*>(&error) != nullptr) result.verdict = Verdict::Unsupported;
   if (const auto* lost = dynamic_cast<const LostBits*>(&error)) result.needs = needs_of(*lost);
   if (dynamic_cast<const Invalid*>(&error) != nullptr) result.verdict = Verdict::Invalid;
@@ -39,7 +43,7 @@ void record_failure(const std::exception& error, Result& result) {
 
 void record_crash(const Death& death, Result& result) {
   result.verdict = Verdict::Crash;
-  result.message = death.description;
+  tell(death.description, result);
   result.signal = death.signal;
   result.output = death.output;
 }

@@ -7,6 +7,10 @@
 
 namespace parity {
 
+inline constexpr const char* kOutOfMemory = "out of memory";
+inline constexpr const char* kMemoryAdvice =
+    "allow it more, or use fewer --jobs, a smaller --dim or --no-variations";
+
 // Sets the verdict, the message, and the node where the failure names one.
 void record_failure(const std::exception& error, Result& result);
 void record_crash(const Death& death, Result& result);

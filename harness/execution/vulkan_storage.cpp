@@ -5,6 +5,7 @@
 #include "execution/registry.h"
 #include "report/digest.h"
 #include "report/escape.h"
+#include "report/telling.h"
 #include "vulkan/storage.h"
 
 namespace parity {
@@ -68,7 +69,7 @@ void name_the_cure(const BackendSpec& backend, Result& result) {
     flags.insert("--backend-option " + shell_word(str(backend.name, ".", option->type, "=",
                                                       short_name_of(option->native))));
   }
-  if (!flags.empty()) result.message += "; cure: " + joined({flags.begin(), flags.end()}, " ");
+  if (!flags.empty()) add_to_do("cure: " + joined({flags.begin(), flags.end()}, " "), result);
 }
 
 }  // namespace parity

@@ -6,21 +6,55 @@
 
 namespace parity {
 
+namespace {
+
 // Copying and printing a value are recursive.
 constexpr int kMaxJsonDepth = 64;
 
-Json parse_json(std::string_view text) {
-  std::vector<std::set<std::string>> open_objects;
-  return Json::parse(text, [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    require(depth <= kMaxJsonDepth, "it nests past the limit of ", kMaxJsonDepth);
-    if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
-    if (event == Json::parse_event_t::object_end) open_objects.pop_back();
-    if (event == Json::parse_event_t::key) {
-      require(open_objects.back().insert(parsed.get<std::string>()).second, "key ", parsed,
-              " is repeated");
-    }
+// The library's parser with a callback takes time as the square of a list's length.
+class ShapeCheck : public Json::json_sax_t {
+ public:
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
+  bool binary(binary_t& /*value*/) override { return true; }
+  bool start_object(size_t /*size*/) override { return open(); }
+  bool end_object() override { return close(); }
+  bool start_array(size_t /*size*/) override { return open(); }
+  bool end_array() override { return close(); }
+  bool key(string_t& name) override {
+    if (!keys_.back().insert(name).second) fail("key ", Json(name), " is repeated");
     return true;
-  });
+  }
+  // The real parse then says what is wrong.
+  bool parse_error(size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  bool open() {
+    require(keys_.size() <= kMaxJsonDepth, "it nests past the limit of ", kMaxJsonDepth);
+    keys_.emplace_back();
+    return true;
+  }
+  bool close() {
+    keys_.pop_back();
+    return true;
+  }
+
+  std::vector<std::set<std::string>> keys_;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text) {
+  ShapeCheck check;
+  Json::sax_parse(text, &check);
+  return Json::parse(text);
 }
 
 std::string to_text(const Json& json, int indent) {

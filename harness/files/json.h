@@ -35,6 +35,8 @@ template <class Kind, class Read>
 auto read_json_file(const fs::path& path, const Read& read) {
   try {
     return read(parse_json(read_text(path)));
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception& error) {
     fail<Kind>(path.string(), ": ", explain(error));
   }

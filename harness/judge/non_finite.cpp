@@ -26,6 +26,21 @@ bool matches_where_finite(const HostValue& got, const HostValue& want, const Out
   return matches || output.knowable != Knowable::Everything;
 }
 
+std::optional<Reservation> why_hollow(const std::vector<std::vector<HostValue>>& sets) {
+  bool has_elements = false;
+  bool has_substance = false;
+  for (const std::vector<HostValue>& values : sets) {
+    HostValue::of_sequence(values).for_each_tensor([&](const HostTensor& x) {
+      has_elements |= x.size() > 0;
+      for (int64_t i = 0; !has_substance && i < x.size(); ++i)
+        has_substance = !is_float(x.type()) || std::isfinite(x.at(i).as<double>());
+    });
+  }
+  if (has_substance) return std::nullopt;
+  if (!has_elements) return {{Doubt::Insensitive, {Remark::Kind::Empty}}};
+  return {{Doubt::NonFinite, {Remark::Kind::NotFinite, "", "the model"}}};
+}
+
 bool holds_nan(const HostValue& value) {
   bool found = false;
   value.for_each_tensor([&](const HostTensor& x) {

@@ -10,6 +10,9 @@ bool all_finite(const std::vector<HostValue>& values);
 bool matches_where_finite(const HostValue& got, const HostValue& want, const OutputRule& output,
                           const Accuracy& accuracy);
 
+// Empty if some value of some set is a finite number, or text.
+std::optional<Reservation> why_hollow(const std::vector<std::vector<HostValue>>& sets);
+
 bool holds_nan(const HostValue& value);
 
 // Whether an ordinary number stands where an infinity belongs, as when a mask is ignored. An

@@ -86,7 +86,7 @@ std::string comparison_summary(const Result& result) {
   line("compared", str(result.case_id, " on ", result.backend, " with ", comparison.baseline));
   line("verdict", verdict_text(result));
   if (result.node) line("node", str(result.node->name, " (", result.node->op, ")"));
-  line("finding", result.message);
+  out << finding_summary(result);
 
   std::vector<OutputResult> outputs = comparison.outputs;
   std::ranges::stable_sort(outputs, {}, [](const auto& output) { return output.closeness.sqnr; });

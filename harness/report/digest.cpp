@@ -57,6 +57,24 @@ bool is_about_another_backend(const std::string& flag, const std::set<std::strin
          !names.contains(flag.substr(kStart.size(), equals - kStart.size()));
 }
 
+// Only its findings are results, so the graphs are counted.
+std::vector<std::vector<std::string>> hunt_totals(const Report& report) {
+  std::vector<std::string> names;
+  names.reserve(report.backends.size());
+  for (const BackendReport& backend : report.backends) names.push_back(backend.spec.name);
+  std::vector<std::vector<std::string>> table{{"backend", "graphs"},
+                                              {joined(names, ", "), str(report.hunt->graphs())}};
+  const auto add = [&](const std::string& heading, int64_t count) {
+    table.front().push_back(heading);
+    table.back().push_back(str(count));
+  };
+  for (const auto& [outcome, count] : report.hunt->outcomes) add(outcome, count);
+  add("findings", std::ssize(report.results));
+  add("unexpected",
+      std::ssize(report.results) - std::ranges::count_if(report.results, &Result::is_as_expected));
+  return table;
+}
+
 }  // namespace
 
 std::string counted(size_t count, std::string_view noun) {
@@ -129,6 +147,11 @@ std::string headline(const Report& report) {
          (known > 0 ? ", including " + counted(known, "known failure") : "");
 }
 
+bool is_of_one_case(const Report& report) {
+  return !report.hunt && !report.results.empty() && report.shard.count == 1 &&
+         report.results.front().case_id == report.results.back().case_id;
+}
+
 std::vector<std::string> caveats(const Report& report) {
   std::vector<std::string> lines;
   if (!report.is_complete) lines.emplace_back(kIncomplete);
@@ -169,6 +192,7 @@ Totals totals_of(const Report& report, const std::string& backend) {
 }
 
 std::vector<std::vector<std::string>> totals_table(const Report& report) {
+  if (report.hunt) return hunt_totals(report);
   VerdictCounts verdicts{{Verdict::Mismatch, 0}, {Verdict::Unsupported, 0}};
   VerdictCounts gradients;
   for (const Result& result : report.results) {

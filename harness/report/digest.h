@@ -30,6 +30,8 @@ std::string stale_text(const StaleEntry& entry);
 
 // "3 of 200 results are unexpected".
 std::string headline(const Report& report);
+// Such a report opens on that case.
+bool is_of_one_case(const Report& report);
 inline constexpr const char* kIncomplete = "Incomplete: the run was stopped early.";
 // What is amiss beyond the results, such as that the report is not that of a whole run.
 std::vector<std::string> caveats(const Report& report);

@@ -6,8 +6,8 @@
 
 namespace parity {
 
-constexpr std::array kReportFiles{"report.json", "report.html", "junit.xml",
-                                  "matrix.md",   "matrix.csv",  "summary.md"};
+constexpr std::array kReportFiles{"report.json", "report.html", "junit.xml",      "matrix.md",
+                                  "matrix.csv",  "summary.md",  "annotations.txt"};
 
 void write_reports(const Report& report, const fs::path& folder) {
   auto encoding =
@@ -17,7 +17,8 @@ void write_reports(const Report& report, const fs::path& folder) {
                                                      junit_xml(report),
                                                      matrix_markdown(report),
                                                      matrix_csv(report),
-                                                     summary_markdown(report)};
+                                                     summary_markdown(report),
+                                                     github_annotations(report)};
   texts[0] = encoding.get();
   texts[1] = report_html(report, texts[0]);
   std::vector<FileContent> files;

@@ -4,17 +4,13 @@
 #include <vector>
 
 #include "files/files.h"
+#include "report/failure_text.h"
 #include "report/report.h"
 
 // The forms in which people and CI systems read a report.
 namespace parity {
 
 std::string terminal_summary(const Report& report);
-// One line that says which result is not as expected, and how.
-std::string failure_line(const Result& result);
-// That line, and under it what is known and what to do next.
-std::vector<std::string> failure_lines(const Report& report, const Result& result);
-
 // What triage found about one result.
 std::string triage_summary(const Result& result);
 // What `compare` found.
@@ -23,6 +19,8 @@ std::string comparison_summary(const Result& result);
 std::string summary_line(const char* label, const std::string& text);
 // The lines for what a result that ran well was tried on.
 std::string tried_summary(const Result& result);
+// Those for its message, or for a failure its account.
+std::string finding_summary(const Result& result);
 // "mismatch, value".
 std::string verdict_text(const Result& result);
 
@@ -31,6 +29,8 @@ std::string matrix_markdown(const Report& report);
 std::string matrix_csv(const Report& report);
 // A short account for a CI job's page.
 std::string summary_markdown(const Report& report);
+// Workflow commands that mark the failures and warnings in GitHub Actions.
+std::string github_annotations(const Report& report);
 // The page holds `report_json`, which must be to_json(report).
 std::string report_html(const Report& report, std::string_view report_json);
 

@@ -56,6 +56,7 @@ Json matrix_json(const Report& report) {
 Json digest_json(const Report& report) {
   Json digest{{"headline", headline(report)},
               {"caveats", caveats(report)},
+              {"one_case", is_of_one_case(report)},
               {"totals", totals_table(report)},
               {"histogram_edges", kHistogramEdges}};
   for (const char* list : {"groups", "agreement", "differentiates", "narrowed", "commands"}) {
@@ -82,6 +83,14 @@ Json digest_json(const Report& report) {
   }
   Json& commands = digest["commands"];
   for (const Result& result : report.results) commands.push_back(repeat_command(report, result));
+  Json& failures = digest["failures"] = Json::object();
+  for (const Result& result : report.results) {
+    if (result.is_clean() && result.is_as_expected()) continue;
+    Json& lines = failures[str(&result - report.results.data())] = Json::array();
+    for (const auto& [label, text] : account_lines(result))
+      lines.push_back(Json::array({label, text}));
+  }
+  digest["options"] = shared_flags(report);
   Json& tried = digest["tried"] = Json::object();
   for (const Result& result : report.results) {
     if (result.tried) tried[str(&result - report.results.data())] = tried_lines(result);

@@ -79,7 +79,7 @@ int Counts::* add_case(pugi::xml_node suite, const Report& report, const Result&
     count = has_outputs ? &Counts::failures : &Counts::errors;
     pugi::xml_node failure = element.append_child(has_outputs ? "failure" : "error");
     set(failure, "type", failure_kind(result));
-    set(failure, "message", result.is_clean() ? result.reason : failure_message(result));
+    set(failure, "message", result.is_clean() ? result.reason : what_is_wrong(result));
     failure.text() = joined(failure_lines(report, result), "\n").c_str();
   } else if (result.standing == Standing::KnownFailure || result.verdict == Verdict::Unverified) {
     count = &Counts::skipped;

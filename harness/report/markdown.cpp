@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include <functional>
 #include <ranges>
 #include "report/digest.h"
 #include "report/escape.h"
@@ -111,6 +112,60 @@ void print_group(std::ostream& out, const Report& report, const FailureGroup& gr
   for (const std::string& line : failure_lines(report, smallest)) out << "    " << line << '\n';
 }
 
+// All that the command printed of each result.
+void print_in_full(std::ostream& out, const Report& report) {
+  for (const Result& result : report.results) {
+    out << "## "
+        << markdown(str(result.case_id, " on ", result.backend, ": ", verdict_text(result)))
+        << "\n\n";
+    std::string text = result.comparison ? comparison_summary(result) : triage_summary(result);
+    if (!result.is_as_expected()) text += summary_line("again", repeat_command(report, result));
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line);) out << "    " << line << '\n';
+    out << '\n';
+  }
+}
+
+using NotesOf = std::function<std::vector<std::string>(const Result&)>;
+
+void print_notes(std::ostream& out, const Report& report, const char* title,
+                 const NotesOf& notes_of) {
+  constexpr size_t kMostRows = 20;
+  std::vector<Row> rows{{"case", "backend", "note"}};
+  size_t count = 0;
+  for (const Result& result : report.results) {
+    for (const std::string& note : notes_of(result)) {
+      if (!note.empty() && ++count <= kMostRows)
+        rows.push_back({result.case_id, result.backend, note});
+    }
+  }
+  if (count == 0) return;
+  out << "\n## " << title << "\n\n";
+  print_table(out, rows);
+  if (count > kMostRows) out << "\nreport.html has " << count - kMostRows << " more.\n";
+}
+
+void print_reservations(std::ostream& out, const Report& report) {
+  print_notes(out, report, "Warnings", &Result::warnings);
+  print_notes(out, report, "Unverified", [](const Result& result) {
+    return Row{result.verdict == Verdict::Unverified && result.is_as_expected() ? result.message
+                                                                                : ""};
+  });
+  print_notes(out, report, "Fall-back", [](const Result& result) {
+    return Row{result.has_fallen_back() ? fallback_text(result) : ""};
+  });
+}
+
+void print_claims(std::ostream& out, const Report& report) {
+  for (const BackendReport& backend : report.backends) {
+    if (!backend.info.claim_reason.empty())
+      out << '\n'
+          << markdown(str(backend.spec.name, " claims ",
+                          claim_text(backend.precision, backend.info), "."))
+          << '\n';
+  }
+}
+
 void print_needs(std::ostream& out, const Report& report) {
   std::vector<Row> rows{{"case", "needs", "passes on"}};
   for (const auto& [need, ids] : cases_by_need(report)) {
@@ -143,6 +198,8 @@ std::string matrix_markdown(const Report& report) {
          "- `unverified`: it ran, with nothing to hold its outputs against.\n"
          "- `untested`: no case was judged.\n"
          "- †: a case has a tolerance override.\n\n";
+  if (report.hunt)
+    out << "A hunt keeps only its findings, so here a cell counts those that hold the op.\n\n";
   const Matrix matrix = feature_matrix(report);
   print_table(out, op_table(report, matrix));
   print_overrides(out, report);
@@ -168,7 +225,10 @@ std::string matrix_markdown(const Report& report) {
 std::string summary_markdown(const Report& report) {
   std::ostringstream out;
   out << "# onnx-parity: " << headline(report) << "\n\n";
+  if (is_of_one_case(report)) print_in_full(out, report);
   print_totals(out, report);
+  print_claims(out, report);
+  if (is_of_one_case(report)) return out.str();
 
   std::vector<FailureGroup> groups = failure_groups(report);
   std::erase_if(groups, [](const FailureGroup& group) { return group.is_known; });
@@ -178,6 +238,7 @@ std::string summary_markdown(const Report& report) {
   if (shown < groups.size()) {
     out << "\nreport.html has " << counted(groups.size() - shown, "more group") << ".\n";
   }
+  print_reservations(out, report);
   print_tried_table(out, report);
   print_resolutions(out, report);
   print_overrides(out, report);

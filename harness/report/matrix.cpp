@@ -87,6 +87,15 @@ class Column {
     if (result.node) count(cell(op, sole_variant(uses, op)), result);
   }
 
+  void add_finding(const Result& result) {
+    std::vector<std::string> ops(result.model.ops.begin(), result.model.ops.end());
+    if (ops.empty()) ops.emplace_back(kUnattributed);
+    for (const std::string& op : ops) {
+      count(cell(op), result);
+      cell(op).counts_findings = true;
+    }
+  }
+
   void add_accuracy(const Result& result) {
     std::vector<OpUse> uses = result.ops;
     std::erase_if(uses, [](const OpUse& use) { return use.op == "Constant"; });
@@ -148,6 +157,7 @@ std::string_view MatrixCell::gradient_state() const {
 }
 
 std::string MatrixCell::text() const {
+  if (counts_findings) return counted(results.size(), "finding");
   std::string text(state());
   if (judged() > 0) text += str(" ", passed, "/", judged());
   if (passed_on_host > 0 && state() != "host") text += str(" (", passed_on_host, " host)");
@@ -177,6 +187,10 @@ Matrix feature_matrix(const Report& report) {
     Column column(matrix, i, report.backends.size());
     for (const Result& result : report.results) {
       if (result.backend != backend) continue;
+      if (report.hunt) {
+        column.add_finding(result);
+        continue;
+      }
       column.add_accuracy(result);
       if (result.verdict == Verdict::Invalid) {
         column.add_uncounted(result);

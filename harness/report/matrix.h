@@ -16,6 +16,7 @@ struct MatrixCell {
   int failed = 0;
   int unsupported = 0;
   int unverified = 0;
+  bool counts_findings = false;  // Of a hunt, which keeps no passes.
   VerdictCounts gradients;
   // The fewest correct bits in a case of this op alone. An op's own cell counts float32 alone.
   std::optional<int> bits;
@@ -51,8 +52,8 @@ struct MatrixRow {
 inline constexpr const char* kUnattributed = "(unattributed)";
 
 // By op, with a row for each that ONNX defines. A pass credits each op that the model holds and
-// ran. A failure counts against its node's op, or else under kUnattributed. An invalid case counts
-// for nothing.
+// ran. A failure counts against its node's op, or else under kUnattributed. A finding counts
+// against each op of its case. An invalid case counts for nothing.
 using Matrix = std::map<std::string, MatrixRow>;
 Matrix feature_matrix(const Report& report);
 

@@ -10,6 +10,7 @@
 #include "core/backend.h"
 #include "judge/verdict.h"
 #include "model/model_facts.h"
+#include "report/account.h"
 #include "report/generation.h"
 #include "report/model_comparison.h"
 #include "report/model_view.h"
@@ -99,7 +100,8 @@ struct Result {
   std::string optimizer;     // The backend's pass without which the failure goes.
   std::vector<DType> needs;  // The narrowed types whose full width would cure it.
   std::optional<GradientResult> gradient;
-  std::string message;
+  std::string message;  // On one line. "report/telling.h" keeps it in step with the account.
+  Account account;
   std::optional<Doubt> doubt;  // Release 0.1 wrote none, and took every `unverified` as expected.
   // It matches the expected outputs, and the reference misses them by a small error.
   bool is_reference_at_fault = false;
@@ -226,8 +228,9 @@ struct Report {
   CaseList case_list;
   // Every op that ONNX defines, so that the matrix can show the untested ones.
   std::vector<std::string> onnx_ops;
-  bool is_complete = true;      // False during a run, and after one that was stopped.
-  std::vector<Result> results;  // By case id, then in the order of `backends`.
+  bool is_complete = true;                 // False during a run, and after one that was stopped.
+  std::vector<Result> results;             // By case id, then in the order of `backends`.
+  std::optional<int64_t> written_results;  // How many a file says that it holds.
   std::vector<StaleEntry> stale_entries;
   std::optional<HuntState> hunt;
 

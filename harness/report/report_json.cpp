@@ -3,6 +3,9 @@
 #include <cmath>
 
 #include "files/json.h"
+#include "report/digest.h"
+#include "report/failure_text.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -148,6 +151,17 @@ void fields(auto& io, Is<Generation> auto& generation) {
   io.if_any("divergences", generation.divergences);
 }
 
+void fields(auto& io, Is<Account> auto& account) {
+  io.if_any("when", account.when);
+  io.if_any("output", account.output);
+  io.if_any("found", account.found);
+  io.if_any("got", account.got);
+  io.if_any("want", account.want);
+  io.if_any("how_far", account.how_far);
+  io.if_any("why", account.why);
+  io.if_any("to_do", account.to_do);
+}
+
 void fields(auto& io, Is<Trigger> auto& trigger) {
   io.if_any("right", trigger.right);
   io.required("wrong", trigger.wrong);
@@ -213,6 +227,8 @@ void fields(auto& io, Is<Picture> auto& picture) {
   io.required("rows", picture.rows);
   io.required("columns", picture.columns);
   io.if_any("heat", picture.heat);
+  io.if_any("fine_heat", picture.fine_heat);
+  io.if_any("fine_range", picture.fine_range);
 }
 
 void fields(auto& io, Is<ViewNode> auto& shown) {
@@ -305,6 +321,7 @@ void fields(auto& io, Is<Result> auto& result) {
   auto gradient = result.gradient ? std::optional(result.gradient->verdict) : std::nullopt;
   io.always("gradient", gradient);
   io.always("message", result.message);
+  io.if_any("failure", result.account);
   io.always("standing", result.standing);
   io.if_any("reason", result.reason);
   io.if_any("doubt", result.doubt);
@@ -508,6 +525,18 @@ void check_and_complete(Report& report) {
   }
 }
 
+// With what follows from its other fields, so that no reader has to put that into words again.
+Json published(const Report& report, const Result& result) {
+  Json json = encode(result);
+  json.erase("failure");
+  if (result.is_clean() && result.is_as_expected()) return json;
+  Json& failure = json["failure"] = encode(account_of(result));
+  failure["what"] = what_is_wrong(result);
+  failure["again"] = repeat_command(report, result);
+  if (!result.is_as_expected()) failure["text"] = joined(failure_lines(report, result), "\n");
+  return json;
+}
+
 }  // namespace
 
 std::string to_json(const Report& report) {
@@ -515,9 +544,9 @@ std::string to_json(const Report& report) {
   const Json head = encode(report);
   for (const auto& [key, value] : head.items())
     text += str('"', key, "\": ", to_text(value), ",\n");
-  text += "\"results\": [";
+  text += str("\"result_count\": ", report.results.size(), ",\n\"results\": [");
   for (const Result& result : report.results) {
-    text += (&result == report.results.data() ? "\n" : ",\n") + to_json(result);
+    text += (&result == report.results.data() ? "\n" : ",\n") + to_text(published(report, result));
   }
   return text + "\n]\n}\n";
 }
@@ -527,6 +556,7 @@ Report read_report(const fs::path& path) {
     check_schema(json, kSchema);
     auto report = decode<Report>(json);
     report.results = decode<std::vector<Result>>(json.at("results"));
+    Reader{json}.always("result_count", report.written_results);
     check_and_complete(report);
     return report;
   });

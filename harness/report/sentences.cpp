@@ -34,18 +34,20 @@ std::string type_and_storage(const Difference& difference) {
   return str(*difference.type, ", stored as ", short_name_of(*difference.storage));
 }
 
-std::string describe_elements(const Difference& difference) {
+Account describe_elements(const Difference& difference) {
   const ElementErrors& errors = difference.elements.value();
-  // One element says little of a loss that is spread over all.
-  if (difference.closeness) {
-    return str(difference.output, ": ", errors.wrong, " of ", errors.count,
-               " elements differ by more than rounding, at ",
-               sqnr_text(difference.closeness->sqnr));
-  }
   const WrongElement& worst = errors.worst.front();
-  std::string text =
-      str(element_name(difference, worst), ": got ", worst.got, ", want ", worst.want, " (",
-          type_and_storage(difference), "); ", errors.wrong, " of ", errors.count, " wrong");
+  Account account{.found = str(element_name(difference, worst), ": got ", worst.got, ", want ",
+                               worst.want, " (", type_and_storage(difference), ")"),
+                  .got = worst.got,
+                  .want = worst.want};
+  if (difference.closeness) {
+    account.how_far = {str(errors.wrong, " of ", errors.count,
+                           " elements differ by more than rounding, at ",
+                           sqnr_text(difference.closeness->sqnr))};
+    return account;
+  }
+  std::string text = str(errors.wrong, " of ", errors.count, " wrong");
   // Against a zero, the relative measures say nothing.
   const bool has_size = std::isfinite(worst.relative_error);
   if (is_float(*difference.type) && std::isfinite(worst.absolute_error)) {
@@ -56,10 +58,17 @@ std::string describe_elements(const Difference& difference) {
   }
   if (difference.is_bounded && std::isfinite(errors.worst_ratio) && has_size)
     text += str(", ", three_digits(errors.worst_ratio), " times what rounding allows");
-  if (errors.wrong == 1 || !errors.largest_absolute) return text;
-  text += str("; that element is the furthest past its tolerance, and the largest error is ",
-              three_digits(errors.largest_absolute->absolute_error), " at ",
-              element_name(difference, *errors.largest_absolute));
+  account.how_far = {text};
+  return account;
+}
+
+std::string describe_largest(const Difference& difference) {
+  const ElementErrors& errors = difference.elements.value();
+  if (errors.wrong == 1 || !errors.largest_absolute) return "";
+  std::string text =
+      str("; that element is the furthest past its tolerance, and the largest error is ",
+          three_digits(errors.largest_absolute->absolute_error), " at ",
+          element_name(difference, *errors.largest_absolute));
   if (const auto& relative = errors.largest_relative) {
     text += str(", the largest relative error ", three_digits(relative->relative_error), " at ",
                 element_name(difference, *relative));
@@ -125,18 +134,45 @@ std::string describe_form(const Difference& difference) {
 
 }  // namespace
 
-std::string sentence(const Difference& difference) {
-  if (!difference.elements && !difference.drift) {
-    return str(difference.is_in_expected ? "the expected " : "", difference.output,
-               difference.aspect == Difference::Aspect::OutputCount ? "" : ": ",
-               describe_form(difference));
+Account account_of(const Difference& difference) {
+  Account account{.got = difference.got, .want = difference.want};
+  if (difference.drift) {
+    account.found = describe_drift(difference);
+  } else if (difference.elements) {
+    account = describe_elements(difference);
+  } else {
+    account.found = str(difference.is_in_expected ? "the expected " : "", difference.output,
+                        difference.aspect == Difference::Aspect::OutputCount ? "" : ": ",
+                        describe_form(difference));
   }
-  const std::string text =
-      difference.drift ? describe_drift(difference) : describe_elements(difference);
-  const bool has_bits =
-      difference.bits && difference.cause != Cause::NonFinite && !difference.closeness;
+  account.output = difference.output;
+  if (difference.aspect == Difference::Aspect::Storage) {
+    account.got = short_name_of(*difference.storage);
+    if (difference.want.empty()) {
+      account.want = short_name_of(*difference.type);
+      account.why = {"its values are right, and only --strict-dtypes fails it"};
+    }
+    account.found = str(account.output, ": got storage ", account.got, ", want ", account.want,
+                        " (", *difference.type, ")");
+  }
+  const bool has_bits = difference.bits && difference.cause != Cause::NonFinite &&
+                        !difference.closeness && (difference.drift || difference.elements);
   const std::string likeness = has_bits ? describe_bits(*difference.bits, difference.claim) : "";
-  return likeness.empty() ? text : text + "; " + likeness;
+  if (!likeness.empty()) account.how_far.push_back(likeness);
+  return account;
+}
+
+std::string sentence(const Difference& difference) {
+  if (difference.aspect == Difference::Aspect::Storage)
+    return str(difference.output, ": ", describe_form(difference));
+  Account account = account_of(difference);
+  if (difference.elements && !difference.drift) {
+    // One element says little of a loss that is spread over all.
+    if (difference.closeness) return str(difference.output, ": ", account.how_far.front());
+    account.how_far.front() += describe_largest(difference);
+  }
+  account.how_far.insert(account.how_far.begin(), account.found);
+  return joined(account.how_far, "; ");
 }
 
 std::string sentence(const Remark& remark) {
@@ -231,51 +267,6 @@ std::vector<const Result*> by_resolution(const Report& report) {
   }
   std::ranges::stable_sort(results, std::greater(), &Result::resolution);
   return results;
-}
-
-void set_mismatch(Cause cause, const std::string& message, Result& result) {
-  if (!result.ran_well()) return;
-  result.verdict = Verdict::Mismatch;
-  result.cause = cause;
-  result.doubt.reset();
-  result.resolution.reset();
-  result.message = message;
-}
-
-void set_unverified(Doubt doubt, const std::string& message, Result& result) {
-  // A doubt that fails no run must not hide one that does.
-  const bool replaces = result.doubt && !result.lacks_comparison() && doubt > Doubt::IsReference;
-  if (result.verdict != Verdict::Pass && !replaces) return;
-  result.verdict = Verdict::Unverified;
-  result.doubt = doubt;
-  result.message = message;
-}
-
-void warn_once(const std::string& warning, Result& result) {
-  if (std::ranges::count(result.warnings, warning) == 0) result.warnings.push_back(warning);
-}
-
-void record(const Judgement& judgement, Result& result, const std::string& where) {
-  result.error_ratio = std::max(result.error_ratio.value_or(0), judgement.error_ratio);
-  result.bits = fewer(result.bits, judgement.bits);
-  result.is_computed |= judgement.is_computed;
-  // Some remarks are about the model, and not about one of its runs.
-  const auto placed = [&](const Remark& remark) {
-    const bool is_of_run = !remark.subject.empty() && remark.kind != Remark::Kind::Training;
-    return (is_of_run ? where : "") + sentence(remark);
-  };
-  for (const Remark& remark : judgement.remarks) warn_once(placed(remark), result);
-  if (const auto doubt = judgement.doubt())
-    set_unverified(*doubt, placed(judgement.reservation->reason), result);
-  if (judgement.matches() || !result.ran_well()) return;
-  set_mismatch(*judgement.cause(), where + sentence(judgement), result);
-  const auto training = std::ranges::find(judgement.remarks, Remark::Kind::Training, &Remark::kind);
-  if (training != judgement.remarks.end()) result.message += "; " + sentence(*training);
-  result.differences = judgement.differences;
-  std::erase_if(result.differences, [](const Difference& found) {
-    return found.aspect == Difference::Aspect::Threshold;
-  });
-  for (Difference& found : result.differences) found.message = sentence(found);
 }
 
 }  // namespace parity

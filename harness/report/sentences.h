@@ -7,6 +7,7 @@
 // The judge's findings in words.
 namespace parity {
 
+Account account_of(const Difference& difference);
 std::string sentence(const Difference& difference);
 std::string sentence(const Remark& remark);
 // Of its first difference, or else of its doubt. Empty for a pass.
@@ -22,12 +23,5 @@ std::string resolution_text(const Result& result);
 std::vector<std::string> tried_lines(const Result& result);
 // The results that have a resolution, the coarsest first.
 std::vector<const Result*> by_resolution(const Report& report);
-
-// Adds a judgement to a result that has run. A mismatch replaces a doubt, and the first of each
-// stands. `where` goes before its sentences.
-void record(const Judgement& judgement, Result& result, const std::string& where = "");
-void set_mismatch(Cause cause, const std::string& message, Result& result);
-void set_unverified(Doubt doubt, const std::string& message, Result& result);
-void warn_once(const std::string& warning, Result& result);
 
 }  // namespace parity

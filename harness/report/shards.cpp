@@ -86,6 +86,21 @@ void require_each_once(const Shards& shards, const std::vector<Shards>& runs) {
                    joined(missing, ", "), total > kNamed ? ", ..." : "");
 }
 
+void require_whole(const ReportFile& file) {
+  const Report& report = file.report;
+  const CaseList held = case_list_of(case_ids(report));
+  const bool lists_its_cases =
+      report.shard.count == 1 && !report.hunt && !report.case_list.fingerprint.empty();
+  require<UsageError>(!lists_its_cases || held == report.case_list, file.path,
+                      " does not hold the ", counted(report.case_list.count, "case"),
+                      " of its run: it has ", held.count);
+  const int64_t count = std::ssize(report.results);
+  require<UsageError>(report.shard.count > 1 || report.written_results.value_or(count) == count,
+                      file.path, " does not hold the ",
+                      counted(report.written_results.value_or(0), "result"), " of its run: it has ",
+                      count);
+}
+
 // Keeps the one from the earliest graph, as a hunt in one piece does.
 void drop_repeated_findings(std::vector<Result>& results) {
   std::map<std::string, Result> firsts;
@@ -156,6 +171,7 @@ std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files) {
   std::vector<ReportFile> wholes;
   for (const Shards& shards : runs) {
     require_each_once(shards, runs);
+    for (const ReportFile* file : shards) require_whole(*file);
     wholes.push_back(shards.size() == 1 ? *shards.front() : join(shards));
   }
   return wholes;

@@ -13,7 +13,6 @@ namespace {
 
 constexpr size_t kCasesPerGroup = 3;
 constexpr size_t kKnownGroups = 20;
-constexpr size_t kPrintedLines = 3;
 constexpr size_t kWarnings = 10;
 constexpr const char* kIndent = "      ";
 
@@ -157,32 +156,6 @@ void print_run_totals(std::ostream& out, const Report& report) {
 }
 
 }  // namespace
-
-std::string failure_line(const Result& result) {
-  return printable(str("FAIL  ", result.case_id, "  ", result.backend, "  ", failure_kind(result)));
-}
-
-std::vector<std::string> failure_lines(const Report& report, const Result& result) {
-  std::vector<std::string> lines{failure_line(result)};
-  const auto add = [&](const std::string& text) {
-    if (!text.empty()) lines.push_back(kIndent + printable(text));
-  };
-  add(failure_message(result));
-  if (result.node && result.cause != Cause::Narrowing) {
-    add(str("at node ", result.node->name, " (", result.node->op, ")"));
-  }
-  std::istringstream output(result.output);
-  std::vector<std::string> printed;
-  for (std::string text; std::getline(output, text);) printed.push_back(text);
-  for (size_t i = printed.size() - std::min(printed.size(), kPrintedLines); i < printed.size();
-       ++i) {
-    add("| " + printed[i]);
-  }
-  add(result.reason);
-  add(result.repro.empty() ? "again: " + repeat_command(report, result)
-                           : "minimal case: " + result.repro);
-  return lines;
-}
 
 std::string terminal_summary(const Report& report) {
   std::ostringstream out;

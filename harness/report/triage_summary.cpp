@@ -27,6 +27,13 @@ std::string tried_summary(const Result& result) {
   return text;
 }
 
+std::string finding_summary(const Result& result) {
+  if (result.is_clean()) return summary_line("finding", result.message);
+  std::string text = summary_line("finding", what_is_wrong(result));
+  for (const auto& [label, part] : account_lines(result)) text += summary_line(label.c_str(), part);
+  return text;
+}
+
 std::string verdict_text(const Result& result) {
   return str(name_of(result.verdict), result.cause ? str(", ", name_of(*result.cause)) : "");
 }
@@ -41,7 +48,7 @@ std::string triage_summary(const Result& result) {
   line("verdict", verdict_text(result));
   if (result.node) line("node", node_text(*result.node));
   line("optimizer", result.optimizer);
-  line("finding", result.message);
+  out << finding_summary(result);
   if (!result.node_errors.empty()) {
     const NodeError& worst = *std::ranges::max_element(result.node_errors, {}, &NodeError::own);
     const std::string size = worst.own < kAsGoodAsExact ? str("is ", std::setprecision(3),

@@ -60,9 +60,8 @@ std::string reach_text(const Reach& reach) {
 
 }  // namespace
 
-std::string Trigger::prefix() const {
-  return right.empty() ? str("at ", wrong, ": ")
-                       : str("right at ", right, ", wrong at ", wrong, ": ");
+std::string Trigger::text() const {
+  return right.empty() ? "at " + wrong : str("right at ", right, ", wrong at ", wrong);
 }
 
 std::vector<std::string> tried_lines(const Tried& tried) {

@@ -45,8 +45,8 @@ struct Trigger {
   std::string right;  // Empty where no such set is known.
   std::string wrong;
 
-  // "right at batch=1, wrong at batch=2: ".
-  std::string prefix() const;
+  // "right at batch=1, wrong at batch=2".
+  std::string text() const;
 };
 
 // A heading, and then a line each for the sizes, the values, the reach and the notes.

@@ -41,13 +41,16 @@ def environment() -> dict[str, str]:
 def own_import_folders() -> list[str]:
     """Those that this process has added, so that a `python:` backend can import what it can."""
     homes = (sys.prefix, sys.base_prefix)
-    folders = (Path(entry).absolute() for entry in sys.path)
+    given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+    asked_for = {Path(os.path.abspath(entry)) for entry in given if entry}
+
     # An adapter with an interpreter of its own must not see this one's packages.
-    return [
-        str(folder)
-        for folder in folders
-        if not any(map(folder.is_relative_to, homes)) and not folder.name.endswith("-packages")
-    ]
+    def is_installed(folder: Path) -> bool:
+        is_site = folder.name in ("site-packages", "dist-packages")
+        return folder not in asked_for and (is_site or any(map(folder.is_relative_to, homes)))
+
+    folders = (Path(entry).absolute() for entry in sys.path)
+    return [str(folder) for folder in folders if not is_installed(folder)]
 
 
 @contextmanager

@@ -6,7 +6,6 @@ import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 from ._program import CannotRun, Ending
 
@@ -128,20 +127,10 @@ def printable(text: str) -> str:
     )
 
 
-def failure_texts(folder: Path) -> dict[tuple[str | None, str | None], str]:
-    return {
-        (case.get("name"), case.get("classname")): element.text or ""
-        for case in ElementTree.parse(folder / "junit.xml").iter("testcase")
-        for element in case
-        if element.tag in ("failure", "error")
-    }
-
-
 def read_report(folder: Path, ending: Ending) -> Report:
     data = json.loads((folder / "report.json").read_bytes())
     if not data["complete"]:
         raise CannotRun(f"the run was stopped early. What it had done is in {folder}")
-    texts = failure_texts(folder)
 
     def result_of(it: dict[str, Any]) -> Result:
         node = it.get("node")
@@ -155,7 +144,7 @@ def read_report(folder: Path, ending: Ending) -> Report:
             optimizer=it.get("optimizer"),
             message=it.get("message") or "",
             reason=it.get("reason") or "",
-            failure=texts.get((printable(it["case"]), printable(it["backend"])), ""),
+            failure=it.get("failure", {}).get("text", ""),
             data=it,
         )
 

@@ -6,7 +6,7 @@
 #include "commands/compare/repair.h"
 #include "commands/compare/top_labels.h"
 #include "diagnosis/view_builder.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity::conversion {
 namespace {
@@ -164,7 +164,7 @@ void Analysis::hold_layers_to_thresholds(Result& result) {
       Judgement judgement;
       if (hold_to_thresholds({*threshold}, layer->result.tensor, want,
                              closeness(got, want, pair_.top_k), pair_.top_k, judgement))
-        record(judgement, result, pair_.a.data_sets[set].name + ": ");
+        record(judgement, result, pair_.a.data_sets[set].name);
     }
   }
 }

@@ -5,7 +5,7 @@
 #include "diagnosis/culprit.h"
 #include "diagnosis/diagnose.h"
 #include "judge/right_answers.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity::conversion {
 namespace {
@@ -55,7 +55,7 @@ class BackendComparison {
                    str("B has no output for A's \"", pair_.ports.lost_outputs.front(), "\""),
                    result_);
     if (analysis_) look_inside(set, ran);
-    if (result_.verdict == Verdict::Pass) result_.message = pass_message();
+    if (result_.verdict == Verdict::Pass) tell(pass_message(), result_);
     return set;
   }
 
@@ -69,9 +69,9 @@ class BackendComparison {
     const std::optional<Suspicion> wrong = ran.empty() ? std::nullopt : trace(set, ran[set]);
     analysis_->hold_layers_to_thresholds(result_);
     if (is_backend_at_fault) {
-      result_.message += "; on cpu the two models agree";
+      add_why("on cpu the two models agree", result_);
       if (!wrong && result_.verdict != Verdict::Unsupported)
-        result_.message += ", so `triage` B on this backend";
+        add_to_do("`triage` B on this backend", result_);
     } else {
       if (!result_.ran_well()) analysis_->rank_by_effect();
       explain();
@@ -101,7 +101,9 @@ class BackendComparison {
     } else if (result_.ran_well()) {
       blame(wrong, result_);
     } else {
-      result_.message += "; " + finding;
+      Names parts = reasons(wrong);
+      parts.front().insert(0, "on this backend ");
+      add_why(finding, parts, result_);
       if (is_only_fault) result_.node = wrong.node;
     }
   }
@@ -136,7 +138,7 @@ class BackendComparison {
   void judge_outputs(size_t set, const OutputSets& gots) {
     if (!result_.ran_well()) return;
     const Judgement judgement = outputs_.decide(set, gots[set], wants_[set]);
-    record(judgement, result_, gots.size() > 1 ? pair_.a.data_sets[set].name + ": " : "");
+    record(judgement, result_, gots.size() > 1 ? pair_.a.data_sets[set].name : "");
     if (!judgement.matches()) failed_set_ = set;
   }
 
@@ -161,7 +163,7 @@ class BackendComparison {
     if (worst == nullptr) {
       if (result_.cause != Cause::Value) return;
       result_.cause = Cause::Precision;
-      result_.message += "; each layer is right alone, and their errors add up";
+      add_why("each layer is right alone, and their errors add up", result_);
       return;
     }
     const bool is_fault = worst->state == LayerState::Fault;
@@ -176,7 +178,7 @@ class BackendComparison {
       set_mismatch(Cause::Value, (is_hidden ? "the outputs do not show it, but " : "") + finding,
                    result_);
     } else {
-      result_.message += "; " + finding;
+      add_why(finding, result_);
     }
     result_.node = worst->node;
     if (is_fault && result_.cause == Cause::Precision) result_.cause = Cause::Value;
@@ -184,9 +186,10 @@ class BackendComparison {
     if (is_fault || result_.cause != Cause::Value) return;
     result_.cause = Cause::Precision;
     if (!pair_.thresholds.empty()) return;
-    result_.message +=
-        "; quantising is more than rounding, so say what is close enough with --min-sqnr, "
-        "--min-cosine or --min-top-k";
+    add_to_do(
+        "quantising is more than rounding, so say what is close enough with --min-sqnr, "
+        "--min-cosine or --min-top-k",
+        result_);
   }
 
   std::string pass_message() const {

@@ -10,7 +10,7 @@
 #include "graph/external_data.h"
 #include "model/facts.h"
 #include "model/traits.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity::conversion {
 namespace {
@@ -170,8 +170,7 @@ class Comparer {
       if (!ran.empty()) vary({pair_.a, ran, worst}, bench, terms, blank, result);
     }
     if (imitation != Imitation{})
-      result.message =
-          str("imitated ", imitation.description(), ", on no device: ", result.message);
+      add_when(str("imitated ", imitation.description(), ", on no device"), result);
   }
 
   void vary(const FirstRuns& first, const Bench& bench, const Terms& terms, const Result& blank,

@@ -4,6 +4,7 @@
 #include "commands/compare/backend_comparison.h"
 #include "draw/inputs/rows.h"
 #include "model/walker.h"
+#include "report/telling.h"
 
 namespace parity::conversion {
 namespace {
@@ -129,7 +130,7 @@ std::string ConversionCandidate::mixing_in(const VariedRun& run) {
     const auto run_b = [&](const Feeds& own) { return open({})->run(own).values; };
     if (mixes_rows(graph, name, feeds, *run.answer.values, run_b) &&
         !mixes_rows(graph, name, feeds, *run.set->probe.outputs, run_a))
-      return str("; B's rows along ", name, " change each other, and A keeps them apart");
+      return str("B's rows along ", name, " change each other, and A keeps them apart");
   }
   return "";
 }
@@ -143,7 +144,7 @@ Retrial ConversionCandidate::judge(const std::vector<VariedRun>& runs) {
     if (excuse.empty()) {
       return {result, [this, run, result] {
                 Result full = run.answer.values ? result : compare(run, true);
-                full.message += mixing_in(run);
+                add_why(mixing_in(run), full);
                 return full;
               }};
     }

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "report/forms.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity::conversion {
 namespace {
@@ -99,7 +99,7 @@ void Divergence::judge(const TokenLimits& limits, const std::vector<Threshold>& 
   const std::vector<LayerResult>& layers = result.comparison.value().layers;
   if (layers.empty() || layers.front().state < LayerState::Lossy) return;
   result.node = layers.front().node;
-  result.message += str("; ", label(*result.node), " loses the most");
+  add_why(str(label(*result.node), " loses the most"), result);
 }
 
 }  // namespace parity::conversion

@@ -6,6 +6,7 @@
 #include "draw/graphs/settle.h"
 #include "model/facts.h"
 #include "model/reduce.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -226,9 +227,10 @@ Examination Examiner::examine_unsteady(int64_t graph, const Ruling& ruling,
   Result finding = ruling.symptom;
   finding.backend = hunted().report.spec.name;
   finding.cause = sequence.cause;
-  finding.message +=
-      str("; it is right in other runs, and ",
-          sequence.comes_back ? "fails in a new process as " : "failed once as ", sequence.text());
+  add_why(
+      str("it is right in other runs, and ",
+          sequence.comes_back ? "fails in a new process as " : "failed once as ", sequence.text()),
+      finding);
   finding.node_count = ruling.part.size();
   finding.model = facts_of(ruling.part.proto());
   finding.discovery = {graph, 1, ruling.witnesses};

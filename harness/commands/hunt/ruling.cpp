@@ -1,7 +1,7 @@
 #include "commands/hunt/ruling.h"
 
 #include "diagnosis/narrowing.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {

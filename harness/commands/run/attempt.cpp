@@ -8,7 +8,7 @@
 #include "commands/run/fallback.h"
 #include "execution/failure.h"
 #include "model/traits.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -142,8 +142,9 @@ void Attempt::adopt(const std::vector<Answer>& answers) {
       runs_.push_back({data.inputs, *values, {}, data.padding});
       continue;
     }
-    std::tie(result.verdict, result.message, result.signal, result.output) =
-        std::tie(failure.verdict, failure.message, failure.signal, failure.output);
+    std::tie(result.verdict, result.signal, result.output) =
+        std::tie(failure.verdict, failure.signal, failure.output);
+    retell(failure, result);
     if (failure.node) result.node = failure.node;
   }
 }
@@ -152,11 +153,11 @@ void Attempt::explain_failure(bool is_prepared) {
   // Only the interpreter can tell a broken model from a failed run.
   if (reference_ != nullptr && reference_->result.verdict == Verdict::Invalid) {
     result.verdict = Verdict::Invalid;
-    result.message = reference_->result.message;
+    retell(reference_->result, result);
   } else if (is_prepared && !has_stand_in()) {
     const std::string advice =
         advice_on_inputs(test_.model, test_.data_sets[current_], result.node);
-    if (!advice.empty()) result.message += "; " + advice;
+    add_to_do(advice, result);
   }
 }
 
@@ -206,9 +207,11 @@ void Attempt::compare_with(const Attempt& reference) {
     result.is_reference_at_fault = !test_.is_bare() && result.verdict == Verdict::Pass &&
                                    !reference.values_pass() && is_small(judgement);
     if (result.verdict == Verdict::Pass) {
-      result.message = str("it differs from ", reference.result.backend,
-                           result.is_reference_at_fault ? ", which is less exact," : "", " at ",
-                           sentence(judgement));
+      tell(str("it differs from ", reference.result.backend,
+               result.is_reference_at_fault ? ", which is less exact," : "", " at ",
+               sentence(judgement)),
+           account_of(judgement.differences.front()), result);
+      result.account.why = {"the wanted value is that of " + reference.result.backend};
     }
     return;
   }

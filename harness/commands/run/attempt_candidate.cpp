@@ -1,6 +1,6 @@
 #include "commands/run/attempt_candidate.h"
 
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {

@@ -11,7 +11,7 @@
 #include "judge/numbers.h"
 #include "model/traits.h"
 #include "report/error_size.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -38,7 +38,7 @@ Result with_doubt(Result result, const std::string& message) {
 }  // namespace
 
 std::string Attempt::place_of(size_t set) const {
-  return sets() > 1 ? test_.data_sets[set].name + ": " : "";
+  return sets() > 1 ? test_.data_sets[set].name : "";
 }
 
 bool Attempt::wants_our_word() const {
@@ -63,9 +63,10 @@ void Attempt::judge(bool judges_nodes) {
   if (!result.ran_well() && !result.node) result.node = sole;
   if (!result.ran_well() || result.lacks_comparison()) result.resolution.reset();
   if (result.verdict != Verdict::Pass) return;
-  result.message = test_.is_bare() && result.tracing && result.tracing->nodes > 1
-                       ? "every node is right, and every output matches"
-                       : "every output matches";
+  tell(test_.is_bare() && result.tracing && result.tracing->nodes > 1
+           ? "every node is right, and every output matches"
+           : "every output matches",
+       result);
 }
 
 void Attempt::reach_verdict(bool judges_nodes) {
@@ -154,7 +155,7 @@ const NodeVerdict& Attempt::by_nodes() {
             if (!result.ran_well() || kinship_ == Kinship::Itself) return;
             Result standing = result;
             blame(suspicion, standing);
-            standing.message = sentence(suspicion);
+            tell(sentence(suspicion), {.why = reasons(suspicion)}, standing);
             proceedings_.stand(standing);
           }};
   return nodes_.emplace(judge_nodes(test_.model, runs, bench_, search));
@@ -270,7 +271,7 @@ void Attempt::take_nodes(const NodeVerdict& nodes) {
       Result later{.verdict = Verdict::Pass};
       record(nodes.worse->judgement, later);
       std::ranges::copy(later.differences, std::back_inserter(result.differences));
-      result.message += str("; ", label(nodes.worse->node), " is further off still");
+      add_why(str(label(nodes.worse->node), " is further off still"), result);
     }
   } else if (const auto& piece = nodes.disputed) {
     set_unverified(Doubt::Disputed,
@@ -290,9 +291,9 @@ void Attempt::take_nodes(const NodeVerdict& nodes) {
             sentence(reason)),
         result);
   } else if (result.doubt == Doubt::WideBounds && !nodes.tracing.is_tied) {
-    result.message += "; each node is right in traced runs, and none of those gave this run's bits";
+    add_why("each node is right in traced runs, and none of those gave this run's bits", result);
   } else if (result.doubt == Doubt::Random) {
-    result.message += str("; nodes that are right on their own inputs: ", nodes.tracing.nodes);
+    add_why(str("nodes that are right on their own inputs: ", nodes.tracing.nodes), result);
   }
 }
 

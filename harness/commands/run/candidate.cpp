@@ -1,7 +1,7 @@
 #include "commands/run/candidate.h"
 
 #include "execution/failure.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 
@@ -28,7 +28,7 @@ bool Candidate::is_fair(const Variation& set, const Answer& answer) {
 
 void take_failure(const Retrial& failure, const Trigger& trigger, Result& result) {
   Result found = failure.diagnosed();
-  found.message = trigger.prefix() + found.message;
+  add_when(trigger.text(), found);
   found.trigger = trigger;
   for (const std::string& warning : result.warnings) warn_once(warning, found);
   std::tie(found.seconds, found.placement, found.ops, found.host_ops, found.node_places,

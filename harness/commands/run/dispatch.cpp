@@ -8,6 +8,7 @@
 #include "execution/failure.h"
 #include "external/remote.h"
 #include "report/report_json.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -78,8 +79,7 @@ class Dispatcher {
         const Result found = result_from_json(news.result);
         if (found.trigger || !found.sequence.empty()) assignment.stage = std::move(news);
         if (assignment.stage) assignment.stage->kind = JobNews::Kind::Start;
-        return Death{found.message.substr(found.trigger ? found.trigger->prefix().size() : 0),
-                     found.signal, found.output};
+        return Death{account_of(found).why.front(), found.signal, found.output};
       }
       case JobNews::Kind::Start:
       case JobNews::Kind::Verdict:
@@ -132,18 +132,18 @@ class Dispatcher {
     if (loss.timed_out) {
       result.verdict = Verdict::Timeout;
       result.signal.reset();
-      result.message = str("no result after ", plan_.timeout.count(), " s");
+      tell(str("no result after ", plan_.timeout.count(), " s"), result);
     }
-    if (result.trigger) result.message = result.trigger->prefix() + result.message;
+    if (result.trigger) add_when(result.trigger->text(), result);
     const bool is_reported = std::ranges::count(lost.job.backends, culprits.front()) > 0;
     if (loss.timed_out || lost.unrepeated_crash || !is_reported) {
       for (const size_t backend : culprits) deliver(lost, backend, result);
       return std::nullopt;
     }
-    result.message += ", but not again in a fresh worker";
+    add_why("it did not happen again in a fresh worker", result);
     if (loss.previous_task)
-      result.message +=
-          ": the fault may lie in " + case_of(*loss.previous_task).id + ", which ran before it";
+      add_why("the fault may lie in " + case_of(*loss.previous_task).id + ", which ran before it",
+              result);
     for (const size_t backend : culprits) std::erase(lost.job.backends, backend);
     return task_for(add({{lost.job.case_index, culprits, lost.job.skips_reference}, result}));
   }

@@ -14,10 +14,11 @@
 #include "execution/saved_outputs.h"
 #include "execution/vulkan_storage.h"
 #include "gradient/check.h"
+#include "judge/non_finite.h"
 #include "model/facts.h"
 #include "model/traits.h"
 #include "report/digest.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -283,7 +284,7 @@ class Evaluator::JobRun {
     const Result on_cpu = answer_of(*evaluator_.cpu_, {test_.model, own.feeds()}).failure;
     if (on_cpu.verdict != Verdict::Invalid) return;
     own.result.verdict = Verdict::Invalid;
-    own.result.message = on_cpu.message;
+    retell(on_cpu, own.result);
     if (on_cpu.node) own.result.node = on_cpu.node;
   }
 
@@ -324,7 +325,7 @@ class Evaluator::JobRun {
         try_generation(candidate, first, {*explorer_, plan_.varies_inputs, {}, is_model}, result);
     } catch (const UsageError& error) {
       result.verdict = Verdict::Invalid;
-      result.message = error.what();
+      tell(error.what(), result);
     } catch (const std::exception& error) {
       set_unverified(Doubt::WideBounds, str("its other inputs could not be judged: ", error.what()),
                      result);
@@ -366,6 +367,15 @@ class Evaluator::JobRun {
     if (export_fault_) take_export_fault(*export_fault_, result);
   }
 
+  // A case folder may test NaN or empty tensors on purpose. A user's model is meant to compute.
+  static void doubt_hollow_outputs(Attempt& own) {
+    if (!own.result.ran_well()) return;
+    if (const auto reservation = why_hollow(own.outputs())) {
+      set_unverified(reservation->doubt, sentence(reservation->reason), own.result);
+      own.result.resolution.reset();
+    }
+  }
+
   void conclude(size_t backend, Attempt& own) {
     Result& result = own.result;
     stand_by(backend, result);
@@ -386,6 +396,7 @@ class Evaluator::JobRun {
                      result);
       result.resolution.reset();
     }
+    if (is_model && test_.accuracy.is_stored) doubt_hollow_outputs(own);
     name_the_cure(own.running().report.spec, result);
     if (plan_.checks_gradients && result.ran_well()) {
       result.gradient = {Verdict::Mismatch, "the gradient check crashed or hung"};
@@ -451,7 +462,8 @@ void Evaluator::evaluate(const Job& job, JobListener& listener) {
     }
   } catch (const std::exception& error) {
     record_failure(error, common);
-    if (common.verdict == Verdict::Error) common.verdict = Verdict::Invalid;
+    if (common.verdict == Verdict::Error && dynamic_cast<const std::bad_alloc*>(&error) == nullptr)
+      common.verdict = Verdict::Invalid;
     if (common.verdict == Verdict::Unsupported) common.model = facts_if_readable(ref);
     for (const size_t backend : job.backends) {
       common.backend = plan_.backends[backend].spec.name;

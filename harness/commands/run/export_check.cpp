@@ -5,7 +5,7 @@
 #include "diagnosis/departure.h"
 #include "execution/failure.h"
 #include "judge/numbers.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -80,8 +80,8 @@ class ExportChecker {
     const std::string place =
         str("the model first differs from its source at \"", tensor, "\", which ",
             label(*found.node), " makes: ", closeness_text(nearness, 0));
-    found.message = found.ran_well() ? "the outputs do not show it, but " + place
-                                     : found.message + "; " + place;
+    found.ran_well() ? tell("the outputs do not show it, but " + place, found)
+                     : add_why(place, found);
     found.verdict = Verdict::Mismatch;
   }
 
@@ -98,11 +98,11 @@ class ExportChecker {
       throw;
     } catch (const Error& error) {
       record_failure(error, found);
-      found.message = "its source runs, and the model fails: " + found.message;
+      tell("its source runs, and the model fails: " + found.message, found);
     }
     if (found.ran_well()) return;
     found.trigger = {.wrong = file.stem().string()};
-    found.message = found.trigger->prefix() + found.message;
+    add_when(found.trigger->text(), found);
   }
 
   const Case& test_;
@@ -135,13 +135,13 @@ void take_export_fault(const Result& found, Result& result) {
   const bool blames_backend = !result.ran_well() && (result.verdict != Verdict::Mismatch ||
                                                      (result.node && result.node_count > 1));
   if (blames_backend) {
-    result.message += "; the export is at fault too: " + found.message;
+    add_why("the export is at fault too: " + found.message, result);
     return;
   }
-  std::tie(result.verdict, result.cause, result.message, result.node, result.piece,
-           result.trigger) =
-      std::tie(found.verdict, found.cause, found.message, found.node, found.piece, found.trigger);
-  result.message += "; the fault is the export's";
+  std::tie(result.verdict, result.cause, result.node, result.piece, result.trigger) =
+      std::tie(found.verdict, found.cause, found.node, found.piece, found.trigger);
+  retell(found, result);
+  add_why("the fault is the export's", result);
   if (!found.differences.empty())
     std::tie(result.differences, result.error_ratio) =
         std::tie(found.differences, found.error_ratio);

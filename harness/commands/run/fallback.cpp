@@ -1,6 +1,7 @@
 #include "commands/run/fallback.h"
 
 #include <algorithm>
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -34,7 +35,7 @@ void mention_fallback(Result& result) {
   const auto& [on_device, on_cpu] = *result.node_places;
   if (std::ranges::count(on_cpu, *result.node) > 0 ||
       (has_op(on_cpu, result.node->op) && !has_op(on_device, result.node->op)))
-    result.message += "; that node fell back to the CPU, so the fault is not the device's";
+    add_why("that node fell back to the CPU, so the fault is not the device's", result);
 }
 
 }  // namespace parity

@@ -6,7 +6,7 @@
 #include "judge/judge.h"
 #include "judge/non_finite.h"
 #include "judge/numbers.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -220,7 +220,7 @@ class Generator {
         first_.test.is_bare() && !first_.test.accuracy.is_stored && !choices_.on_logits;
     const std::optional<Tried> tried = result_.tried;
     if (!result_.ran_well() && !(is_made_up && step.number > 0)) {
-      result_.message += str("; on its own state it first goes wrong at ", step.set.data.name);
+      add_why(str("on its own state it first goes wrong at ", step.set.data.name), result_);
       return;
     }
     session_.reset();
@@ -245,20 +245,20 @@ class Generator {
     if (!excuse.empty())
       report_.notes.push_back("the steps were not held to one pass, since " + excuse);
     if (!wrong_step) return;
-    const std::string finding = str(
-        "step ", *wrong_step, " differs from one pass over the same tokens: ", sentence(judgement),
-        candidate_.has_reference()
-            ? "; the reference agrees with both runs, so the fault is the model's"
-            : "");
+    const std::string when =
+        str("step ", *wrong_step, " differs from one pass over the same tokens");
+    const std::string why = candidate_.has_reference()
+                                ? "the reference agrees with both runs, so the fault is the model's"
+                                : "";
     if (!result_.ran_well() || (!choices_.is_model_under_test && candidate_.has_reference())) {
-      report_.notes.push_back(finding);
+      report_.notes.push_back(str(when, ": ", sentence(judgement), why.empty() ? "" : "; ", why));
       return;
     }
     report_.wrong_step = wrong_step;
     result_.verdict = Verdict::Pass;
-    record(judgement, result_);
+    record(judgement, result_, when);
     result_.cause = Cause::Stepwise;
-    result_.message = finding;
+    add_why(why, result_);
     result_.resolution.reset();
   }
 

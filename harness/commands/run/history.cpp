@@ -4,7 +4,7 @@
 #include "diagnosis/recurrence.h"
 #include "execution/failure.h"
 #include "judge/judge.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -137,7 +137,7 @@ bool History::blame(const Variation& set, const Sighted& bad, const HostValues& 
     if (judgement.values_match()) {
       // No trace is tied to a run that strays, so its outputs must stand by themselves.
       if (set.recipe == Recipe() && result.ran_well())
-        record(judgement, result, str("run ", bad.number, ": "));
+        record(judgement, result, str("run ", bad.number));
       if (set.recipe == Recipe() && result.resolution)
         result.resolution = std::max(result.resolution, judgement.resolution);
       return false;
@@ -190,8 +190,10 @@ bool History::blame(const Variation& set, const Sighted& bad, const HostValues& 
   result.sequence.clear();
   for (const Variation* other : before) result.sequence.push_back(other->data.name);
   result.sequence.push_back(set.data.name);
-  result.message = str(set.data.name, ": ", found.message, "; it is right in other runs, and ",
-                       recurrence_text(again, result.sequence, bad.number));
+  retell(found, result);
+  add_when(set.data.name, result);
+  add_why("it is right in other runs, and " + recurrence_text(again, result.sequence, bad.number),
+          result);
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include <ranges>
 
 #include "commands/run/history.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -124,7 +124,7 @@ void StepJudge::blame(Result& result) {
   const Retrial both = candidate_.judge({run_at(wrong_ - 1), run_at(wrong_)});
   if (const auto node = both.fails() ? both.diagnosed().node : std::nullopt) {
     result.node = node;
-    result.message += str("; it first shows at ", label(*result.node));
+    add_why(str("it first shows at ", label(*result.node)), result);
   }
 }
 

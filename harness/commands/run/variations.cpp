@@ -7,7 +7,7 @@
 #include "draw/inputs/budgets.h"
 #include "judge/elements/closeness.h"
 #include "judge/numbers.h"
-#include "report/sentences.h"
+#include "report/telling.h"
 
 namespace parity {
 namespace {
@@ -87,8 +87,9 @@ class VariationJudge {
     const Variation& failed = own_sets_[first_.failed_set];
     if (history_.blame_earlier_runs(failed, result_) || explorer_ == nullptr) return;
     if (const auto batch = explorer_->wrongly_mixed_dim(failed.data))
-      result_.message += str("; the model's rows along ", *batch,
-                             " change each other, and the expected outputs keep them apart");
+      add_why(str("the model's rows along ", *batch,
+                  " change each other, and the expected outputs keep them apart"),
+              result_);
     if (!candidate_.has_reference()) return;
     const auto is_drawn = [](const Variation& set) {
       return !set.data.expected && set.data.given_outputs.empty();
@@ -170,7 +171,7 @@ class VariationJudge {
     result_.verdict = Verdict::Pass;
     result_.doubt.reset();
     result_.resolution = own.resolution;
-    result_.message = own.message;
+    retell(own, result_);
   }
 
   void take_match(const Variation& set, const Result& own) {

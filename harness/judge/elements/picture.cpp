@@ -9,6 +9,7 @@ namespace {
 constexpr int64_t kBins = 32;
 // Values past this many times the typical size are a mask's, and go into the outermost bins.
 constexpr double kWidestRange = 1e3;
+constexpr double kWidestFineRange = 1e3;
 
 void choose_cells(int64_t most_cells, int64_t& height, int64_t& width, Picture& picture) {
   const Shape& shape = picture.shape;
@@ -30,6 +31,25 @@ char heat_of(double error, double rms) {
   if (error == 0) return '0';
   if (std::isinf(error)) return 'x';
   return static_cast<char>('0' + std::clamp(std::ceil(std::log10(error / rms)) + 8, 1.0, 9.0));
+}
+
+void add_fine_heat(const std::vector<double>& errors, Picture& picture) {
+  double least = INFINITY;
+  double largest = 0;
+  for (const double error : errors) {
+    if (!std::isnormal(error / picture.rms)) continue;
+    least = std::min(least, error / picture.rms);
+    largest = std::max(largest, error / picture.rms);
+  }
+  const bool spans_few_levels = largest < kWidestFineRange * least || least > 0.1 || largest < 1e-6;
+  if (largest <= least || !spans_few_levels) return;
+  picture.fine_range = {least, largest};
+  picture.fine_heat = picture.heat;
+  for (size_t i = 0; i < errors.size(); ++i) {
+    if (!std::isnormal(errors[i] / picture.rms)) continue;
+    const double share = std::log(errors[i] / picture.rms / least) / std::log(largest / least);
+    picture.fine_heat[i] = static_cast<char>('0' + std::clamp(std::ceil(9 * share), 1.0, 9.0));
+  }
 }
 
 // Finds the range of the values, and returns the largest error in each cell.
@@ -91,6 +111,7 @@ std::optional<Picture> picture_of(const HostTensor& got, const HostTensor& want,
   const std::vector<double> errors = survey(got, want, height, width, picture);
   if (std::ranges::max(errors) > 0) {
     for (const double error : errors) picture.heat += heat_of(error, picture.rms);
+    add_fine_heat(errors, picture);
   }
 
   const double span = picture.high - picture.low;

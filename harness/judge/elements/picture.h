@@ -25,6 +25,10 @@ struct Picture {
   // A character for each cell's largest error over `rms`: 0 for none, 1 up to 1e-7, and so on by
   // powers of ten to 9 for over 1, or x for one that is not finite. Empty where all are 0.
   std::string heat;
+  // Where those would be too alike to show a pattern: the same with 1 to 9 in equal ratios from the
+  // least to the largest error of a cell, which `fine_range` holds.
+  std::string fine_heat;
+  std::vector<double> fine_range;
 };
 
 // Empty unless both are numbers of one shape.

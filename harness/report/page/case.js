@@ -24,8 +24,14 @@ function commandBox(command) {
 
 function facts(result) {
   const { gradient_check: check, node, ops } = result;
-  const useText = ({ op, version, type }) =>
-    [op, version && `opset ${version}`, type].filter(Boolean).join(" ");
+  const useText = ({ op, version, type, placement }) =>
+    [op, version && `opset ${version}`, type, placement === "host" && "(on host)"]
+      .filter(Boolean)
+      .join(" ");
+  // A wrong shape or type has no error to measure.
+  const hasError =
+    result.verdict === "mismatch" ? real(result.error_ratio) > 1 : "error_ratio" in result;
+  const subject = result.cause === "storage-dtype" ? "In its values, it" : "It";
   const pairs = [
     ["At fault", node && `node ${nodeText(node)}`],
     ["Model view", hasView(result) && modelLink(result, undefined, "See the graph and its errors")],
@@ -41,7 +47,7 @@ function facts(result) {
     ],
     [result.standing === "known-failure" ? "Known because" : "Unexpected because", result.reason],
     ["Tolerance override", result.tolerance && toleranceText(result.tolerance)],
-    ["Largest error", "error_ratio" in result && `${brief(result.error_ratio)}× the tolerance`],
+    ["Largest error", hasError && `${brief(result.error_ratio)}× the tolerance`],
     ["Tolerance", result.computed && "computed from the model and its inputs"],
     [
       "Resolution",
@@ -63,7 +69,8 @@ function facts(result) {
     ["Correct bits", "bits" in result && `${result.bits.count}, in ${result.bits.type}`],
     [
       "Parity",
-      result.parity && `It ${PARITIES[result.parity]} the reference, ${report.reference.name}.`,
+      result.parity &&
+        `${subject} ${PARITIES[result.parity]} the reference, ${report.reference.name}.`,
     ],
     ["Placement", PLACEMENTS[result.placement]],
     ["Ran on the CPU", result.node_places?.cpu.map(nodeText).join(", ")],
@@ -109,6 +116,20 @@ function differenceSection({ output, message, elements }) {
   return [title, el("div", { class: "beside" }, worst, histogram(elements.histogram))];
 }
 
+function account(result) {
+  const lines = digest.failures[result.position];
+  if (!lines) return el("p", { class: "message" }, messageOf(result));
+  const capital = (text) => text[0].toUpperCase() + text.slice(1);
+  return [
+    el("p", { class: "message" }, el("strong", {}, result.failure.what)),
+    el(
+      "div",
+      { class: "account" },
+      definitions(lines.map(([label, text]) => [capital(label), text])),
+    ),
+  ];
+}
+
 function resultCard(result, isOpen) {
   const printed = result.stderr?.split("\n").map((line) => el("div", {}, line));
   return el(
@@ -116,7 +137,7 @@ function resultCard(result, isOpen) {
     { class: "card", open: isOpen },
     el("summary", {}, el("strong", {}, result.backend), " ", outcome(result)),
     imitationBanner(result),
-    el("p", { class: "message" }, messageOf(result)),
+    account(result),
     facts(result),
     result.comparison && comparisonSection(result),
     result.node_errors && errorPlot(result),
@@ -127,11 +148,12 @@ function resultCard(result, isOpen) {
 
 function caseView({ id, backend }) {
   const results = report.results.filter((result) => result.case === id);
-  const chosen = results.find((result) => result.backend === backend) ?? results[0];
+  const chosen = backend ? results.find((result) => result.backend === backend) : results[0];
+  const lack = results.length > 0 ? `no result for it on ${backend}` : "no such case";
   const others = results.filter((result) => result !== chosen);
   return [
     el("h1", {}, id),
-    chosen ? resultCard(chosen, true) : note("This report has no such case."),
+    chosen ? resultCard(chosen, true) : note(`This report has ${lack}.`),
     others.length > 0 && el("h2", {}, "On the other backends"),
     others.map((result) => resultCard(result, false)),
   ];

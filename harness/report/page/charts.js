@@ -54,9 +54,7 @@ const nodeText = (node) => `${node.name} (${node.op})`;
 const inheritedText = (error) =>
   "inherited" in error ? `${brief(error.inherited)}×` : "not measured";
 
-function errorChart(errors, culprit) {
-  // Drawn at the size at which it shows, so that its labels stay readable on a phone.
-  const width = Math.min(900, document.querySelector("main").clientWidth - 66);
+function errorChart(errors, culprit, width) {
   const [left, right, top, bottom] = [58, width - 12, 26, 236];
   const values = errors.flatMap((error) => [real(error.own), real(error.inherited ?? 0)]);
   const { y, ticks } = errorAxis(values, top, bottom);
@@ -123,7 +121,7 @@ function errorPlot({ node_errors: errors, node }) {
     "figure",
     {},
     el("figcaption", {}, "Error along the graph, as a multiple of the tolerance (log scale)"),
-    errorChart(errors, node),
+    fitted(900, 66, (width) => errorChart(errors, node, width)),
     note(
       "● own error: the node run alone on the reference's inputs (▲ over the tolerance).",
       el("br"),

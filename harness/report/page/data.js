@@ -4,6 +4,11 @@ const { report, digest } = JSON.parse(document.getElementById("data").textConten
 const backendNames = report.backends.map((backend) => backend.name);
 for (const [position, result] of report.results.entries()) result.position = position;
 
+// A search for "Mod" means the op, and not every case in models/.
+const opNames = new Set(
+  digest.matrix.map(({ op }) => op.toLowerCase()).filter((op) => /^[a-z0-9]+$/.test(op)),
+);
+
 const resultsAt = (positions) => positions.map((position) => report.results[position]);
 const isUnexpected = (result) => result.standing.startsWith("unexpected");
 const stateOf = (result) => {
@@ -13,6 +18,13 @@ const stateOf = (result) => {
 };
 const messageOf = (result) =>
   result.gradient === "mismatch" ? result.gradient_check.message : result.message;
+// The first line of a failure, and what was found or else its first reason.
+function gistOf(result) {
+  const lines = digest.failures[result.position];
+  if (!lines || !result.failure) return messageOf(result);
+  const [, detail] = lines.find(([label]) => label === "found" || label === "why") ?? [];
+  return [result.failure.what, detail ?? result.reason].filter(Boolean).join(": ");
+}
 const toleranceText = ({ rtol, atol, reason }) => `rtol ${rtol}, atol ${atol}: ${reason}`;
 
 const caseLink = (result, text = result.case) =>
@@ -35,9 +47,16 @@ function outcome(result) {
   );
 }
 
-function resultTable(results, pageSize) {
+// A case may run on the device, and leave one of its ops to the host.
+function hostTag(result, op) {
+  const uses = (result.ops ?? []).filter((use) => use.op === op);
+  const isOnHost = uses.some((use) => use.placement === "host");
+  return isOnHost && [" ", badge("host", `${op} on ${result.node_places ? "the CPU" : "host"}`)];
+}
+
+function resultTable(results, pageSize, op) {
   const draw = (result) =>
-    row([caseLink(result), result.backend, outcome(result), messageOf(result)]);
+    row([caseLink(result), result.backend, [outcome(result), hostTag(result, op)], gistOf(result)]);
   const frame = (rows) => table("results", ["case", "backend", "result", "message"], rows);
   return paged(results, pageSize, draw, frame);
 }

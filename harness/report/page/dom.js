@@ -126,13 +126,16 @@ function filtered(view, query, hint, menus, draw) {
   };
   const oninput = ({ target }) => {
     query[target.name] = target.value;
-    history.replaceState(null, "", address(view, query));
+    history.replaceState(history.state, "", address(view, query));
     update();
   };
   const menu = ([name, label, choices]) => {
     const option = ([value, text]) =>
       el("option", { value, selected: value === query[name] }, text);
-    const select = el("select", { name, onchange: oninput }, [["", "any"], ...choices].map(option));
+    const isStray = query[name] && !choices.some(([value]) => value === query[name]);
+    const stray = isStray ? [[query[name], `${query[name]} (not in this report)`]] : [];
+    const options = [["", "any"], ...choices, ...stray].map(option);
+    const select = el("select", { name, onchange: oninput }, options);
     return el("label", {}, label, select);
   };
   const search = el("input", {
@@ -155,11 +158,29 @@ function filtered(view, query, hint, menus, draw) {
   ];
 }
 
-// Whether a text holds every word of a search.
-function searchFor(search = "") {
+// Whether a text holds every word of a search. Those among `names` must stand alone in it.
+function searchFor(search = "", names = new Set()) {
   const words = search.toLowerCase().split(/\s+/);
   return (text) => {
     const lower = text.toLowerCase();
-    return words.every((word) => lower.includes(word));
+    return words.every((word) =>
+      names.has(word) ? lower.split(/[^a-z0-9]+/).includes(word) : lower.includes(word),
+    );
   };
+}
+
+// A chart that draw(width) makes at the size at which it shows, so that its labels stay readable.
+function fitted(most, margin, draw) {
+  const frame = el("div");
+  let drawn;
+  const redraw = () => {
+    const width = Math.min(most, document.querySelector("main").clientWidth - margin);
+    if (width === drawn) return;
+    drawn = width;
+    frame.replaceChildren(draw(width));
+  };
+  redraw();
+  // Drawing inside the observer's own call would change what it has just measured.
+  new ResizeObserver(() => requestAnimationFrame(redraw)).observe(frame);
+  return frame;
 }

@@ -20,13 +20,13 @@ function levelText(level) {
 const errorText = (error) =>
   error === undefined ? "not measured" : error === 0 ? "exact" : brief(error);
 
-function levelLegend(levels = LEVELS) {
+function levelLegend(levels = LEVELS, textOf = levelText) {
   const entry = (level) =>
     el(
       "li",
       {},
       el("i", { class: `swatch level-${level}` }),
-      level === "none" ? errorText() : levelText(level).replace("up to ", "≤ "),
+      level === "none" ? errorText() : textOf(level).replace("up to ", "≤ "),
     );
   return el("ul", { class: "legend levels" }, levels.map(entry));
 }

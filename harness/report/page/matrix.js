@@ -32,26 +32,29 @@ function matrixCells(line, place, columns) {
   });
 }
 
-function opRow(line, columns) {
-  let variantRows = [];
+// `found` holds the positions of the variants that a filter has picked out, and opens the op on them.
+function opRows(line, columns, found) {
+  const variantRow = (position) => {
+    const variant = line.variants[position];
+    const cells = matrixCells(variant, { op: line.op, variant: String(position) }, columns);
+    return row([variant.label, ...cells], { class: "variant" });
+  };
+  let variantRows = found.map(variantRow);
   const toggle = () => {
     const opens = variantRows.length === 0;
-    for (const variantRow of variantRows) variantRow.remove();
-    variantRows = (opens ? line.variants : []).map((variant, position) => {
-      const cells = matrixCells(variant, { op: line.op, variant: String(position) }, columns);
-      return row([variant.label, ...cells], { class: "variant" });
-    });
+    for (const shown of variantRows) shown.remove();
+    variantRows = opens ? [...line.variants.keys()].map(variantRow) : [];
     own.after(...variantRows);
     button.setAttribute("aria-expanded", opens);
   };
   const button = el(
     "button",
-    { class: "opener", "aria-expanded": "false", onclick: toggle },
+    { class: "opener", "aria-expanded": String(found.length > 0), onclick: toggle },
     line.op,
   );
   const name = line.variants.length > 0 ? button : el("span", { class: "opener" }, line.op);
   const own = row([name, ...matrixCells(line, { op: line.op }, columns)]);
-  return own;
+  return [own, variantRows];
 }
 
 function drawMatrix({ q, backend, state }) {
@@ -60,7 +63,16 @@ function drawMatrix({ q, backend, state }) {
   const isFound = searchFor(q);
   const hasState = (line) =>
     columns.some((column) => states.includes(scoreAt(line, column)?.state));
-  const lines = digest.matrix.filter((line) => isFound(line.op) && (!state || hasState(line)));
+  const matches = (line, text) => isFound(text) && (!state || hasState(line));
+  const variantsFound = (line) =>
+    matches(line, line.op)
+      ? []
+      : [...line.variants.keys()].filter((position) =>
+          matches(line.variants[position], `${line.op} ${line.variants[position].label}`),
+        );
+  const lines = digest.matrix.filter(
+    (line) => matches(line, line.op) || variantsFound(line).length > 0,
+  );
   // A short run leaves most ops untested, and they would bury the rest.
   const isUntested = (line) => line.cells.every((cell) => cell.values?.state === "untested");
   lines.sort((a, b) => isUntested(a) - isUntested(b));
@@ -71,7 +83,7 @@ function drawMatrix({ q, backend, state }) {
       ? table(
           "matrix",
           headings,
-          lines.map((line) => opRow(line, columns)),
+          lines.map((line) => opRows(line, columns, variantsFound(line))),
         )
       : note("No op matches these filters."),
   ];
@@ -84,6 +96,13 @@ function matrixView(query) {
     ["problem", "partial, fail or unsupported"],
     ...STATES.map(([state]) => [state, state]),
   ];
+  if (report.hunt) {
+    return [
+      el("h1", {}, "Findings by op"),
+      note("A finding counts for each op of its minimal case. Open a cell for its findings."),
+      filtered("matrix", query, "op", [], drawMatrix),
+    ];
+  }
   return [
     el("h1", {}, "Feature matrix"),
     note(
@@ -101,6 +120,12 @@ function matrixView(query) {
       ),
       el("li", {}, "† a case has a tolerance override"),
     ),
-    filtered("matrix", query, "op", [backendMenu, ["state", "State", states]], drawMatrix),
+    filtered(
+      "matrix",
+      query,
+      "op, type or opset",
+      [backendMenu, ["state", "State", states]],
+      drawMatrix,
+    ),
   ];
 }

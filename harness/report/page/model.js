@@ -36,7 +36,7 @@ function nodeSearch(nodes, onChoose) {
       el("span", { class: "note" }, errorText(nodes[position].own)),
     );
   const oninput = () => {
-    const isFound = searchFor(input.value);
+    const isFound = searchFor(input.value, opNames);
     const textOf = (node) => `${nodeText(node)} ${node.tensor ?? ""}`;
     const isNamed = (position) => nodes[position].name === input.value;
     found = input.value ? ranked.filter((position) => isFound(textOf(nodes[position]))) : [];
@@ -137,13 +137,22 @@ function modelExplorer(result, query) {
   const change = (position, which, isInSight) => {
     [chosen, measure] = [position, which];
     const error = measure === "total" && measure;
-    history.replaceState(null, "", address("model", { ...modelQuery(result, chosen), error }));
+    history.replaceState(
+      history.state,
+      "",
+      address("model", { ...modelQuery(result, chosen), error }),
+    );
     draw(isInSight);
   };
   const goTo = (position) => change(position, measure, false);
   const graph = new ModelGraph(nodes, (position) => change(position, measure, true));
-  const width = Math.min(1240, document.querySelector("main").clientWidth - 32);
-  const [depth, markDepth] = depthChart(nodes, width, goTo);
+  let markDepth;
+  const depth = fitted(1240, 32, (width) => {
+    const [chart, mark] = depthChart(nodes, width, goTo);
+    markDepth = mark;
+    mark(chosen);
+    return chart;
+  });
   // The graph can only be scrolled to a node once it is on the page.
   queueMicrotask(() => draw(false));
 

@@ -15,7 +15,12 @@ function headline() {
       digest.headline.replace(/\d+/g, grouped),
     ),
     digest.caveats.map((caveat) => el("p", {}, el("strong", {}, caveat))),
-    el("p", {}, `${counted(cases, "case")} on ${counted(backendNames.length, "backend")}`),
+    el(
+      "p",
+      {},
+      `${report.hunt ? "A hunt" : counted(cases, "case")} on ${counted(backendNames.length, "backend")}`,
+    ),
+    digest.options.length > 0 && el("p", {}, "Options: ", el("code", {}, digest.options.join(" "))),
   );
 }
 
@@ -35,26 +40,31 @@ function totals() {
       const heading = headings[column + 1];
       if (count === "0" || count === "-") return el("span", { class: "note" }, count);
       const text = heading === "unexpected" ? badge("fail", grouped(count)) : grouped(count);
-      return link("results", { backend, ...filterOfColumn(heading) }, text);
+      if (!report.hunt) return link("results", { backend, ...filterOfColumn(heading) }, text);
+      if (heading === "unexpected") return link("results", { standing: heading }, text);
+      return heading === "findings" ? link("results", {}, text) : text;
     };
     return row([backend, ...counts.map(cell)]);
   };
   return [
     table("numbers", headings, lines.map(draw)),
-    note(
-      "host: it passed, but the backend did none of the work. ",
-      "unverified: it ran, with nothing to hold it against. ",
-      `differ: its outputs are not those of the reference, ${report.reference.name}.`,
-    ),
+    report.hunt
+      ? note("Each drawn graph counts once. Graphs that fail alike make one finding.")
+      : note(
+          "host: it passed, but the backend did none of the work. ",
+          "unverified: it ran, with nothing to hold it against. ",
+          `differ: its outputs are not those of the reference, ${report.reference.name}.`,
+        ),
   ];
 }
 
 function groupCard(group) {
   const results = resultsAt(group.results);
-  // An unexpected pass has nothing to say but why it was not expected.
-  const account = (result) =>
-    result.standing === "unexpected-pass" ? result.reason : messageOf(result);
-  const draw = (result) => row([caseLink(result), account(result)]);
+  const reasons = new Set(results.map((result) => result.reason)).size;
+  const own = (result) => group.known && reasons > 1 && note("Known because: ", result.reason);
+  const draw = (result) => row([caseLink(result), [gistOf(result), own(result)]]);
+  const known = reasons > 1 ? `${grouped(reasons)} different reasons` : results[0].reason;
+  const example = `${results.length > 1 ? "In the smallest, " : ""}${gistOf(results[0])}`;
   const frame = (rows) => table("results", ["case, smallest first", "message"], rows);
   const summary = el(
     "summary",
@@ -62,7 +72,7 @@ function groupCard(group) {
     badge(group.kind === "unsupported" ? group.kind : "fail", group.kind),
     group.subject && [" ", el("strong", {}, group.subject)],
     ` on ${group.backend}: ${counted(results.length, "case")}`,
-    el("span", { class: "note preview" }, group.known ? results[0].reason : account(results[0])),
+    el("span", { class: "note preview" }, group.known ? known : example),
   );
   return el("details", { class: "card" }, summary, paged(results, 20, draw, frame));
 }
@@ -85,7 +95,22 @@ function notesSection(title, heading, notesOf) {
   return notes.length > 0 && [el("h2", {}, title), paged(notes, 20, draw, frame)];
 }
 
+function oneCaseOverview() {
+  const results = report.results.toSorted((a, b) => isUnexpected(b) - isUnexpected(a));
+  // A bare model's reference has nothing to say of itself.
+  const isTelling = (result) => result.doubt !== "is-reference";
+  results.sort((a, b) => isTelling(b) - isTelling(a));
+  return [
+    headline(),
+    el("h2", {}, results[0].case),
+    results.map((result, place) => resultCard(result, place === 0 || isUnexpected(result))),
+    el("h2", {}, "Totals"),
+    totals(),
+  ];
+}
+
 function overviewView() {
+  if (digest.one_case) return oneCaseOverview();
   const isExamined = (result) => result.node_errors || result.comparison || hasView(result);
   const examined = report.results.filter(isExamined).slice(0, 3);
   return [

@@ -20,6 +20,7 @@ function searchText(result) {
     result.node?.name,
     result.node?.op,
     ...ops,
+    ...(result.model?.ops ?? []),
   ].join(" ");
 }
 
@@ -35,7 +36,7 @@ function cellResults({ op, variant, part }) {
 function resultsView(query) {
   const [candidates, cellTitle] = query.op ? cellResults(query) : [report.results];
   const draw = ({ q, backend, verdict, standing }) => {
-    const isFound = searchFor(q);
+    const isFound = searchFor(q, opNames);
     const results = candidates.filter(
       (result) =>
         (!backend || result.backend === backend) &&
@@ -47,7 +48,9 @@ function resultsView(query) {
     results.sort((a, b) => rank(a) - rank(b));
     return [
       `${counted(results.length, "result")}, failures first`,
-      results.length > 0 ? resultTable(results, 100) : note("No result matches these filters."),
+      results.length > 0
+        ? resultTable(results, 100, query.op)
+        : note("No result matches these filters."),
     ];
   };
   const labels = [...new Set(report.results.flatMap(labelsOf))].filter(Boolean).sort();

@@ -95,7 +95,17 @@ function heatSide(shape, start, end, cells) {
   };
 }
 
-function heatMap({ shape, split, rows, columns, heat, rms }) {
+// What each level stands for, on a scale from the least to the largest error of a cell.
+function fineLevelText([least, largest]) {
+  return (level) =>
+    level === "0" || level === "x"
+      ? levelText(level)
+      : `up to ${brief(least * (largest / least) ** (level / 9))}`;
+}
+
+function heatMap({ shape, split, rows, columns, rms, fine_range: range, ...maps }) {
+  const heat = maps.fine_heat ?? maps.heat;
+  const textOf = range ? fineLevelText(range) : levelText;
   const title = el("figcaption", {}, el("strong", {}, "Where the errors lie"));
   if (!heat) return el("figure", {}, title, note("Every element is exact."));
   const { left, right } = PICTURE;
@@ -107,12 +117,12 @@ function heatMap({ shape, split, rows, columns, heat, rms }) {
     const [first, last] = ["first", "last"].map(
       (end) => `[${[...down[end](row), ...along[end](column)].join(", ")}]`,
     );
-    return `${first === last ? first : `${first} to ${last}`}: ${levelText(heat[cell])}`;
+    return `${first === last ? first : `${first} to ${last}`}: ${textOf(heat[cell])}`;
   };
   const levels = LEVELS.filter((level) => heat.includes(level));
   const worst =
     levels.length === 1 && heat.length > 1
-      ? `The errors are spread throughout. Every cell: ${levelText(levels[0])}`
+      ? `The errors are spread throughout. Every cell: ${textOf(levels[0])}`
       : `First of the worst cells, ${describe(heat.indexOf(levels.at(-1)))}`;
   const reading = el("p", { class: "note reading" }, worst);
   const cellsOf = (level) => {
@@ -154,10 +164,11 @@ function heatMap({ shape, split, rows, columns, heat, rms }) {
       pictureLabel((left + right) / 2, bottom + 15, "middle", along.title),
       pictureLabel(right, bottom + 15, "end", along.label(along.last(columns - 1))),
     ),
-    levelLegend(levels),
+    levelLegend(levels, textOf),
     reading,
     note(
       `A cell shows its largest difference, divided by the expected values' RMS (${brief(rms)}).`,
+      range && " The colours span this tensor's own errors, and are not those of the graph.",
     ),
   );
 }
