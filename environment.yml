@@ -42,6 +42,7 @@ dependencies:
   - markdown-it-py
   - selenium
   - biome=2.4
+  - actionlint=1.7.12
   - ruff
   - mypy
   # conda-forge is behind on ONNX and ONNX Runtime.

@@ -460,6 +460,7 @@ int main(int argc, char** argv) {
   // A closed pipe must not cost a run its reports, and a file size limit deserves a message.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  std::set_new_handler([] { throw parity::OutOfMemory(); });
   // It ends the threads that OpenBLAS starts as it loads, which spin for a tenth of a second.
   parity::set_cpu_threads(1);
   try {

@@ -47,8 +47,8 @@ class NodeJudge {
     verdict_.has_gap = has_stray_output();
     judge_bodies();
     if (goes_on()) judge_each_node();
-    if (verdict_.is_right() && !verdict_.tracing.is_tied && !is_narrowing_ && !finest_.empty())
-      judge_fusions();
+    const bool may_fuse = !verdict_.tracing.is_tied || has_left_node_to_group_;
+    if (verdict_.is_right() && may_fuse && !is_narrowing_ && !finest_.empty()) judge_fusions();
     verdict_.tracing.sessions += tracer_.sessions();
     verdict_.tracing.nodes += std::ssize(judged_);
     return std::move(verdict_);
@@ -404,7 +404,8 @@ class NodeJudge {
     }
     terms.recomputes_inputs = true;
     if (!suspicion.fails_alone && is_small(suspicion.judgement) && !terms.traced_inputs.empty() &&
-        bench_.judge_piece(suspicion.part, suspicion.got, terms).is_right())
+        (bench_.judge_piece(suspicion.part, suspicion.got, terms).is_right() ||
+         (alone.values && leaves_to_group(terms.traced_inputs))))
       return;
     // Narrowing may fold away the weights that show it.
     std::string cause = suspicion.fails_alone ? known_cause_of(suspicion.part, bench_) : "";
@@ -421,6 +422,18 @@ class NodeJudge {
       case Blame::IsLifted:
         return;
     }
+  }
+
+  // A fused kernel may start from its group's inputs, and ignore the tensors shown in between.
+  // Returns whether the piece is part of a larger group, which is then judged in its place.
+  bool leaves_to_group(const std::set<std::string>& inputs) {
+    if (!runs_.front().inner.empty()) return false;
+    const Exposure borders = exposer_.groups(false);
+    const auto is_inside = [&](const std::string& name) {
+      return !borders.contains(name) && !walker_.is_output(name);
+    };
+    if (is_in_groups_ || std::ranges::none_of(inputs, is_inside)) return false;
+    return has_left_node_to_group_ = true;
   }
 
   Suspicion narrowed(Suspicion whole, const HostValues& got_alone) const {
@@ -449,6 +462,7 @@ class NodeJudge {
   Tracer tracer_;
   bool is_in_groups_ = false;
   bool has_blind_piece_ = false;
+  bool has_left_node_to_group_ = false;
   Exposure finest_;  // The most that the backend has shown.
   std::string why_coarse_ = "the backend does not return its type";
   std::unordered_set<const Node*> judged_;

@@ -354,3 +354,24 @@ def test_a_fused_kernel_may_recompute_its_input_with_other_last_bits(parity, ang
     }"""
     run = run_subtle(parity, text, Sin=f"np.sin({angle}) if len(graph.node) > 1 else y")
     assert run.result["verdict"] == verdict
+
+
+@pytest.mark.parametrize("offset, verdict", [("0", "pass"), ("1e-5", "mismatch")])
+def test_a_fused_kernel_may_ignore_the_tensors_shown_inside_it(parity, offset, verdict):
+    text = """g (float[16, 64] x) => (float[16, 64] y) <float two = {2}, float one = {1}> {
+      low = Sub(x, two)
+      bent = Tanh(low)
+      rest = Add(bent, one)
+      y = Abs(rest)
+    }"""
+    exact = f"np.tanh(inputs['x'].astype(float) - 2) + 1 + {offset}"
+    run = run_subtle(parity, text, "--no-variations", Abs=f"{exact} if len(graph.node) > 3 else y")
+    assert run.result["verdict"] == verdict
+
+
+def test_an_exponential_may_flush_just_above_the_least_normal_number(parity, tmp_path):
+    x = np.float32([-87.1, 0, 1])
+    case = write_case(
+        tmp_path / "c", "g (float[3] x) => (float[3] y) { y = Exp(x) }", [x], [np.exp(x)]
+    )
+    assert run_subtle(parity, case, Exp="np.where(y < 1.7e-38, 0, y)").status == 0

@@ -8,6 +8,10 @@
 namespace parity {
 
 inline constexpr const char* kOutOfMemory = "out of memory";
+// So that any message which quotes the error reads well.
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override { return kOutOfMemory; }
+};
 inline constexpr const char* kMemoryAdvice =
     "allow it more, or use fewer --jobs, a smaller --dim or --no-variations";
 

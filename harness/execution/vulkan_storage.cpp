@@ -69,7 +69,7 @@ void name_the_cure(const BackendSpec& backend, Result& result) {
     flags.insert("--backend-option " + shell_word(str(backend.name, ".", option->type, "=",
                                                       short_name_of(option->native))));
   }
-  if (!flags.empty()) add_to_do("cure: " + joined({flags.begin(), flags.end()}, " "), result);
+  if (!flags.empty()) add_to_do(joined({flags.begin(), flags.end()}, " "), result, "cure: ");
 }
 
 }  // namespace parity

@@ -159,6 +159,8 @@ inline constexpr double kMostBlindWeight = 0.5;
 inline constexpr double kMostFlippingShare = 0.5;
 // An integer with more choices than this is as good as unknown.
 inline constexpr size_t kMostChoices = 8;
+// oneDNN's exp makes half its result and doubles that, so it flushes below this many least normals.
+inline constexpr double kFlushedResults = 2;
 // Each term of a sum may be flushed, so this many least normal numbers are no signal.
 inline constexpr double kFlushedTerms = 1024;
 // A bound is held against the elements with about the same bound, if there are this many, and if

@@ -76,11 +76,11 @@ void add_why(const std::string& why, const std::vector<std::string>& parts, Resu
   result.message += "; " + why;
 }
 
-void add_to_do(const std::string& advice, Result& result) {
+void add_to_do(const std::string& advice, Result& result, const std::string& lead) {
   if (advice.empty()) return;
   result.account = account_of(result);
   result.account.to_do.push_back(advice);
-  result.message += "; " + advice;
+  result.message += "; " + lead + advice;
 }
 
 Account account_of(const Result& result) {

@@ -20,7 +20,8 @@ void retell(const Result& source, Result& result);
 void add_when(const std::string& when, Result& result);
 void add_why(const std::string& why, Result& result);
 void add_why(const std::string& why, const std::vector<std::string>& parts, Result& result);
-void add_to_do(const std::string& advice, Result& result);
+// The message has `lead` before it.
+void add_to_do(const std::string& advice, Result& result, const std::string& lead = "");
 
 // A result that another program wrote has a message alone.
 Account account_of(const Result& result);

@@ -156,9 +156,12 @@ class ExportCheck:
         fault: Fault = "unknown" if result.verdict == "unverified" else "runtime"
         if is_of_export or result.verdict == "invalid":
             fault = "export"
+        failure = result.data["failure"]
         details |= {
             "backend": result.backend if fault == "runtime" else None,
-            "finding": result.message,
+            "when": None if "only at" in details else failure.get("when"),
+            "finding": failure.get("found") or result.message,
+            "why": "; ".join(failure.get("why", [])) if "found" in failure else None,
             "report": str(report.page),
         }
         return ExportError(fault, submodule, details, report)

@@ -5,6 +5,7 @@
 
 #include "judge/elements/chunks.h"
 #include "judge/elements/tally.h"
+#include "judge/numbers.h"
 
 namespace parity {
 namespace {
@@ -54,7 +55,8 @@ double computed_allowance(double reach, double want, DType type) {
   const double last_place =
       unit_in_last_place(std::min(std::abs(want), float_format(type).max), type);
   const bool may_flush = type == DType::Float32 || type == DType::BFloat16;
-  return reach + std::max(last_place, may_flush ? std::numeric_limits<float>::min() : 0.0);
+  return reach + std::max(last_place,
+                          may_flush ? kFlushedResults * std::numeric_limits<float>::min() : 0.0);
 }
 
 Deviation integer_deviation(int64_t position, WideInt got, WideInt want,
