@@ -126,7 +126,8 @@ def test_an_array_that_numpy_saved_without_its_type_gets_a_cure(parity, dtype):
 )
 def test_a_zero_point_of_the_wrong_shape_is_the_models_fault(parity, node, words):
     text = f"""g (uint8[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)
-      <uint8[1, 1, 1, 1] w = {{1}}, uint8[3] three = {{1, 2, 3}}, uint8 zero = {{0}}, float scale = {{1}}>
+      <uint8[1, 1, 1, 1] w = {{1}}, uint8[3] three = {{1, 2, 3}},
+       uint8 zero = {{0}}, float scale = {{1}}>
       {{ {node} y = Cast<to = 1>(t) }}"""
     onnx.save(model_from(text), "m.onnx")
     result = parity("run", "m.onnx", "--backend=cpu").result

@@ -228,7 +228,10 @@ std::string summary_markdown(const Report& report) {
   if (is_of_one_case(report)) print_in_full(out, report);
   print_totals(out, report);
   print_claims(out, report);
-  if (is_of_one_case(report)) return out.str();
+  if (is_of_one_case(report)) {
+    print_resolutions(out, report);
+    return out.str();
+  }
 
   std::vector<FailureGroup> groups = failure_groups(report);
   std::erase_if(groups, [](const FailureGroup& group) { return group.is_known; });

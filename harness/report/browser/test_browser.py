@@ -26,9 +26,8 @@ def test_it_opens_on_the_answer(page, awkward):
     page.open(awkward)
     assert "4 of 6 results unexpected" in page.one("h1").text
     assert page.texts(".numbers tbody th") == [BACKEND, "autodiff-cpu"]
-    assert f"✕value Neg on {BACKEND}: 1 case y[2]: got -3, want 7.5" in " ".join(
-        page.texts("summary")
-    )
+    gist = f"y has wrong values, at node {NODE} (Neg): y[2]: got -3, want 7.5 (float32)"
+    assert f"✕value Neg on {BACKEND}: 1 case {gist}" in page.texts("summary")
     assert page.texts(".results td")[-1] == f"{BACKEND}: rtol 0.01, atol 1e-7: {NODE}"
 
 
@@ -50,7 +49,7 @@ def test_the_matrix_filters_and_leads_to_a_failure_whose_node_stays_text(page, a
 
     page.one(".variant a").click()
     page.one(".results a").click()
-    assert page.one("dd").text == f"node {NODE} (Neg)"
+    assert page.one(".message").text == f"y has wrong values, at node {NODE} (Neg)"
     assert page.texts(".beside tbody tr > *")[:4] == ["[2]", "-3", "7.5", "10.5"]
     counts = page.texts("[open] .histogram span")
     assert (counts[:3], counts[-6:-3]) == (["exact", "", "2"], ["≤ 1000×", "", "1"])

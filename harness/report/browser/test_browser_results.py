@@ -63,9 +63,8 @@ def test_a_wrong_shape_has_no_size_of_error(page, parity, tmp_path):
 
 
 def test_a_hunt_counts_its_graphs_and_lists_findings_by_op(page, parity, tmp_path):
-    (tmp_path / "p").mkdir()
-    (tmp_path / "p/a.onnxtxt").write_text(f'<ir_version: 9, opset_import: ["": 18]>\n{CHAIN}')
-    backend = ["--backend=python:subtle_backend", "--patterns=p", "--count=6"]
+    (tmp_path / "p.onnxtxt").write_text(f'<ir_version: 9, opset_import: ["": 18]>\n{CHAIN}')
+    backend = ["--backend=python:subtle_backend", "--patterns=p.onnxtxt", "--count=6"]
     run = parity("hunt", *backend, env=TEST_BACKENDS | {"SUBTLE": '{"Neg": "-y"}'})
     page.open(run)
     totals = dict(zip(page.texts("thead th"), page.texts(".numbers tbody tr > *"), strict=False))
@@ -101,7 +100,7 @@ def test_the_matrix_is_searched_and_filtered_by_its_type_rows(page, models):
     page.open(models, "matrix?q=add+int64")
     assert all(text.startswith("int64") for text in page.texts(".variant th"))
     assert page.texts(".matrix tbody th")[0] == "Add"
-    page.open(models, "matrix?q=concat")
+    page.open(models, "matrix")
     Select(page.one("[name=state]")).select_by_value("host")
     assert all("host" in text for text in page.texts(".variant"))
     assert page.all(".variant")
@@ -130,7 +129,7 @@ def test_a_group_with_several_reasons_shows_each_with_its_case(page, parity):
     page.open(edited(parity, [known | {"case": name, "reason": f"Why {name}."} for name in "xyz"]))
     assert page.one(".preview").text == "3 different reasons"
     page.one("summary").click()
-    assert page.texts("td .note") == [f"Known because: Why {name}." for name in "xyz"]
+    assert page.texts(".results td .note") == [f"Known because: Why {name}." for name in "xyz"]
 
 
 def test_a_proposal_is_listed(page, comparison):

@@ -175,7 +175,8 @@ function fitted(most, margin, draw) {
   let drawn;
   const redraw = () => {
     const width = Math.min(most, document.querySelector("main").clientWidth - margin);
-    if (width === drawn) return;
+    // A scroll bar that comes or goes is not worth the loss of the focus.
+    if (Math.abs(width - drawn) < 20) return;
     drawn = width;
     frame.replaceChildren(draw(width));
   };
