@@ -1,6 +1,7 @@
 #include <climits>
 #include <optional>
 
+#include <span>
 #include "cpu/blas.h"
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
@@ -17,6 +18,8 @@ constexpr int64_t kLeastPartProducts = 1 << 20;
 constexpr int64_t kPartWidth = 512;
 // BLAS kernels work on blocks of up to this many rows or columns.
 constexpr int64_t kBlockWidth = 16;
+// With fewer, converting the other operand costs more than it saves.
+constexpr int64_t kFewestRowsToConvert = 4;
 // So many elements stay in the cache from being copied to being read.
 constexpr int64_t kPanelElements = 1 << 17;
 
@@ -74,12 +77,37 @@ void multiply_by_panels(ProductSizes sizes, Matrix<T> a, const Array& b, Matrix<
   });
 }
 
+// Of a dense array.
+double largest_magnitude(const Array& x) {
+  return visit_storage(x.storage, [&]<class T>(T) {
+    const auto [low, high] = std::ranges::minmax(std::span(data<T>(x), element_count(x.shape())));
+    return std::max(-static_cast<double>(low), static_cast<double>(high));
+  });
+}
+
+// The float type in which every partial sum of a product of integers is exact, and fits their
+// storage.
+std::optional<DType> exact_float_for(const Array& a, const Array& b) {
+  const double most =
+      largest_magnitude(a) * largest_magnitude(b) * static_cast<double>(a.shape().back());
+  if (most >= std::min(0x1p53, static_cast<double>(integer_max(a.storage)))) return std::nullopt;
+  return most <= 0x1p24 ? DType::Float32 : DType::Float64;
+}
+
 }  // namespace
 
 Array Kernels::matmul(const Array& a, const Array& b) {
   const ProductSizes sizes{a.shape()[a.shape().size() - 2], b.shape().back(), a.shape().back()};
   require<Unsupported>(std::max({sizes.m, sizes.n, sizes.k}) <= INT_MAX, "matrices of ", a.shape(),
                        " and ", b.shape(), " are past what BLAS takes");
+  // Only floats have fast kernels.
+  if (!is_float(a.storage) && std::min(sizes.m, sizes.n) >= kFewestRowsToConvert) {
+    const Array dense_a = a.layout.is_dense() ? a : copy(a);
+    const Array dense_b = b.layout.is_dense() ? b : copy(b);
+    if (const auto type = exact_float_for(dense_a, dense_b))
+      return Kernels::cast(
+          Kernels::matmul(Kernels::cast(dense_a, *type), Kernels::cast(dense_b, *type)), a.storage);
+  }
   const Array left = form_of(a.layout) ? a : copy(a);
   const Form left_form = *form_of(left.layout);
   Array out = allocate(a.storage, with_dim(a.shape(), -1, sizes.n));

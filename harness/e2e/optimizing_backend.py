@@ -27,9 +27,11 @@ def sum_to_add(graph):
 
 
 def square(graph):
-    """The fault: any exponent from 2 on is taken for 2."""
+    """The faults: any exponent from 2 on is taken for 2, and a Sum of two becomes a Sub."""
     constants = constants_of(graph)
     for node in graph.node:
+        if "sum_in_square" in FAULTS and node.op_type == "Sum" and len(node.input) == 2:
+            node.op_type = "Sub"
         exponent = constants.get(node.input[1]) if node.op_type == "Pow" else None
         if exponent is None or exponent.shape != ():
             continue
@@ -50,11 +52,11 @@ def nudge(graph):
     factors = {name for node in graph.node if node.op_type == "Mul" for name in node.input}
     for tensor in graph.initializer if "nudge" in FAULTS else ():
         if tensor.data_type == onnx.TensorProto.FLOAT and tensor.name in factors:
-            nudged = numpy_helper.to_array(tensor) * np.float32(1.00002)
+            nudged = numpy_helper.to_array(tensor) * np.float32(1.000002)
             tensor.CopyFrom(numpy_helper.from_array(nudged, tensor.name))
 
 
-PASSES = [sum_to_add, square, add_to_self, nudge]
+PASSES = [square, sum_to_add, add_to_self, nudge]
 optimizers = [rewrite.__name__ for rewrite in PASSES]
 
 

@@ -57,7 +57,7 @@ def test_every_kind_of_value_goes_there_and_back_and_the_runtime_is_named(echo, 
         ("y['type'] = 'int32'; y['logical_type'] = 'float32'", "mismatch", "got type int32"),
         ("y['data'] = 'AAAAAAAAAAA='", "mismatch", "2 of 2 wrong"),
         ("sys.exit(3)", "crash", "exited with status 3"),
-        ("reply['reply_to'] += 1", "timeout", "no result after 2 s"),
+        ("reply['reply_to'] += 1", "error", "the request's own id"),
     ],
 )
 def test_a_fault_costs_one_result(echo, tmp_path, fault, verdict, words):

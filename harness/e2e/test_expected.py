@@ -298,4 +298,4 @@ def test_an_override_is_shown_whatever_its_reason_says(run):
     listed = run("s/wrong", tolerances=[override])
     assert override["reason"] in (listed.out / "summary.md").read_text()
     given = run("s/wrong", "--rtol", 0.02, tolerances=[])
-    assert override["reason"] not in (given.out / "summary.md").read_text()
+    assert "Tolerance overrides" not in (given.out / "summary.md").read_text()

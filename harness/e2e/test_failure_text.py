@@ -81,8 +81,7 @@ def test_the_summary_and_the_annotations_have_the_warnings(parity, tmp_path):
 def test_no_name_can_start_a_workflow_command(parity):
     assert "\n" in FOLDER
     lines = (run_awkward_names(parity).out / "annotations.txt").read_text().splitlines()
-    assert len(lines) == 4
-    assert all(line.startswith("::error file=s/") for line in lines)
+    assert [line.partition(" file=s/")[0] for line in lines] == ["::error"] * 4 + ["::warning"]
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="it needs actionlint")

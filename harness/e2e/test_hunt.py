@@ -51,7 +51,7 @@ def found(tmp_path_factory):
 def test_a_planted_bug_is_one_finding_that_names_its_pass(found):
     assert found.status == 1
     result = found.result
-    assert (result["case"], result["optimizer"]) == ("findings/mismatch-square", "square")
+    assert (result["case"], result["optimizer"]) == ("findings/mismatch-square-Pow", "square")
     assert result["discovery"]["witnesses"] == ["cpu", "onnxruntime-unoptimized"]
     outcomes = found.report["hunt"]["outcomes"]
     assert result["discovery"]["graphs"] == outcomes["failed"] > 1
@@ -60,7 +60,7 @@ def test_a_planted_bug_is_one_finding_that_names_its_pass(found):
 
 
 def test_the_finding_is_minimal_and_ready_to_file(found, parity):
-    folder = found.out / "findings/mismatch-square"
+    folder = found.out / "findings/mismatch-square-Pow"
     assert [path.name for path in folder.parent.iterdir()] == [folder.name]
     model = onnx.load(folder / "model.onnx")
     onnx.checker.check_model(model, full_check=True)
@@ -85,13 +85,37 @@ def test_a_sound_backend_has_no_finding(parity):
 
 def test_a_crash_is_a_finding(parity):
     result = hunt(parity, fault="add_to_self", count=4).result
-    assert (result["case"], result["signal"]) == ("findings/error-add_to_self", signal.SIGABRT)
+    assert (result["case"], result["signal"]) == (
+        "findings/error-add_to_self-Pow+Sum",
+        signal.SIGABRT,
+    )
 
 
 def test_a_small_error_is_a_finding_only_when_strict(parity):
     lenient = hunt(parity, fault="nudge", count=10)
     assert (lenient.results, lenient.report["hunt"]["outcomes"]["imprecise"] > 0) == ([], True)
     assert hunt(parity, "--strict", fault="nudge", count=10).result["optimizer"] == "nudge"
+
+
+def test_a_second_bug_in_a_pass_is_a_second_finding_and_the_first_does_not_excuse_it(parity):
+    known = ["--expected", "known"]
+    assert hunt(parity, *known, "--update-expected", "--reason", "Filed.").status == 0
+    run = hunt(parity, *known, fault="square sum_in_square")
+    standings = {result["case"]: result["standing"] for result in run.results}
+    assert standings == {
+        "findings/mismatch-square-Pow": "known-failure",
+        "findings/mismatch-square-Sum": "unexpected",
+    }
+
+
+@pytest.mark.parametrize(
+    "fault",
+    ["np.nan_to_num(y, nan=0, posinf=np.inf, neginf=-np.inf)", "-y if y.size > 4000 else y"],
+)
+def test_a_fault_that_needs_nan_or_a_large_tensor_is_found(parity, fault):
+    env = faults() | {"SUBTLE": json.dumps(dict.fromkeys(["Add", "Mul", "Transpose"], fault))}
+    run = parity("hunt", "--backend=python:subtle_backend", "--count=400", env=env)
+    assert {"findings/mismatch-" + op for op in ("Add", "Mul", "Transpose")} & set(run.by("case"))
 
 
 def test_one_witness_is_not_enough(parity, tmp_path):

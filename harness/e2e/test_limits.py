@@ -77,7 +77,8 @@ def test_an_op_refuses_to_make_too_large_a_tensor(run, tmp_path, node, weights):
 @pytest.mark.skipif(IS_SANITIZED, reason="needs a memory cap")
 def test_a_tensor_within_the_limit_and_past_the_memory_costs_one_result(run, tmp_path):
     case = one_node(tmp_path / "a/c", "ConstantOfShape(s)", f"int64[1] s = {{{2**32}}}")
-    assert run(case, "models/relu") == "error: out of memory\npass: every output matches"
+    first, second = run(case, "models/relu").splitlines()
+    assert (first.split(";")[0], second) == ("error: out of memory", "pass: every output matches")
 
 
 @pytest.mark.parametrize(

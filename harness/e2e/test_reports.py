@@ -16,7 +16,15 @@ from test_triage import FAULTY, with_fault
 
 SCHEMA = json.loads((ROOT / "docs" / "report.schema.json").read_text())
 SHOWN_ID = "s/" + FOLDER.replace("\x1b", "\\x1b").replace("\n", "\\x0a")
-FORMS = ["junit.xml", "matrix.csv", "matrix.md", "report.html", "report.json", "summary.md"]
+FORMS = [
+    "annotations.txt",
+    "junit.xml",
+    "matrix.csv",
+    "matrix.md",
+    "report.html",
+    "report.json",
+    "summary.md",
+]
 
 
 @pytest.fixture(scope="module")

@@ -88,7 +88,7 @@ def test_a_failure_names_the_smallest_change(parity, graph, statement, right, wr
     run = spoilt(parity, graph, statement)
     assert (run.status, run.result["cause"]) == (1, "value")
     assert run.result["trigger"] == {"right": right, "wrong": wrong}
-    assert f"right at {right}, wrong at {wrong}: " in run.stdout
+    assert f"when: right at {right}, wrong at {wrong}" in run.stdout
 
 
 def test_a_fault_that_the_outputs_hide_is_found_at_another_size(parity):

@@ -71,8 +71,9 @@ double rounding_of_narrow_operands(const Part& part, const std::string& output) 
 
 }  // namespace
 
-bool is_gross_error(const Part& part, const HostValues& got, const HostValues& wants,
-                    const Rules& all) {
+Margin margin_of_error(const Part& part, const HostValues& got, const HostValues& wants,
+                       const Rules& all) {
+  Margin margin = Margin::Doubtful;
   for (size_t i = 0; i < got.size(); ++i) {
     Rules rules = all;
     rules.outputs = {all.outputs[i]};
@@ -80,23 +81,23 @@ bool is_gross_error(const Part& part, const HostValues& got, const HostValues& w
     if (bounded.matches()) continue;
     const Difference& difference = bounded.differences.front();
     if (difference.drift) continue;
-    if (!difference.elements || difference.type == DType::String) return true;
+    if (!difference.elements || difference.type == DType::String) return Margin::Gross;
     const HostTensor& want = wants[i].tensor();
     if (requantizes(part)) {
       const double least = std::max(kGrossQuantizationSteps * step_of(part, rules.outputs[0].name),
                                     kGrossShareOfQuantizedRange * largest_magnitude(want));
       if (largest_gap(got[i], want) <= least) continue;
     }
-    if (!is_float(want.type())) return true;
+    if (!is_float(want.type())) return Margin::Gross;
     if (largest_gap(got[i], want) <= rounding_of_narrow_operands(part, rules.outputs[0].name))
       continue;
     rules.outputs[0].bounds.reset();
     rules.accuracy = {.share_of_size = share_of_size_for(part.proto(), rules.precision)};
-    if (bounded.error_ratio >= kGrossMultipleOfBounds &&
-        !compare_outputs({got[i]}, {wants[i]}, rules).values_match())
-      return true;
+    if (bounded.error_ratio < kGrossMultipleOfBounds) continue;
+    if (!compare_outputs({got[i]}, {wants[i]}, rules).values_match()) return Margin::Gross;
+    margin = Margin::Inexact;
   }
-  return false;
+  return margin;
 }
 
 }  // namespace parity

@@ -5,10 +5,10 @@
 
 namespace parity {
 
-// Whether outputs that miss the rules' bounds are too far off for a legal rewrite to explain.
+// How far outputs that miss the rules' bounds are past what a legal rewrite can explain.
 // Bounds follow the model as it is written, and an optimiser may regroup its arithmetic or its
 // quantisation. The part must have settled.
-bool is_gross_error(const Part& part, const HostValues& got, const HostValues& wants,
-                    const Rules& all);
+Margin margin_of_error(const Part& part, const HostValues& got, const HostValues& wants,
+                       const Rules& all);
 
 }  // namespace parity

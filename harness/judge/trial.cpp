@@ -69,7 +69,7 @@ Judgement Judge::Trial::run() && {
   if (result_.values_match() && !terms_.conversion)
     std::ranges::copy(zeros_of_other_sign(got_, want_, rules_),
                       std::back_inserter(result_.remarks));
-  if (terms_.allows_rewrites && !result_.matches()) find_whether_gross();
+  if (terms_.allows_rewrites && !result_.matches()) find_margin();
   return std::move(result_);
 }
 
@@ -270,7 +270,7 @@ void Judge::Trial::weigh_lack_of_bounds() {
   } else {
     result_.reserve(Doubt::WideBounds, lack);
   }
-  result_.is_gross = !terms_.allows_rewrites;
+  if (terms_.allows_rewrites) result_.margin = Margin::Doubtful;
   if (result_.values_match()) return;
   const Judge* other = terms_.conversion ? terms_.conversion->converted : nullptr;
   Rules rough = rules_;
@@ -347,12 +347,16 @@ void Judge::Trial::check_draws() {
   result_.reserve(Doubt::Random, {Remark::Kind::Random});
 }
 
-void Judge::Trial::find_whether_gross() {
+void Judge::Trial::find_margin() {
+  if (lacks_bounds_) return;
   bounds::Arithmetic arithmetic = judge_.arithmetic_for(terms_);
+  const Margin in_own_types = margin_of_error(subject(), got_, want_, rules_);
   // Many runtimes work out float64 in f32, or hold its constants so.
   arithmetic.narrows_float64 = true;
-  if (lacks_bounds_ || (needs_bounds() && !set_bounds(judge_.bounds_under(arithmetic)))) return;
-  result_.is_gross = is_gross_error(subject(), got_, want_, rules_);
+  if (needs_bounds() && !set_bounds(judge_.bounds_under(arithmetic))) return;
+  result_.margin = margin_of_error(subject(), got_, want_, rules_);
+  if (result_.margin == Margin::Doubtful && in_own_types != Margin::Doubtful)
+    result_.margin = Margin::InFloat32;
 }
 
 }  // namespace parity

@@ -28,7 +28,7 @@ class Judge::Trial {
   void allow_open_orders();
   void weigh_non_finite();
   void check_draws();
-  void find_whether_gross();
+  void find_margin();
 
   Judge& judge_;
   HostValues got_;

@@ -116,6 +116,14 @@ struct Remark {
   int64_t total = 0;
 };
 
+// How far a mismatch is past what a legal rewrite of the model could explain.
+enum class Margin : uint8_t {
+  Doubtful,
+  Inexact,    // Surely, and by little.
+  InFloat32,  // Surely, and f32 in place of float64 explains it.
+  Gross,
+};
+
 struct Reservation {
   Doubt doubt;
   Remark reason;
@@ -132,8 +140,7 @@ struct Judgement {
   // The smallest factor, less 1, by which a float tensor could not be off and still match. That of
   // the coarsest one.
   std::optional<double> resolution;
-  // No legal rewrite of the model explains the differences. Found only where the terms ask.
-  bool is_gross = true;
+  Margin margin = Margin::Gross;  // Found only where the terms allow rewrites.
   // It matches only because some elements that follow from a NaN were let off.
   bool has_excused_elements = false;
 

@@ -5,6 +5,7 @@
 #include "graph/proto_names.h"
 #include "model/reduce_nested.h"
 #include "model/subgraphs.h"
+#include "model/traits.h"
 
 namespace parity {
 namespace {
@@ -82,6 +83,51 @@ void use_float32(Part& part) {
     if (is_other_float(name))
       part.set_source(name, part.tensor(name).stored_as(DType::Float32).with_type(DType::Float32));
   }
+}
+
+// Returns the name of a value that a plain node, of another op than `unlike`, makes of `input`.
+std::string add_plain_node(Part& part, int position, const std::string& input, DType type,
+                           const std::string& unlike) {
+  const bool has_sign = type == DType::Float32 || type == DType::Float64 || type == DType::Int32 ||
+                        type == DType::Int64;
+  const char* const signed_op = unlike == "Neg" ? "Abs" : "Neg";
+  const std::string op = type == DType::Bool ? "Not" : has_sign ? signed_op : "Identity";
+  require<Unfit>(op != unlike, "it is plain already");
+  return part.insert_node(position, op, {input}).output(0);
+}
+
+// Plain nodes read what the node read, and make what it made.
+void stand_in_for(Part& part, int position) {
+  const std::string op = part.node(position).op_type();
+  const PartBorder border = border_of(part, position, position + 1);
+  Names read = border.inputs;
+  std::erase_if(read, [&](const std::string& name) { return part.maker_of(name) < 0; });
+  part.remove_nodes(position, position + 1);
+  for (const std::string& name : border.outputs) {
+    const HostTensor value = part.tensor(name);
+    // Two of them, so that the value stays the same.
+    const std::string half =
+        add_plain_node(part, position++, part.add_fed(value), value.type(), op);
+    add_plain_node(part, position, half, value.type(), op);
+    part.node(position++).set_output(0, name);
+  }
+  for (const std::string& name : read)
+    part.expose(add_plain_node(part, position++, name, part.tensor(name).type(), op));
+}
+
+// A Reshape takes the place of a node that only moves data, with the shape of its result if it can.
+void reshape_for(Part& part, int position) {
+  const onnx::NodeProto node = part.node(position);
+  require<Unfit>(node.op_type() != "Reshape" && node.input_size() > 0 && node.output_size() == 1 &&
+                     traits_of(node).data != DataFlow::Computed,
+                 "it does more than move data");
+  const HostTensor& result = part.tensor(node.output(0));
+  const HostTensor& source = part.tensor(node.input(0));
+  const Shape shape = result.size() == source.size() ? result.shape() : source.shape();
+  const std::string sizes =
+      part.add_constant(HostTensor::of(DType::Int64, {std::ssize(shape)}, shape));
+  part.remove_nodes(position, position + 1);
+  part.insert_node(position, "Reshape", {node.input(0), sizes}).set_output(0, node.output(0));
 }
 
 class NodeReducer {
@@ -193,6 +239,29 @@ class NodeReducer {
 
 Part reduce_nodes(Part part, const Reduction& reduction) {
   return NodeReducer(std::move(part), reduction).run();
+}
+
+std::vector<onnx::NodeProto> needed_nodes(const Part& part, const Reduction& reduction) {
+  if (part.size() == 1 || part.size() > reduction.most_tries)
+    return {part.graph().node().begin(), part.graph().node().end()};
+  std::vector<onnx::NodeProto> needed;
+  Part plainer = part;
+  for (int position = part.size() - 1; position >= 0; --position) {
+    const auto fails_after = [&](void (*edit)(Part&, int)) {
+      Part edited = plainer;
+      if (!try_edit(
+              edited, [&](Part& own) { edit(own, position); }, reduction.settle) ||
+          !reduction.fails(edited))
+        return false;
+      plainer = std::move(edited);
+      return true;
+    };
+    const bool is_last_left = position == 0 && needed.empty();
+    if (!is_last_left && fails_after(stand_in_for)) continue;
+    onnx::NodeProto& node = needed.emplace_back(part.graph().node(position));
+    if (fails_after(reshape_for)) node.set_op_type("Reshape");
+  }
+  return needed;
 }
 
 std::vector<Part> single_nodes(const Part& part, const Settle& settle) {

@@ -20,6 +20,10 @@ Part reduce_nodes(Part part, const Reduction& reduction);
 // The same nodes with smaller shapes and plainer values.
 Part reduce_data(Part part, const Reduction& reduction);
 
+// The nodes whose ops matter. The others only have to be there, as a plain node in their place
+// shows. One that only has to move data counts as a Reshape.
+std::vector<onnx::NodeProto> needed_nodes(const Part& part, const Reduction& reduction);
+
 // Each node as a part of its own, fed with the values that it had, where that settles.
 std::vector<Part> single_nodes(const Part& part, const Settle& settle);
 

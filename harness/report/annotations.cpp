@@ -44,7 +44,10 @@ std::string github_annotations(const Report& report) {
                                 joined(failure_lines(report, smallest), "\n")));
   }
   for (const Result& result : report.results) {
-    for (const std::string& warning : result.warnings) {
+    std::vector<std::string> notes = result.warnings;
+    if (result.has_override())
+      notes.push_back("tolerance override: " + override_text(*result.tolerance));
+    for (const std::string& warning : notes) {
       if (warnings.size() < kMostAnnotations)
         warnings.push_back(annotation("warning", file_of(result),
                                       str(result.case_id, " on ", result.backend),

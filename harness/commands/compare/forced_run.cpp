@@ -1,5 +1,6 @@
 #include "commands/compare/forced_run.h"
 
+#include <bit>
 #include "commands/compare/blame.h"
 #include "judge/conversion.h"
 #include "judge/numbers.h"
@@ -9,6 +10,14 @@ namespace {
 
 // Of the tensors of A that could be a twin, this many are tried.
 constexpr size_t kMostTwins = 8;
+
+// A look at a tensor costs as much as it lies behind a suspect, and few that far line up again. So
+// past the first stretch the looks thin out, and the time stays linear.
+bool is_worth_a_look(size_t depth) {
+  constexpr size_t kFirstStretch = 128;
+  constexpr size_t kLooksInARow = 8;
+  return depth < kFirstStretch || depth - std::bit_floor(depth) < kLooksInARow;
+}
 
 bool is_settled(const Layer& layer) { return layer.result.state <= LayerState::Rounding; }
 
@@ -52,16 +61,22 @@ ForcedRun ForcedRunner::run(const Choices& choices) {
 std::optional<HostTensor> ForcedRunner::visit(const Sighting& seen) {
   if (!subject_.b.is_variable(seen.name)) return std::nullopt;
   ++run_.tensors;
+  size_t depth = 0;
+  for (const std::string& name : subject_.b.variables_of(seen.node)) {
+    if (const auto found = after_suspect_.find(name); found != after_suspect_.end())
+      depth = std::max(depth, found->second + 1);
+  }
+  const bool is_output = subject_.ports.contains(seen.name);
+  if (!is_output && !is_worth_a_look(depth)) {
+    after_suspect_[seen.name] = depth;
+    return std::nullopt;
+  }
   const HostValue real = seen.sample.real();
   std::optional<Layer> layer = by_name_or_structure(seen, real);
-  const bool is_output = subject_.ports.contains(seen.name);
   if (!is_output && !(layer && is_settled(*layer))) {
     if (std::optional<Layer> nearer = by_value(seen, real, layer)) layer = std::move(nearer);
   }
-  const auto follows_suspect = [&](const std::string& name) {
-    return after_suspect_.contains(name);
-  };
-  const bool is_first = std::ranges::none_of(subject_.b.variables_of(seen.node), follows_suspect);
+  const bool is_first = depth == 0;
   if (!layer && is_first) layer = by_kin(seen, real);
   if (!layer && is_first) layer = by_place(seen, real);
   if (!layer && is_first) layer = by_guess(seen, real);
@@ -70,7 +85,7 @@ std::optional<HostTensor> ForcedRunner::visit(const Sighting& seen) {
   if (layer && is_first)
     run_.suspects.push_back(
         {seen.name, layer->error(), is_slight(*layer, subject_.b.imitation()), is_altered(*layer)});
-  if (layer || !is_first) after_suspect_.insert(seen.name);
+  if (layer || !is_first) after_suspect_[seen.name] = depth;
   // A node whose main output is lined up is no part of later layers, whatever else it makes.
   if (!layer && !seen.sample.encoding && held_.contains(seen.node.outputs[0]))
     held_[seen.name] = seen.sample;

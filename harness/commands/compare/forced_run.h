@@ -64,7 +64,8 @@ class ForcedRunner {
   LayerStates states_{subject_, counterparts_, held_};
   Choices choices_;
   ForcedRun run_;
-  std::unordered_set<std::string> after_suspect_;  // Unpaired tensors that follow from one.
+  // The unpaired tensors that follow from one, and how many nodes behind it each lies.
+  std::unordered_map<std::string, size_t> after_suspect_;
 };
 
 }  // namespace parity::conversion

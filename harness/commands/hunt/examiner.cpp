@@ -46,7 +46,7 @@ Ruling Examiner::rule(const Part& graph) {
 }
 
 bool Examiner::counts(const Ruling& ruling) const {
-  return ruling.fate == Fate::Failed && (ruling.is_gross || hunt_.is_strict);
+  return ruling.fate == Fate::Failed && (ruling.margin != Margin::Doubtful || hunt_.is_strict);
 }
 
 Ruling Examiner::blamed(Ruling ruling) {
@@ -65,21 +65,26 @@ Names Examiner::names_of_suspect_nodes(const Ruling& ruling, const Part& smalles
   for (const Part& single : single_nodes(smallest, settle)) {
     const Fate end = rule(single).fate;
     if (end == Fate::Disputed || end == Fate::Refused || end == Fate::Failed)
-      names.push_back(finding_name(ruling.symptom, single));
+      names.push_back(finding_name(ruling, needs_of(single, {single.graph().node(0)})));
   }
   return names;
 }
 
 // A pass that only prepares the way for a known bug has no bug of its own.
-Names Examiner::other_names(const Ruling& ruling, const Part& smallest) {
+Names Examiner::other_names(const Ruling& ruling, const std::set<std::string>& needs) {
   if (ruling.symptom.verdict == Verdict::Timeout) return {};
-  if (ruling.symptom.optimizer.empty()) return names_of_suspect_nodes(ruling, smallest);
+  if (ruling.symptom.optimizer.empty()) return names_of_suspect_nodes(ruling, ruling.part);
   Backend& backend = *hunted().backend;
   Judge judge(ruling.part);
-  Names names =
+  const Names passes =
       needed_optimizers(backend.optimizers(),
                         cure_test(backend, judge, ruling.part.wanted(), hunting_terms(hunted())));
-  for (std::string& name : names) name = name_from_optimizer(name, ruling.symptom.verdict);
+  Names names;
+  Ruling other = ruling;
+  for (const std::string& pass : passes) {
+    other.symptom.optimizer = pass;
+    std::ranges::copy(names_within(other, needs), std::back_inserter(names));
+  }
   return names;
 }
 
@@ -87,8 +92,7 @@ Names Examiner::other_names(const Ruling& ruling, const Part& smallest) {
 // to where it is still small.
 Part Examiner::reduced(const Part& draft, const Ruling& whole) {
   Result told = whole.symptom;
-  const bool is_named_by_message = told.verdict == Verdict::Error && told.optimizer.empty();
-  const std::string name = name_from_symptom(told, draft);
+  const std::string name = name_from_error(told, draft);
   const auto fails = [&](const Part& part) {
     const Ruling ruling = rule(part);
     // An error is often a later node's answer to a wrong shape.
@@ -98,14 +102,24 @@ Part Examiner::reduced(const Part& draft, const Ruling& whole) {
       return true;
     }
     return ruling.fate == Fate::Failed && ruling.symptom.verdict == told.verdict &&
-           (!is_named_by_message || told.verdict != Verdict::Error ||
-            name_from_symptom(ruling.symptom, part) == name);
+           (name.empty() || told.verdict != Verdict::Error ||
+            name_from_error(ruling.symptom, part) == name);
   };
   Reduction reduction{settle, fails};
   if (told.verdict == Verdict::Timeout) reduction.most_tries = kMostTriesAtAHang;
   Part smallest = reduce_nodes(draft, reduction);
   tidy_names(smallest);
   return smallest;
+}
+
+std::set<std::string> Examiner::needs(const Ruling& smallest) {
+  const auto fails_alike = [&](const Part& part) {
+    const Ruling ruling = rule(part);
+    return counts(ruling) && ruling.symptom.verdict == smallest.symptom.verdict;
+  };
+  Reduction reduction{settle, fails_alike};
+  if (smallest.symptom.verdict == Verdict::Timeout) reduction.most_tries = 0;
+  return needs_of(smallest.part, needed_nodes(smallest.part, reduction));
 }
 
 Rerunner Examiner::rerunner_of(const Ruling& ruling) const {
@@ -172,7 +186,7 @@ Examination Examiner::examine(int64_t graph, const std::set<std::string>& known_
 std::optional<Examination> Examiner::examine_steady(int64_t graph, const Part& draft,
                                                     const Ruling& whole,
                                                     const std::set<std::string>& known_names) {
-  Examination seen{Fate::Failed, {name_from_symptom(whole.symptom, draft)}};
+  Examination seen{Fate::Failed, {name_from_error(whole.symptom, draft)}};
   const auto is_known = [&] {
     return std::ranges::any_of(seen.names,
                                [&](const std::string& name) { return known_names.contains(name); });
@@ -183,10 +197,11 @@ std::optional<Examination> Examiner::examine_steady(int64_t graph, const Part& d
   const Ruling part = blamed(rule(smallest));
   if (part.fate != Fate::Failed) return std::nullopt;
   if (!counts(part)) return {{Fate::Imprecise, seen.names}};
-  const std::string own_name = finding_name(part.symptom, smallest);
-  seen.names.push_back(own_name);
+  const std::set<std::string> needed = needs(part);
+  std::ranges::copy(names_within(part, needed), std::back_inserter(seen.names));
   if (is_known()) return seen;
-  std::ranges::copy(other_names(part, smallest), std::back_inserter(seen.names));
+  std::ranges::copy(other_names(part, needed), std::back_inserter(seen.names));
+  const std::string own_name = finding_name(part, needed);
   seen.names.push_back(own_name);
   if (is_known()) return seen;
 
@@ -198,7 +213,7 @@ std::optional<Examination> Examiner::examine_steady(int64_t graph, const Part& d
     };
     const Part plain = reduce_data(smallest, {settle, fails_alike});
     const Ruling last = blamed(rule(plain));
-    if (counts(last) && finding_name(last.symptom, plain) == own_name)
+    if (counts(last) && finding_name(last, needed) == own_name)
       seen.finding = write_finding(graph, last);
   }
   if (!seen.finding) seen.finding = write_finding(graph, part);
@@ -216,7 +231,7 @@ Examination Examiner::examine_unsteady(int64_t graph, const Ruling& ruling,
   Rerunner rerunner = rerunner_of(ruling);
   // The graph itself fails each time, and only its smaller forms did not.
   if (rerunner.is_steady() && rerunner.is_steady()) {
-    Examination seen{Fate::Failed, {finding_name(ruling.symptom, ruling.part)}};
+    Examination seen{Fate::Failed, {finding_name(ruling, needs(ruling))}};
     if (known_names.contains(seen.names.back())) return seen;
     seen.finding = write_finding(graph, ruling);
     if (seen.finding) return seen;

@@ -37,7 +37,8 @@ class Examiner {
                                             const std::set<std::string>& known_names);
   Examination examine_unsteady(int64_t graph, const Ruling& ruling, const std::deque<Part>& history,
                                const std::set<std::string>& known_names);
-  Names other_names(const Ruling& ruling, const Part& smallest);
+  std::set<std::string> needs(const Ruling& smallest);
+  Names other_names(const Ruling& ruling, const std::set<std::string>& needs);
   Names names_of_suspect_nodes(const Ruling& ruling, const Part& smallest);
   Part reduced(const Part& draft, const Ruling& whole);
   Rerunner rerunner_of(const Ruling& ruling) const;

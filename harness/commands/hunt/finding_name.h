@@ -1,21 +1,25 @@
 #pragma once
 
-#include "model/part.h"
-#include "report/report.h"
+#include "commands/hunt/ruling.h"
 
 // Failures with one name count as one finding. A name is safe as that of a folder.
 namespace parity {
 
-std::string name_from_optimizer(std::string optimizer, Verdict verdict);
-
 // For a failure that comes and goes.
 std::string name_from_cause(Cause cause, Verdict verdict);
 
-// From the pass at fault, or from the message of an error. Empty where there is neither, so that
+// From the words of an error for which no pass is at fault. Empty for any other failure, so that
 // only the smallest graph that fails can tell.
-std::string name_from_symptom(const Result& symptom, const Part& draft);
+std::string name_from_error(const Result& symptom, const Part& graph);
 
-// That, or else from the ops of the smallest graph that fails.
-std::string finding_name(const Result& symptom, const Part& smallest);
+// What a failure needs of its smallest graph: some ops, or the control flow that holds them.
+std::set<std::string> needs_of(const Part& smallest,
+                               const std::vector<onnx::NodeProto>& needed_nodes);
+
+// "mismatch-DivMulFusion-Div+Mul": the verdict, any pass at fault, and the needs.
+std::string finding_name(const Ruling& ruling, const std::set<std::string>& needs);
+
+// The names that the same failure would have with only some of its needs, or with all.
+Names names_within(const Ruling& ruling, const std::set<std::string>& needs);
 
 }  // namespace parity

@@ -4,6 +4,7 @@
 #include "commands/hunt/finding_name.h"
 #include "commands/hunt/instability.h"
 #include "draw/graphs/settle.h"
+#include "model/reduce.h"
 
 namespace parity {
 namespace {
@@ -78,7 +79,7 @@ TEST(Ruling, NeedsTwoWitnessesThatAgreeAgainstTheBackend) {
 TEST(Ruling, EqualValuesAreNoExcuseForAWrongIndex) {
   const Ruling ruling = ruling_on(graph_of("s = Sin(x)  r = Relu(s)  y = ArgMax(r)"), plus(1000));
   EXPECT_EQ(ruling.fate, Fate::Failed);
-  EXPECT_TRUE(ruling.is_gross);
+  EXPECT_EQ(ruling.margin, Margin::Gross);
 }
 
 TEST(Ruling, AFewLastPlacesAreNotGross) {
@@ -86,7 +87,7 @@ TEST(Ruling, AFewLastPlacesAreNotGross) {
       ruling_on(graph_of("y = Mul(x, x)"),
                 [](double value, int, const std::string&) { return value * (1 + 2e-6); });
   EXPECT_EQ(ruling.fate, Fate::Failed);
-  EXPECT_FALSE(ruling.is_gross);
+  EXPECT_EQ(ruling.margin, Margin::Doubtful);
 }
 
 Sequence sequence_of(const Spoil& spoil, const std::deque<Part>& history) {
@@ -112,11 +113,50 @@ TEST(Instability, LeakedStateShowsAfterTheOneModelThatLeavesIt) {
   EXPECT_EQ(found.before[0].graph().node(0).op_type(), "Abs");
 }
 
-TEST(FindingName, ComesFromThePassOrElseFromTheOps) {
-  const Part graph = graph_of("s = Sin(x)  y = Abs(s)");
-  EXPECT_EQ(finding_name({.verdict = Verdict::Mismatch}, graph), "mismatch-Abs+Sin");
-  EXPECT_EQ(finding_name({.verdict = Verdict::Crash, .optimizer = "GeluFusionL2"}, graph),
-            "error-GeluFusion");
+TEST(Ruling, AnErrorUnderAThousandthStillCounts) {
+  const auto spoil = [](double value, int, const std::string&) { return value * (1 + 1e-4); };
+  EXPECT_EQ(ruling_on(graph_of("y = Mul(x, x)"), spoil).margin, Margin::Inexact);
+}
+
+TEST(Ruling, Float64InFloat32IsAKindOfItsOwn) {
+  const auto spoil = [](double value, int, const std::string&) {
+    return static_cast<float>(value);
+  };
+  EXPECT_EQ(ruling_on(graph_of("d = Cast<to = 11>(x)  y = Exp(d)"), spoil).margin,
+            Margin::InFloat32);
+}
+
+TEST(FindingName, HasThePassAndWhatTheFailureNeeds) {
+  const auto name = [](const Result& symptom) {
+    return finding_name({.symptom = symptom, .margin = Margin::Gross}, {"Sin", "Abs"});
+  };
+  EXPECT_EQ(name({.verdict = Verdict::Mismatch}), "mismatch-Abs+Sin");
+  EXPECT_EQ(name({.verdict = Verdict::Crash, .optimizer = "GeluFusionL2"}),
+            "error-GeluFusion-Abs+Sin");
+}
+
+TEST(FindingName, OfAnErrorIsItsInnermostClause) {
+  const auto name = [](const std::string& wrapper) {
+    const std::string message = wrapper +
+                                "Status Message: /src/ops.h:540 Attempting to broadcast an axis by "
+                                "a dimension other than 1. 3 by 4";
+    return name_from_error({.verdict = Verdict::Error, .message = message}, graph_of("y = Abs(x)"));
+  };
+  EXPECT_EQ(
+      name("Fail: [Error] : 1 : FAIL : Non-zero status code returned while running Abs node. "),
+      "error-attempting_to_broadcast_an_axis_by_a_dimension_other");
+  EXPECT_EQ(name(""), "error-attempting_to_broadcast_an_axis_by_a_dimension_other");
+}
+
+TEST(NeededNodes, LeaveOutOneThatOnlyHasToBeThere) {
+  const auto fails = [](const Part& part) {
+    return std::ranges::any_of(part.graph().node(), [&](const onnx::NodeProto& node) {
+      return node.op_type() == "Abs" && part.maker_of(node.input(0)) >= 0 &&
+             !part.is_output(node.output(0));
+    });
+  };
+  const Part graph = graph_of("s = Sin(x)  a = Abs(s)  y = Exp(a)");
+  EXPECT_EQ(needs_of(graph, needed_nodes(graph, {settle, fails})), std::set<std::string>{"Abs"});
 }
 
 }  // namespace

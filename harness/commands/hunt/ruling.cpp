@@ -1,6 +1,7 @@
 #include "commands/hunt/ruling.h"
 
 #include "diagnosis/narrowing.h"
+#include "judge/non_finite.h"
 #include "report/telling.h"
 
 namespace parity {
@@ -54,6 +55,10 @@ Terms hunting_terms(const RunningBackend& hunted) {
 Ruling rule_on(const Part& graph, const RunningBackend& hunted, Panel& panel) {
   using Outcome = Hearing::Outcome;
   const Terms terms = hunting_terms(hunted);
+  // WGSL lets a shader assume that it meets no NaN and no infinity.
+  const auto is_finite = [](const Feed& feed) { return all_finite({feed.value}); };
+  if (terms.backend.precision.wgsl_functions && !std::ranges::all_of(graph.feeds, is_finite))
+    return {Fate::Unsupported};
   const Answer own = answer_of(*hunted.backend, graph);
   Judge judge(graph);
   const Hearing hearing = panel.hear(judge, terms, hunted, own);
@@ -83,9 +88,11 @@ Ruling rule_on(const Part& graph, const RunningBackend& hunted, Panel& panel) {
     ruling.symptom.verdict = Verdict::Pass;
     record(hearing.judgement, ruling.symptom);
   }
-  ruling.is_gross =
-      own.values ? hearing.judgement.is_gross
-                 : own.failure.verdict != Verdict::Error || !can_rounding_break(judge, terms);
+  if (own.values) {
+    ruling.margin = hearing.judgement.margin;
+  } else if (own.failure.verdict != Verdict::Error || !can_rounding_break(judge, terms)) {
+    ruling.margin = Margin::Gross;
+  }
   return ruling;
 }
 

@@ -29,8 +29,7 @@ struct Ruling {
   Result symptom;
   Part part;  // It wants an outside witness's outputs.
   Names witnesses;
-  // No other order of work, and no other rounding of a quantised value, could explain it.
-  bool is_gross = false;
+  Margin margin = Margin::Doubtful;
 };
 
 Terms hunting_terms(const RunningBackend& hunted);

@@ -8,7 +8,8 @@
 namespace parity {
 namespace {
 
-constexpr int64_t kMostElementsOfAValue = int64_t{1} << 15;
+constexpr int64_t kMostElementsOfAValue = int64_t{1} << 18;
+constexpr int64_t kMostGrowth = int64_t{1} << 15;
 
 // All that an op on integers may compute, partial results too.
 std::optional<Extremes> reach_of_arithmetic(const Operands& x) {
@@ -122,7 +123,7 @@ void check_growth(const Operands& x) {
     if (!x.has(i) || !x.node.traits().shaping_inputs.contains(static_cast<int>(i))) continue;
     for (const double size : x[i].values<double>()) growth *= std::max(1.0, std::abs(size));
   }
-  x.require_that(growth <= kMostElementsOfAValue, "the result may be too large");
+  x.require_that(growth <= kMostGrowth, "the result may be too large");
 }
 
 void check_single_ops(const Operands& x) {
@@ -130,7 +131,7 @@ void check_single_ops(const Operands& x) {
   constexpr int kFirstDropoutWithAMaskAtInference = 12;
   const auto number = [&](size_t input) { return x.span(input).high; };
   if (x.is({"Range"})) {
-    x.require_that(std::abs(number(1) - number(0)) < kMostElementsOfAValue * std::abs(number(2)),
+    x.require_that(std::abs(number(1) - number(0)) < kMostGrowth * std::abs(number(2)),
                    "the result may be too large");
   } else if (x.is({"MelWeightMatrix"})) {
     x.require_that(0 <= number(3) && number(3) < number(4) && number(4) <= number(2) / 2,
@@ -168,6 +169,32 @@ void check_cast(const Operands& x, const HostTensor& result) {
                  "a float is out of the integer's range");
 }
 
+// IEEE 754 says what these make of NaN and infinities, in any order of work.
+bool follows_ieee(const Operands& x) {
+  const bool casts_to_float = x.is({"Cast"}) && x.attribute("to").i() == onnx::TensorProto::DOUBLE;
+  return casts_to_float || x.node.traits().reads_shape_alone ||
+         x.is({"Abs",         "Add",
+               "Ceil",        "Concat",
+               "Cos",         "Div",
+               "Equal",       "Exp",
+               "Expand",      "Flatten",
+               "Floor",       "Gather",
+               "Greater",     "GreaterOrEqual",
+               "Identity",    "IsInf",
+               "IsNaN",       "Less",
+               "LessOrEqual", "Log",
+               "Mul",         "Neg",
+               "Reciprocal",  "ReduceMean",
+               "ReduceSum",   "Reshape",
+               "Round",       "Sigmoid",
+               "Sin",         "Slice",
+               "Split",       "Sqrt",
+               "Squeeze",     "Sub",
+               "Sum",         "Tanh",
+               "Tile",        "Transpose",
+               "Unsqueeze",   "Where"});
+}
+
 void check_operands(const Operands& x) {
   if (is_integer(x[0].type())) check_integers(x);
   if (x.is({"Div", "Mod", "QuantizeLinear"}))
@@ -200,7 +227,8 @@ void require_one_right_answer(const Node& node, const std::vector<HostValue>& in
 
 void require_defined_inputs(const Node& node, const std::vector<HostValue>& inputs) {
   const Operands x{node, inputs};
-  x.require_that(!extremes_of(HostValue::of_sequence(inputs)).has_nan, "an input holds NaN");
+  x.require_that(follows_ieee(x) || !extremes_of(HostValue::of_sequence(inputs)).has_nan,
+                 "an input holds NaN");
   if (!x.has(0)) return;
   require_proper_forms(x);
   check_operands(x);
@@ -222,6 +250,11 @@ void require_defined_outputs(const Node& node, const std::vector<HostValue>& inp
     x.require_that(result.size() <= kMostElementsOfAValue, "the result is too large");
   });
   const Extremes made = extremes_of(results);
+  if ((made.has_nan || made.has_infinity) && follows_ieee(x) &&
+      made.magnitude() <= kLargestComputedFloat) {
+    const Extremes given = extremes_of(HostValue::of_sequence(inputs));
+    if (given.has_nan || given.has_infinity) return;
+  }
   x.require_that(!made.has_nan, "the result holds NaN");
   if (!x.has(0) || !outputs[0].is_tensor() || !subgraphs_of(*node.proto).empty()) return;
   const HostTensor& result = outputs[0].tensor();

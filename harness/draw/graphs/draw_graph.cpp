@@ -10,7 +10,10 @@ namespace parity {
 namespace {
 
 constexpr int64_t kLargestLinkedValue = 2048;
+constexpr int64_t kLargestLargeValue = 150'000;
 constexpr int64_t kMostPlainNodes = 6;
+constexpr double kShareOfLargeGraphs = 0.03;
+constexpr double kShareWithNonFinite = 0.15;
 
 // Optimisers care most for these, so they get half of the draws of a single op.
 const Names kCommonOps{"Add",     "Add",     "Cast",      "Clip",      "Concat",     "Conv",
@@ -50,11 +53,43 @@ HostTensor with_fine_floats(const HostTensor& x, Random& random) {
   return tensor_of(x.type(), x.shape(), values);
 }
 
+// Past the tiles, vector tails and shares of work for threads that kernels have.
+HostTensor large_tensor(Random& random) {
+  constexpr int64_t kFewestElements = 4096;
+  Shape shape;
+  for (int64_t count = 0; count < kFewestElements || count > kLargestLargeValue;) {
+    shape.resize(random.between(2, 4));
+    count = 1;
+    for (int64_t& size : shape) {
+      size = random.pick({1, 2, 3, 8, 17, 33, 64, 67, 130, 259, 1031});
+      count *= size;
+    }
+  }
+  const DType type = random.pick({DType::Float32, DType::Float32, DType::Float32, DType::Float16});
+  return draw_values(random, type, shape, {});
+}
+
+void feed_non_finite(Part& draft, Random& random) {
+  Names names = draft.fed_names();
+  std::erase_if(names, [&](const std::string& name) {
+    const HostTensor& x = draft.tensor(name);
+    return !is_float(x.type()) || bit_width(x.type()) < 16 || x.size() == 0;
+  });
+  const std::string name = pick_one(random, names);
+  const HostTensor x = draft.tensor(name);
+  Floats values = x.values<double>();
+  for (int64_t left = random.between(1, 3); left > 0; --left)
+    values[random.between(0, x.size() - 1)] = random.pick<double>({NAN, NAN, INFINITY, -INFINITY});
+  draft.set_fed(name, tensor_of(x.type(), x.shape(), values));
+}
+
 class GraphDrawer {
  public:
   GraphDrawer(const PatternLibrary& library, Random& random) : library_(library), random_(random) {}
 
   Part draw() && {
+    if (has_patterns() && library_.allows_plain_graphs && random_.chance(kShareOfLargeGraphs))
+      return std::move(*this).draw_large();
     // A small graph shows a near miss most plainly. A large one shows how passes meet.
     const int64_t wanted =
         has_patterns() ? random_.between(1, random_.pick({1, 6, 6, 12, 24, kMostGraphNodes}))
@@ -66,12 +101,24 @@ class GraphDrawer {
     if (random_.chance(0.3)) grow();
     settle(draft_);
     if (has_patterns()) change(wanted > 1);
+    if (has_patterns() && random_.chance(kShareWithNonFinite))
+      try_edit(draft_, [&](Part& edited) { feed_non_finite(edited, random_); }, settle);
     require<Unfit>(draft_.size() <= kMostGraphNodes, "the graph grew too large");
     tidy_names(draft_);
     return std::move(draft_);
   }
 
  private:
+  Part draw_large() && {
+    largest_link_ = kLargestLargeValue;
+    draft_.set_fed("large", large_tensor(random_));
+    draft_ = single_op(random_.pick(kPlainOpsets), "large");
+    for (int64_t left = random_.between(0, 2); left > 0; --left) grow();
+    settle(draft_);
+    tidy_names(draft_);
+    return std::move(draft_);
+  }
+
   bool has_patterns() const { return !library_.bundled.empty() || !library_.own.empty(); }
 
   void change(bool is_large) {
@@ -135,9 +182,8 @@ class GraphDrawer {
     Names names =
         random_.chance(0.7) ? draft_.output_names() : draft_.computed_names(draft_.size());
     if (random_.chance(0.1)) names = draft_.fed_names();
-    std::erase_if(names, [&](const std::string& name) {
-      return draft_.tensor(name).size() > kLargestLinkedValue;
-    });
+    std::erase_if(
+        names, [&](const std::string& name) { return draft_.tensor(name).size() > largest_link_; });
     return pick_one(random_, names);
   }
 
@@ -190,6 +236,7 @@ class GraphDrawer {
   const PatternLibrary& library_;
   Random& random_;
   Part draft_;
+  int64_t largest_link_ = kLargestLinkedValue;
 };
 
 }  // namespace

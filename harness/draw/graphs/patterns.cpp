@@ -69,13 +69,22 @@ void read_pattern_file(const fs::path& file, Patterns& patterns) {
   }
 }
 
-Shape draw_sizes(const onnx::ValueInfoProto& port, std::map<std::string, int64_t>& symbols,
-                 Random& random) {
+int64_t draw_size(const Pattern& pattern, const std::string& symbol, Random& random) {
+  if (property_of(pattern, symbol) == nullptr) return random.between(1, kLargestSymbolicSize);
+  const ValueRule range = range_of(pattern, symbol);
+  require<Unfit>(range.low >= 0 && range.high <= kMostElementsOfAnInput, "the sizes of ", symbol,
+                 " are not from 0 to ", kMostElementsOfAnInput);
+  return random.between(std::lround(range.low), std::lround(range.high));
+}
+
+Shape draw_sizes(const Pattern& pattern, const onnx::ValueInfoProto& port,
+                 std::map<std::string, int64_t>& symbols, Random& random) {
   require<Unfit>(port.type().tensor_type().has_shape(), "input ", port.name(),
                  " is no tensor of a known rank");
   Shape shape;
   for (const auto& dim : port.type().tensor_type().shape().dim()) {
-    int64_t size = dim.has_dim_value() ? dim.dim_value() : random.between(1, kLargestSymbolicSize);
+    int64_t size =
+        dim.has_dim_value() ? dim.dim_value() : draw_size(pattern, dim.dim_param(), random);
     if (dim.has_dim_param()) size = symbols.emplace(dim.dim_param(), size).first->second;
     shape.push_back(size);
   }
@@ -119,7 +128,7 @@ Part instance_of(const Pattern& pattern, Random& random) {
   const bool keeps_symbols = random.chance(0.3);
   for (const onnx::ValueInfoProto& port : pattern.graph().input()) {
     if (given.contains(port.name())) continue;
-    const Shape shape = draw_sizes(port, symbols, random);
+    const Shape shape = draw_sizes(pattern, port, symbols, random);
     const HostTensor value =
         draw_values(random, dtype_from_onnx(port.type().tensor_type().elem_type()), shape,
                     range_of(pattern, port.name()));
