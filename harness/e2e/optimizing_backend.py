@@ -52,7 +52,7 @@ def nudge(graph):
     factors = {name for node in graph.node if node.op_type == "Mul" for name in node.input}
     for tensor in graph.initializer if "nudge" in FAULTS else ():
         if tensor.data_type == onnx.TensorProto.FLOAT and tensor.name in factors:
-            nudged = numpy_helper.to_array(tensor) * np.float32(1.000002)
+            nudged = numpy_helper.to_array(tensor) * np.float32(1.000001)
             tensor.CopyFrom(numpy_helper.from_array(nudged, tensor.name))
 
 
