@@ -1,79 +1,124 @@
 """The published findings are what their lists say."""
 
 import re
+import runpy
+import subprocess
+import sys
 
 import onnx
 import pytest
-from support import ROOT
+from external_support import needs_onnxruntime
+from support import PROGRAM, ROOT, Parity, environment
 
-FINDINGS = ROOT / "reports" / "findings"
-RUNTIMES = sorted(path.name for path in FINDINGS.iterdir() if path.is_dir())
+FOLDER = ROOT / "reports" / "findings"
+CHECK = runpy.run_path(str(FOLDER / "check.py"))
+FINDINGS = {runtime: CHECK["findings_of"](runtime) for runtime in CHECK["RUNTIMES"]}
+ALL = [finding for findings in FINDINGS.values() for finding in findings]
+
+# The pass or the kernel at fault runs only on processors with wide vectors.
+NOT_ON_EVERY_PROCESSOR = {"nchwc_resize_ignores_axes", "matmul_nbits_fed_scales"}
+
+NEGATION = """# onnx-parity finding 1
+# input x: float32[2] = 1, -Infinity
+# output y: float32[2] = -1, Infinity
+<ir_version: 8, opset_import: ["": 18]>
+negation (float[2] x) => (float[2] y) { y = Neg (x) }
+"""
 
 
-def rows_of(runtime):
-    """Each finding's cells after the first, by its name."""
-    rows = re.findall(
-        r"(?m)^\| \[(\w+)\]\(\1\) \|(.*)\|$", (FINDINGS / runtime / "README.md").read_text()
-    )
-    return {name: [cell.strip() for cell in rest.split("|")] for name, rest in rows}
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("findings")
+    CHECK["write_cases"](ALL, folder)
+    return folder
 
 
-def name_of(result):
-    return result["case"].split("/")[-1]
+def check(folder, *words):
+    command = [sys.executable, FOLDER / "check.py", *words, "--program", PROGRAM]
+    return subprocess.run(command, cwd=folder, env=environment(), capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
-def test_each_finding_is_listed_and_passes_on_cpu(parity, runtime):
-    run = parity("run", FINDINGS / runtime, "--backend", "cpu")
-    assert {name_of(r): r["verdict"] for r in run.results} == dict.fromkeys(
-        rows_of(runtime), "pass"
-    )
-    for path in FINDINGS.glob(f"{runtime}/*/model.onnx"):
+def test_each_file_has_one_whole_row():
+    files = {path for path in FOLDER.glob("*/*") if path.name != "README.md"}
+    assert sorted(files) == sorted(finding.path for finding in ALL)
+    for finding in ALL:
+        assert finding.symptom in CHECK["SYMPTOMS"] and finding.fault and finding.rule, finding
+
+
+def test_each_model_is_valid_and_passes_on_cpu(cases, tmp_path):
+    results = Parity(tmp_path)("run", cases, "--backend", "cpu").results
+    assert {result["case"]: result["verdict"] for result in results} == {
+        f"{finding.runtime}/{finding.name}": "pass" for finding in ALL
+    }
+    for path in cases.glob("*/*/model.onnx"):
         onnx.checker.check_model(path, full_check=True)
 
 
-def shows(result, symptom):
-    causes = {
-        "wrong value": ("value", "non-finite", "precision"),
-        "wrong shape": ("shape",),
-        "wrong type": ("dtype",),
-        "missing output": ("dtype",),
-    }
-    if symptom in causes:
-        return result["verdict"] == "mismatch" and result["cause"] in causes[symptom]
-    return result["verdict"] == symptom
-
-
-@pytest.mark.parametrize("runtime", ["onnxruntime", "reference"])
-def test_the_pinned_runtime_still_has_each_bug(parity, runtime):
-    rows = rows_of(runtime)
-    results = parity("run", FINDINGS / runtime, "--backend", runtime).results
-    assert {name_of(result) for result in results} == set(rows)
-    for result in results:
-        symptom, optimizer = (cell.strip("`") for cell in rows[name_of(result)][:2])
-        # That pass runs only on processors with wide vectors.
-        if optimizer == "NchwcTransformer" and result["verdict"] == "pass":
+@pytest.mark.parametrize(
+    "runtime", [pytest.param("onnxruntime", marks=needs_onnxruntime), "reference"]
+)
+def test_the_pinned_runtime_still_has_each_bug(parity, cases, runtime):
+    results = parity("run", cases / runtime, "--backend", runtime).by("case")
+    for finding in FINDINGS[runtime]:
+        result = results[f"{runtime}/{finding.name}"]
+        if finding.name in NOT_ON_EVERY_PROCESSOR and result["verdict"] == "pass":
             continue
-        if result["verdict"] != "unsupported":
-            assert shows(result, symptom), result["case"]
-            continue
-        # A refusal is a bug only if a pass made a model that runs into one that does not.
-        assert symptom == "error" and optimizer, result["case"]
-        without = ["--backend-option", f"{runtime}.disabled_optimizers={optimizer}"]
-        cured = parity("run", result["path"], "--backend", runtime, *without)
-        assert cured.result["verdict"] == "pass", result["case"]
+        assert finding.state(result) == CHECK["PRESENT"], finding.name
+        if result["verdict"] == "unsupported":
+            # A refusal is a bug only if a pass made a model that runs into one that does not.
+            without = f"{runtime}.disabled_optimizers={finding.optimizer.strip('`')}"
+            cured = parity("run", result["path"], "--backend", runtime, "--backend-option", without)
+            assert cured.result["verdict"] == "pass", finding.name
 
 
-def test_a_crash_in_a_second_worker_is_told_in_the_runtimes_own_words(parity):
+@needs_onnxruntime
+def test_a_crash_in_a_second_worker_is_told_in_the_runtimes_own_words(parity, cases):
     """It rethrows with no exception in flight, and must not find one of ours."""
-    run = parity("run", FINDINGS / "onnxruntime/unique_empty_slices", "--backend", "onnxruntime")
+    run = parity("run", cases / "onnxruntime/unique_empty_slices", "--backend", "onnxruntime")
     assert "without an active exception" in run.result["message"]
 
 
-def test_the_totals_are_those_of_the_lists():
-    page = (FINDINGS / "README.md").read_text()
-    for runtime in RUNTIMES:
-        rows = rows_of(runtime).values()
-        assert (
-            f"({runtime}/README.md) | {len(rows)} | {sum(bool(row[-1]) for row in rows)} |" in page
-        )
+@needs_onnxruntime
+def test_the_command_tells_a_bug_that_is_gone_from_one_that_is_left(tmp_path):
+    words = ["onnxruntime", "--only", "div_mul_integers", "--only", "gather_string_rows"]
+    without = ["--backend-option", "onnxruntime.disabled_optimizers=DivMulFusion"]
+    run = check(tmp_path, *words, *without)
+    assert re.search(r"(?m)^fixed .* div_mul_integers$", run.stdout)
+    assert re.search(r"(?m)^still there .* gather_string_rows$", run.stdout)
+    assert (run.returncode, "still has 1 of 2 bugs" in run.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("backend", "status", "told"), [("cpu", 0, "0 of 1 bugs"), ("missing", 2, "missing")]
+)
+def test_the_command_exits_0_only_if_each_case_passed(tmp_path, backend, status, told):
+    run = check(tmp_path, "rten", "--only", "sign_of_zero", "--backend", backend)
+    assert (run.returncode, told in run.stdout + run.stderr) == (status, True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("finding 1", "finding 2", "the first line is"),
+        ("x: float32[2]", "x float32[2]", "cannot read the line"),
+        ("x: float32[2]", "x: real[2]", "unknown type real"),
+        ("x: float32[2]", "x: float32[3]", "cannot reshape"),
+    ],
+)
+def test_a_file_that_cannot_be_read_is_refused(tmp_path, old, new, told):
+    CHECK["write_case"](NEGATION, tmp_path / "sound")
+    with pytest.raises(ValueError, match=told):
+        CHECK["write_case"](NEGATION.replace(old, new), tmp_path / "broken")
+
+
+def test_the_totals_are_those_of_the_rows():
+    def counts(findings):
+        silent = sum(finding.symptom == CHECK["SILENT"] for finding in findings)
+        return len(findings), silent, sum(bool(finding.public_report) for finding in findings)
+
+    page = (FOLDER / "README.md").read_text()
+    rows = re.findall(r"(?m)^\| (?:.*\((.*)/README.md\)|All) \| (\d+) \| (\d+) \| (\d+) \|$", page)
+    assert {runtime: tuple(map(int, numbers)) for runtime, *numbers in rows} == {
+        "": counts(ALL),
+        **{runtime: counts(findings) for runtime, findings in FINDINGS.items()},
+    }
