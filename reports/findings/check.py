@@ -87,6 +87,15 @@ def tensor_of(name: str, type_name: str, dims: str, values: str) -> onnx.TensorP
     return onnx.numpy_helper.from_array(array.reshape(json.loads(f"[{dims}]")), name)
 
 
+def model_of(text: str) -> onnx.ModelProto:
+    model = onnx.parser.parse_model(text)
+    # Exporters store weights as raw bytes, and a runtime may read an empty list in another way.
+    for weight in model.graph.initializer:
+        array = onnx.numpy_helper.to_array(weight)
+        weight.CopyFrom(onnx.numpy_helper.from_array(array, weight.name))
+    return model
+
+
 def write_case(text: str, folder: Path) -> None:
     """Expands the text of a finding to a case in a new folder."""
     first, *lines = text.splitlines() or [""]
@@ -100,7 +109,7 @@ def write_case(text: str, folder: Path) -> None:
             raise ValueError(f"cannot read the line {line!r}")
     data_set = folder / "test_data_set_0"
     data_set.mkdir(parents=True)
-    onnx.save(onnx.parser.parse_model(text), folder / "model.onnx")
+    onnx.save(model_of(text), folder / "model.onnx")
     (folder / "data.json").write_text('{"tolerance": "computed"}\n')
     for role, protos in tensors.items():
         for position, proto in enumerate(protos):
