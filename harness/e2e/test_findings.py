@@ -2,13 +2,11 @@
 
 import re
 import runpy
-import subprocess
-import sys
 
 import onnx
 import pytest
 from external_support import needs_onnxruntime
-from support import PROGRAM, ROOT, Parity, environment
+from support import PROGRAM, ROOT
 
 FOLDER = ROOT / "reports" / "findings"
 CHECK = runpy.run_path(str(FOLDER / "check.py"))
@@ -33,9 +31,17 @@ def cases(tmp_path_factory):
     return folder
 
 
-def check(folder, *words):
-    command = [sys.executable, FOLDER / "check.py", *words, "--program", PROGRAM]
-    return subprocess.run(command, cwd=folder, env=environment(), capture_output=True, text=True)
+@pytest.fixture
+def check(tmp_path, monkeypatch, capsys):
+    """Runs the command, and gives its exit status and all that it printed."""
+
+    def run(*words):
+        more = ["--program", str(PROGRAM), "--out", str(tmp_path)]
+        monkeypatch.setattr("sys.argv", ["check.py", *words, *more])
+        return CHECK["main"](), "".join(capsys.readouterr())
+
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    return run
 
 
 def test_each_file_has_one_whole_row():
@@ -45,8 +51,8 @@ def test_each_file_has_one_whole_row():
         assert finding.symptom in CHECK["SYMPTOMS"] and finding.fault and finding.rule, finding
 
 
-def test_each_model_is_valid_and_passes_on_cpu(cases, tmp_path):
-    results = Parity(tmp_path)("run", cases, "--backend", "cpu").results
+def test_each_model_is_valid_and_passes_on_cpu(parity, cases):
+    results = parity("run", cases, "--backend", "cpu").results
     assert {result["case"]: result["verdict"] for result in results} == {
         f"{finding.runtime}/{finding.name}": "pass" for finding in ALL
     }
@@ -79,21 +85,21 @@ def test_a_crash_in_a_second_worker_is_told_in_the_runtimes_own_words(parity, ca
 
 
 @needs_onnxruntime
-def test_the_command_tells_a_bug_that_is_gone_from_one_that_is_left(tmp_path):
+def test_the_command_tells_a_bug_that_is_gone_from_one_that_is_left(check):
     words = ["onnxruntime", "--only", "div_mul_integers", "--only", "gather_string_rows"]
     without = ["--backend-option", "onnxruntime.disabled_optimizers=DivMulFusion"]
-    run = check(tmp_path, *words, *without)
-    assert re.search(r"(?m)^fixed .* div_mul_integers$", run.stdout)
-    assert re.search(r"(?m)^still there .* gather_string_rows$", run.stdout)
-    assert (run.returncode, "still has 1 of 2 bugs" in run.stdout) == (1, True)
+    status, printed = check(*words, *without)
+    assert re.search(r"(?m)^fixed .* div_mul_integers$", printed)
+    assert re.search(r"(?m)^still there .* gather_string_rows$", printed)
+    assert (status, "still has 1 of 2 bugs" in printed) == (1, True)
 
 
 @pytest.mark.parametrize(
-    ("backend", "status", "told"), [("cpu", 0, "0 of 1 bugs"), ("missing", 2, "missing")]
+    ("backend", "want", "told"), [("cpu", 0, "0 of 1 bugs"), ("missing", 2, "missing")]
 )
-def test_the_command_exits_0_only_if_each_case_passed(tmp_path, backend, status, told):
-    run = check(tmp_path, "rten", "--only", "sign_of_zero", "--backend", backend)
-    assert (run.returncode, told in run.stdout + run.stderr) == (status, True)
+def test_the_command_exits_0_only_if_each_case_passed(check, backend, want, told):
+    status, printed = check("rten", "--only", "sign_of_zero", "--backend", backend)
+    assert (status, told in printed) == (want, True)
 
 
 @pytest.mark.parametrize(

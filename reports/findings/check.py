@@ -110,7 +110,6 @@ def write_case(text: str, folder: Path) -> None:
     data_set = folder / "test_data_set_0"
     data_set.mkdir(parents=True)
     onnx.save(model_of(text), folder / "model.onnx")
-    (folder / "data.json").write_text('{"tolerance": "computed"}\n')
     for role, protos in tensors.items():
         for position, proto in enumerate(protos):
             onnx.save_tensor(proto, data_set / f"{role}_{position}.pb")
