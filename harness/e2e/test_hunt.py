@@ -94,7 +94,8 @@ def test_a_crash_is_a_finding(parity):
 def test_a_small_error_is_a_finding_only_when_strict(parity):
     lenient = hunt(parity, fault="nudge", count=10)
     assert (lenient.results, lenient.report["hunt"]["outcomes"]["imprecise"] > 0) == ([], True)
-    assert hunt(parity, "--strict", fault="nudge", count=10).result["optimizer"] == "nudge"
+    strict = hunt(parity, "--strict", fault="nudge", count=10)
+    assert {result["optimizer"] for result in strict.results} == {"nudge"}
 
 
 def test_a_second_bug_in_a_pass_is_a_second_finding_and_the_first_does_not_excuse_it(parity):
