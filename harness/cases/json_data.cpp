@@ -33,7 +33,7 @@ template <class T>
 HostTensor integers_from(const Json& values, DType type, const Shape& shape) {
   std::vector<T> numbers;
   for (const Json& value : values) {
-    require(type == DType::Bool ? value.is_boolean() : value.is_number_integer(), value,
+    require(type == DType::Bool ? value.is_boolean() : is_whole_number(value), value,
             " is not a value of type ", type);
     Scalar number = value == true;
     if (value.is_number()) number = value.get<int64_t>();

@@ -14,7 +14,7 @@ import onnx_parity
 import pytest
 from external_support import cached, three_cases
 from onnx import numpy_helper
-from support import PROGRAM, environment, f32, model_from
+from support import PROGRAM, environment, f32, model_from, text_case
 
 ECHO = Path(__file__).with_name("echo_adapter.py")
 
@@ -153,3 +153,12 @@ def test_the_bundled_cases_show_two_faults_that_onnx_once_had(parity):
     backend = f"python:{ECHO.with_name('subtle_backend.py')}"
     run = parity("run", *cases, "--backend", backend, env={"SUBTLE": json.dumps(faults)})
     assert [result["verdict"] for result in run.results] == ["mismatch", "mismatch"]
+
+
+def test_a_case_may_give_whole_numbers_a_point_and_end_its_lines_with_returns(parity, tmp_path):
+    case, data = text_case(tmp_path)
+    model = case / "model.onnxtxt"
+    model.write_bytes(model.read_bytes().replace(b"\n", b"\r").replace(b"float", b"int64"))
+    text = data.read_text().replace("float32", "int64")
+    data.write_text(json.dumps(json.loads(text, parse_int=float)))
+    assert parity("run", case, "--backend=cpu").result["verdict"] == "pass"

@@ -12,6 +12,7 @@
 #include <sys/file.h>
 #include <csignal>
 #include "core/git_lfs.h"
+#include <algorithm>
 
 namespace parity {
 namespace {
@@ -94,6 +95,7 @@ std::string read_text(const fs::path& path) {
   require(text.find('\0') == std::string::npos,
           "the file holds NUL bytes, as UTF-16 does: save it as UTF-8");
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

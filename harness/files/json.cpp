@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <vector>
+#include <cmath>
 
 namespace parity {
 
@@ -76,11 +77,18 @@ void check_keys(const Json& json, std::initializer_list<std::string_view> known)
   }
 }
 
+bool is_whole_number(const Json& json) {
+  if (!json.is_number_float()) return json.is_number_integer();
+  // Some writers give every number a point. From 2^53 on, digits may have been lost.
+  const auto value = json.get<double>();
+  return std::abs(value) < 0x1p53 && value == std::trunc(value);
+}
+
 int64_t integer_from(const Json& json, int64_t lowest, int64_t highest) {
   // For anything but a number this throws, and says where it lies.
   const auto rough = json.get<double>();
   const bool is_whole =
-      json.is_number_integer() && (rough < 0 || json.get<uint64_t>() <= INT64_MAX);
+      is_whole_number(json) && (rough < 0 || json.get<uint64_t>() <= INT64_MAX);
   require(is_whole && json.get<int64_t>() >= lowest && json.get<int64_t>() <= highest, json,
           " is not a whole number from ", lowest, " to ", highest);
   return json.get<int64_t>();
@@ -88,7 +96,7 @@ int64_t integer_from(const Json& json, int64_t lowest, int64_t highest) {
 
 void check_schema(const Json& json, int newest) {
   const Json& version = json.at("schema");
-  require(version.is_number_integer() && version >= 1 && version <= newest, "schema ", version,
+  require(is_whole_number(version) && version >= 1 && version <= newest, "schema ", version,
           " is not one that this release reads: the newest is ", newest);
 }
 

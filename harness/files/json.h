@@ -24,6 +24,8 @@ void check_keys(const Json& json, std::initializer_list<std::string_view> known)
 // Throws unless the object's "schema" is a version from 1 to `newest`.
 void check_schema(const Json& json, int newest);
 
+// 4 or 4.0.
+bool is_whole_number(const Json& json);
 // Unlike the library's conversion, this never cuts a fraction short or wraps a large number.
 int64_t integer_from(const Json& json, int64_t lowest, int64_t highest);
 
