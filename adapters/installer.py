@@ -75,17 +75,37 @@ def install_onnxruntime_web(home: Path, _: bool) -> None:
     register(home.with_suffix(".json"), "JavaScript", command("node", home / "adapter.js"))
 
 
-def python_installer(*packages: str, is_rewriter: bool = False) -> Callable[[Path, bool], None]:
+def with_vulkan(python: Path) -> Path:
+    """Writes a program that starts this Python with the loader and the lavapipe of `vulkan`."""
+    lines = ["#!/bin/sh"]
+    for name, path in (("LD_LIBRARY_PATH", VULKAN_LIBRARIES), ("VK_ADD_DRIVER_FILES", LAVAPIPE)):
+        if path:
+            lines.append(f'export {name}={shlex.quote(str(path))}"${{{name}:+:${name}}}"')
+    program = python.with_name("python-vulkan")
+    program.write_text("\n".join([*lines, f'exec {shlex.quote(str(python))} "$@"', ""]))
+    program.chmod(0o755)
+    return program
+
+
+def python_installer(
+    *packages: str, is_rewriter: bool = False, has_vulkan: bool = False
+) -> Callable[[Path, bool], None]:
     def install(home: Path, _: bool) -> None:
+        python = home / "bin/python"
         call(sys.executable, "-m", "venv", home)
-        pip = [str(home / "bin/python"), "-m", "pip", "install", "--quiet"]
+        pip = [str(python), "-m", "pip", "install", "--quiet"]
         call(*pip, *PYTHON_BASE)
         # So that every version is pinned, and OpenVINO comes without its telemetry.
         if packages:
             call(*pip, "--no-deps", *packages)
-        module = HERE / "python" / f"{home.name.replace('-', '_')}_backend.py"
-        spec = f"python:{module}" if packages else "python:reference_backend"
-        register(home.with_suffix(".json"), "Python", spec, is_rewriter, interpreter=pip[0])
+        pythons = {home.name: python}
+        if has_vulkan:
+            pythons[f"{home.name}-vulkan"] = with_vulkan(python)
+        for name, interpreter in pythons.items():
+            module = HERE / "python" / f"{name.replace('-', '_')}_backend.py"
+            spec = f"python:{module}" if packages else "python:reference_backend"
+            file = home.parent / f"{name}.json"
+            register(file, "Python", spec, is_rewriter, interpreter=str(interpreter))
 
     return install
 
@@ -140,6 +160,11 @@ def install_burn(home: Path, _: bool) -> None:
 
 INSTALLERS = {
     "burn": install_burn,
+    "iree": python_installer(
+        "iree-base-compiler==3.14.0", "iree-base-runtime==3.14.0", *SYMPY, has_vulkan=True
+    ),
+    "mnn": python_installer("MNN==3.6.1"),
+    "ncnn": python_installer("ncnn==1.0.20261020", "pnnx==20261020", has_vulkan=True),
     "onnxruntime-web": install_onnxruntime_web,
     "onnxscript": rewriter_installer(
         "onnxscript==0.7.2", "onnx-ir==1.2.0", "typing_extensions==4.16.0", *SYMPY
@@ -150,6 +175,10 @@ INSTALLERS = {
     "openvino": python_installer("openvino==2026.5.1"),
     "reference": python_installer(),
     "rten": install_rten,
+    "tract": python_installer("tract==0.23.9"),
+    "tvm": python_installer(
+        "apache-tvm==0.27.0.post1", "apache-tvm-ffi==0.1.16", "typing_extensions==4.16.0"
+    ),
     "version-converter": rewriter_installer(),
 }
 

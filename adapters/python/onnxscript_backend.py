@@ -15,6 +15,7 @@ import onnx_ir
 import onnxscript.optimizer
 import onnxscript.rewriter
 import rewriting
+from common import switched_off
 from onnx_ir.passes import common as passes
 from onnxscript.optimizer import _constant_folding as folding
 from onnxscript.rewriter.rules import common as rule_files
@@ -119,7 +120,7 @@ def optimize(model: onnx.ModelProto, off: set[str]) -> onnx.ModelProto:
 def prepare(
     model: onnx.ModelProto, device: str = "CPU", disabled_optimizers: Iterable[str] = ()
 ) -> rewriting.Prepared:
-    off = rewriting.switched_off(disabled_optimizers, optimizers)
+    off = switched_off(disabled_optimizers, optimizers)
     return rewriting.Prepared(model, lambda copy: optimize(copy, off))
 
 

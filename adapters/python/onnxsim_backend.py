@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import onnx
 import rewriting
+from common import switched_off
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -48,7 +49,7 @@ def simplify(model: onnx.ModelProto, off: set[str]) -> onnx.ModelProto:
 def prepare(
     model: onnx.ModelProto, device: str = "CPU", disabled_optimizers: Iterable[str] = ()
 ) -> rewriting.Prepared:
-    off = rewriting.switched_off(disabled_optimizers, optimizers)
+    off = switched_off(disabled_optimizers, optimizers)
     return rewriting.Prepared(model, lambda copy: simplify(copy, off))
 
 

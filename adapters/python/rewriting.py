@@ -6,10 +6,11 @@ that only prepare the way for others, such as shape inference and constant foldi
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import onnx
+from common import fed_names, output_names
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
@@ -51,23 +52,6 @@ def repro(rewrite: str, *, drops_inputs: bool = False) -> str:
 
 def device_name(tool: str, version: str) -> str:
     return f"{tool} {version}, then ONNX Runtime {onnxruntime.__version__}"
-
-
-def switched_off(disabled: Iterable[str], optimizers: Collection[str]) -> set[str]:
-    """The tools ignore a name that they do not know, which would leave a mistyped pass on."""
-    names = set(disabled) - {""}
-    if unknown := sorted(names - set(optimizers)):
-        raise ValueError(f"there is no optimiser named {', '.join(unknown)}")
-    return names
-
-
-def fed_names(graph: onnx.GraphProto) -> list[str]:
-    weights = {tensor.name for tensor in graph.initializer}
-    return [port.name for port in graph.input if port.name not in weights]
-
-
-def output_names(graph: onnx.GraphProto) -> list[str]:
-    return [port.name for port in graph.output]
 
 
 def check_ports(graph: onnx.GraphProto) -> None:

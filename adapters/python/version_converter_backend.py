@@ -8,6 +8,7 @@ from collections.abc import Iterable
 import onnx
 import onnx.version_converter
 import rewriting
+from common import switched_off
 
 runtime_name = "ONNX's version converter"
 runtime_version = onnx.__version__
@@ -84,7 +85,7 @@ def prepare(
     newest = onnx.defs.onnx_opset_version()
     if opset is not None and not (type(opset) is int and 1 <= opset <= newest):
         raise ValueError(f"opset must be a whole number from 1 to {newest}, not {opset!r}")
-    off = rewriting.switched_off(disabled_optimizers, optimizers)
+    off = switched_off(disabled_optimizers, optimizers)
     return rewriting.Prepared(model, lambda copy: convert(copy, opset, off))
 
 
