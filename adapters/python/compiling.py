@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import os
 import re
+import resource
 import signal
 import subprocess
 import tempfile
@@ -26,6 +27,9 @@ INTEGERS = {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 NUMPY_TYPES = {"bool", "float16", "float32", "float64", *INTEGERS}
 # Each holds its own copy of the weights.
 SHAPES_KEPT = 4
+# What a converter may take: this many bytes, and this many copies of the model.
+SPARE_MEMORY = 4 << 30
+MODEL_COPIES = 16
 
 
 def check_ports(graph: onnx.GraphProto, types: Collection[str] = NUMPY_TYPES) -> None:
@@ -34,6 +38,11 @@ def check_ports(graph: onnx.GraphProto, types: Collection[str] = NUMPY_TYPES) ->
             raise NotImplementedError("only tensors can be inputs and outputs")
         if (name := type_name(port)) and name not in types:
             raise NotImplementedError(f"the adapter takes no tensors of {name}")
+
+
+def gpu_index(device: str, default: int = 0) -> int:
+    """The option `device` as a number, or -1. A backend gets `CPU` when no device is named."""
+    return default if device == "CPU" else int(device) if device.isdigit() else -1
 
 
 def forget_symbols(graph: onnx.GraphProto) -> None:
@@ -103,17 +112,27 @@ def ending(tool: str, status: int) -> str:
     return f"{tool} died of {signal.Signals(-status).name}" if status < 0 else f"{tool} failed"
 
 
-def call_tool(folder: Path, *words: str | Path, **env: str) -> tuple[int, str]:
-    """The exit status of a program, and all that it printed."""
-    done = subprocess.run(
-        words,
-        cwd=folder,
+def limit_memory(process: int, model_size: int) -> None:
+    """On some small models, a converter takes memory until the system kills something."""
+    limit = SPARE_MEMORY + MODEL_COPIES * model_size
+    most = resource.getrlimit(resource.RLIMIT_DATA)[1]
+    if most == resource.RLIM_INFINITY or limit < most:
+        resource.prlimit(process, resource.RLIMIT_DATA, (limit, most))
+
+
+def call_tool(program: Path, file: Path, *options: str, **env: str) -> tuple[int, str]:
+    """Runs a converter in a file's folder. Gives its exit status, and all that it printed."""
+    with subprocess.Popen(
+        [program, file.name, *options],
+        cwd=file.parent,
         env=os.environ | env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-    )
-    return done.returncode, done.stdout.decode(errors="replace")
+    ) as tool:
+        limit_memory(tool.pid, file.stat().st_size)
+        printed = tool.communicate()[0]
+    return tool.returncode, printed.decode(errors="replace")
 
 
 class Prepared:

@@ -7,7 +7,6 @@ conversion. So this uses only the two native modules beneath it, which do neithe
 import functools
 import os
 import re
-import resource
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from compiling import (
     captured_output,
     check_ports,
     ending,
+    limit_memory,
     saved,
     stored_as,
 )
@@ -44,8 +44,6 @@ TYPES = {
 # Each is an option of the converter, and is on by default.
 optimizers = ["alignDenormalizedValue", "convertMatmulToConv", "useGeluApproximation"]
 
-SPARE_MEMORY = 4 << 30
-
 LACKS = re.compile(r"(?i)not support|n't support|unsupport|only support|not implement|Create execution error")
 # What the converter prints when all is well, and the time and the line that precede a message.
 CHATTER = re.compile(
@@ -58,13 +56,6 @@ CHATTER = re.compile(
 def failure(what: str, printed: str) -> RuntimeError:
     lines = dict.fromkeys(filter(None, map(str.strip, CHATTER.sub("", printed).splitlines())))
     return RuntimeError("; ".join([what, *lines]))
-
-
-def limit_memory(model: onnx.ModelProto) -> None:
-    """On some small models, such as a OneHot, it takes memory until the system kills something."""
-    limit, most = SPARE_MEMORY + 16 * model.ByteSize(), resource.getrlimit(resource.RLIMIT_DATA)[1]
-    if most == resource.RLIM_INFINITY or limit < most:
-        resource.setrlimit(resource.RLIMIT_DATA, (limit, most))
 
 
 def convert(path: str, off: Collection[str]) -> str:
@@ -97,7 +88,7 @@ def array(y: Any) -> Any:
 
 
 def load(model: onnx.ModelProto, folder: Path, _: list[Any], off: Collection[str] = ()) -> Runner:
-    limit_memory(model)
+    limit_memory(0, model.ByteSize())
     path = convert(saved(model, folder), off)
     ports = fed_names(model.graph), output_names(model.graph)
     expr = engine._expr

@@ -14,7 +14,7 @@ from typing import Any
 import ncnn
 import numpy as np
 import onnx
-from common import switched_off, type_name
+from common import output_names, switched_off, type_name
 from compiling import (
     Prepared,
     Runner,
@@ -41,26 +41,65 @@ SHORT_FLOATS = ["fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_packed",
 PLUMBING = {"Input", "MemoryData", "Split", "Noop"}
 RESHAPES = {"Split", "Noop", "Reshape", "Flatten", "Squeeze", "ExpandDims"}
 NO_BATCH = 233
+# pnnx runs the model once, on inputs of its own, in which every integer is this.
+TRACED_INTEGER = 7
+NEWEST_IR_VERSION = 13
 
 LACKS = re.compile(
     r"(?i)not supported|unsupported|not exists or registered|NOT_IMPLEMENTED|not a registered"
     r"|No Op registered|Could not find an implementation|is under development"
 )
-# pnnx warns of what it cannot express, and writes a model all the same.
-REFUSAL = re.compile(r"^(?!.*(?:fallback to f32|Ignore)).*(?:not supported|unsupported).*", re.M)
-CAUSE = re.compile(r"^(?:ort \w+ failed|terminate called|\s+what\(\)|.*Assertion).*", re.M)
+# Of much that it cannot express, pnnx only warns, and writes a model all the same.
+CAUSE = re.compile(
+    r"^(?:ort \w+ failed|\s+what\(\)|.*(?:Assertion|not supported|unsupported(?! type))).*", re.M
+)
+CAST_TO_FLOAT = re.compile(r"^Tensor\.to +(\S+) .* dtype=torch\.float ", re.M)
 PORT = re.compile(r"\b((?:in|out)\d+)\.numpy\((?:\), )?batch_index=(\d+)")
 OUTPUT_SHAPE = re.compile(r"^pnnx\.Output +(out\d+) .*=\(([\d,]*)\)", re.M)
 
 
+def lengthen_tables(graph: onnx.GraphProto) -> None:
+    """Repeats a short table of embeddings, so that it has the row that pnnx reads to trace it."""
+    reads = [name for node in graph.node for name in node.input] + output_names(graph)
+    tables = {
+        node.input[0]
+        for node in graph.node
+        if node.op_type == "Gather" and not any(it.i for it in node.attribute)
+    }
+    for table in graph.initializer:
+        is_table = table.name in tables and reads.count(table.name) == 1 and len(table.dims) == 2
+        if is_table and 0 < table.dims[0] <= TRACED_INTEGER:
+            copies = TRACED_INTEGER // table.dims[0] + 1
+            rows = np.tile(onnx.numpy_helper.to_array(table), (copies, 1))
+            table.CopyFrom(onnx.numpy_helper.from_array(rows, table.name))
+            for port in graph.value_info:
+                if port.name == table.name:
+                    port.type.tensor_type.ClearField("shape")
+
+
+def drop_casts_to_float(folder: Path) -> None:
+    """pnnx leaves them in, and ncnn has no such layer. Every blob of numbers is f32 already."""
+    file = folder / "model.ncnn.param"
+    text = file.read_text()
+    for name in CAST_TO_FLOAT.findall((folder / "model.pnnx.param").read_text()):
+        text = re.sub(rf"^Tensor\.to(?= +{re.escape(name)} )", "Noop", text, flags=re.M)
+    file.write_text(text)
+
+
 def convert(model: onnx.ModelProto, folder: Path) -> None:
+    model.ir_version = min(model.ir_version, NEWEST_IR_VERSION)
+    lengthen_tables(model.graph)
     # Its Python package only starts this program, and would import PyTorch to do so.
     package: Any = importlib.util.find_spec("pnnx")
-    words = [Path(package.origin).with_name("pnnx"), saved(model, folder), "fp16=0"]
-    status, printed = call_tool(folder, *words, ORT_DISABLE_TELEMETRY="1")
-    if causes := REFUSAL.findall(printed) or CAUSE.findall(printed) or status != 0:
-        lines = dict.fromkeys(causes if isinstance(causes, list) else [])
-        raise RuntimeError("; ".join([ending("pnnx", status), *lines]))
+    program, file = Path(package.origin).with_name("pnnx"), Path(saved(model, folder))
+    status, printed = call_tool(program, file, "fp16=0", ORT_DISABLE_TELEMETRY="1")
+    causes = "; ".join(dict.fromkeys(CAUSE.findall(printed)))
+    has_integers = any("int" in type_name(port) for port in model.graph.input)
+    if "ort Run failed" in causes and has_integers:
+        raise NotImplementedError(f"pnnx takes each integer input for {TRACED_INTEGER}: {causes}")
+    if causes or status != 0:
+        raise RuntimeError(f"{ending('pnnx', status)}: {causes}".removesuffix(": "))
+    drop_casts_to_float(folder)
 
 
 def open_net(folder: Path, off: Collection[str], gpu: int | None) -> Any:

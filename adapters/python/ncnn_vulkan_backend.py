@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import ncnn
 import ncnn_backend
 import onnx
-from compiling import Prepared
+from compiling import Prepared, gpu_index
 from standalone import repro_of
 
 runtime_name = ncnn_backend.runtime_name
@@ -16,8 +16,7 @@ repro = repro_of(ncnn_backend.load, gpu=0)
 
 
 def index_of(device: str) -> int:
-    """`CPU` is what a backend gets when no device is named."""
-    return int(ncnn.get_default_gpu_index() if device == "CPU" else device)
+    return gpu_index(device, ncnn.get_default_gpu_index())
 
 
 def prepare(
@@ -27,7 +26,7 @@ def prepare(
 
 
 def supports_device(device: str) -> bool:
-    return (device == "CPU" or device.isdigit()) and 0 <= index_of(device) < ncnn.get_gpu_count()
+    return index_of(device) in range(ncnn.get_gpu_count())
 
 
 def device_name(device: str) -> str:

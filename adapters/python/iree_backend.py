@@ -1,0 +1,132 @@
+"""IREE's importer, compiler and runtime, behind ONNX's backend interface. It has no telemetry."""
+
+import functools
+import importlib.metadata
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import iree.runtime
+import numpy as np
+import onnx
+from common import switched_off, type_name
+from compiling import Prepared, Runner, call_tool, check_ports, ending, with_shapes_of
+from iree.compiler.extras import onnx_importer
+from iree.compiler.ir import Context
+from iree.compiler.tools.binaries import find_tool
+from standalone import repro_of
+
+runtime_name = "IREE"
+runtime_version = importlib.metadata.version("iree-base-compiler")
+
+# Those that are on by default, and the flag of each.
+PASSES = {
+    "propagate_transposes": "--iree-global-opt-propagate-transposes",
+    "const_expr_hoisting": "--iree-opt-const-expr-hoisting",
+    "const_eval": "--iree-opt-const-eval",
+    "fuse_multi_reduction": "--iree-dispatch-creation-element-wise-fuse-multi-reduction",
+    "fuse_multi_use": "--iree-dispatch-creation-fuse-multi-use",
+    "reassociate_fp_reductions": "--iree-llvmcpu-reassociate-fp-reductions",
+}
+optimizers = list(PASSES)
+
+TARGETS = {
+    "local-sync": [
+        "--iree-hal-target-device=local",
+        "--iree-hal-local-target-device-backends=llvm-cpu",
+        "--iree-llvmcpu-target-cpu=host",
+    ],
+    "vulkan": ["--iree-hal-target-device=vulkan"],
+}
+FLAGS = [
+    # By default it narrows the buffers of float64, and still labels them float64.
+    "--iree-input-demote-f64-to-f32=false",
+    "--mlir-disable-threading",
+    "--mlir-print-op-on-diagnostic=false",
+]
+
+LACKS = re.compile(
+    r"failed to legalize (unresolved|operation '(torch|arith|math|memref|vector))"
+    r"|(?i:unsupported|unimplemented|not (yet )?supported|not implemented|only supports?)"
+)
+DIAGNOSTIC = re.compile(r"(?:error|LLVM ERROR): (.*)")
+
+
+@functools.cache
+def open_device(driver: str, index: int) -> Any:
+    found = iree.runtime.get_driver(driver)
+    return found.create_device(found.query_available_devices()[index])
+
+
+def import_model(model: onnx.ModelProto, file: Path) -> None:
+    """What `iree-import-onnx` does."""
+    model.graph.name = "main"
+    info = onnx_importer.ModelInfo(onnx.shape_inference.infer_shapes(model, data_prop=True))
+    module = info.create_module(context=Context()).operation
+    onnx_importer.NodeImporter.define_function(info.main_graph, module).import_all()
+    module.verify()
+    with file.open("wb") as stream:
+        module.write_bytecode(stream)
+
+
+def compile_model(file: Path, flags: Sequence[str]) -> bytes:
+    status, printed = call_tool(Path(find_tool("iree-compile")), file, "-o=model.vmfb", *flags)
+    if status != 0:
+        causes = list(dict.fromkeys(DIAGNOSTIC.findall(printed)))
+        raise RuntimeError("; ".join([ending("iree-compile", status), *causes[:3]]))
+    return file.with_name("model.vmfb").read_bytes()
+
+
+def array(y: Any, declared: str) -> Any:
+    y = np.array(y.to_host())
+    # Its integers have no sign of their own.
+    return y.view(declared) if declared == f"u{y.dtype.name}" else y
+
+
+def load(
+    model: onnx.ModelProto,
+    folder: Path,
+    inputs: list[Any],
+    driver: str = "local-sync",
+    index: int = 0,
+    flags: Sequence[str] = (),
+) -> Runner:
+    import_model(with_shapes_of(inputs, model), folder / "model.mlirbc")
+    program = compile_model(folder / "model.mlirbc", [*TARGETS[driver], *FLAGS, *flags])
+    config = iree.runtime.Config(device=open_device(driver, index))
+    context = iree.runtime.SystemContext(config=config)
+    context.add_vm_module(iree.runtime.VmModule.copy_buffer(context.instance, program))
+    types = [type_name(port) for port in model.graph.output]
+
+    def run(inputs: list[Any]) -> list[Any]:
+        outputs = context.modules.module["main"](*inputs)
+        return list(map(array, outputs if len(types) > 1 else [outputs], types))
+
+    return run
+
+
+repro = repro_of(load)
+
+
+def prepare_on(
+    driver: str, index: int, model: onnx.ModelProto, flags: str, disabled: Iterable[str]
+) -> Prepared:
+    check_ports(model.graph)
+    off = [f"{PASSES[name]}=false" for name in switched_off(disabled, optimizers)]
+    words = [*shlex.split(flags), *off]
+    return Prepared(model, functools.partial(load, driver=driver, index=index, flags=words), LACKS)
+
+
+def prepare(
+    model: onnx.ModelProto,
+    device: str = "CPU",
+    flags: str = "",
+    disabled_optimizers: Iterable[str] = (),
+) -> Prepared:
+    return prepare_on("local-sync", 0, model, flags, disabled_optimizers)
+
+
+def supports_device(device: str) -> bool:
+    return device == "CPU"

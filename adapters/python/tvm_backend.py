@@ -1,0 +1,65 @@
+"""Apache TVM's Relax, compiled for this CPU, behind ONNX's backend interface. It has no telemetry.
+
+It uses TVM's own pipeline for a CPU, which folds and fuses, and it tunes nothing.
+"""
+
+import functools
+import re
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import tvm
+from common import switched_off
+from compiling import Prepared, Runner, check_ports, with_shapes_of
+from standalone import repro_of
+from tvm import relax
+from tvm.relax.frontend.onnx import from_onnx
+
+runtime_name = "TVM"
+runtime_version = tvm.__version__
+
+optimizers = ["FoldConstant", "FuseOps", "RewriteDataflowReshape", "StaticPlanBlockMemory"]
+
+LACKS = re.compile(
+    r"(?i)unsupported|not (yet |currently )?supported|not (yet )?implemented|only supports?"
+    r"|does(n't| not) support"
+)
+
+
+def array(y: Any) -> Any:
+    # A result that it knows for a shape, or for one size, is not a tensor.
+    return y.numpy() if hasattr(y, "numpy") else np.array(y)
+
+
+def load(
+    model: onnx.ModelProto, folder: Path, inputs: list[Any], off: Collection[str] = ()
+) -> Runner:
+    module = relax.transform.DecomposeOpsForInference()(from_onnx(with_shapes_of(inputs, model)))
+    target = tvm.target.Target({"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()})
+    with tvm.transform.PassContext(disabled_pass=list(off)):
+        program = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
+    machine = relax.VirtualMachine(program, tvm.cpu())
+
+    def run(inputs: list[Any]) -> list[Any]:
+        outputs = machine["main"](*map(tvm.runtime.tensor, inputs))
+        return [array(y) for y in (outputs if len(model.graph.output) > 1 else [outputs])]
+
+    return run
+
+
+repro = repro_of(load)
+
+
+def prepare(
+    model: onnx.ModelProto, device: str = "CPU", disabled_optimizers: Iterable[str] = ()
+) -> Prepared:
+    check_ports(model.graph)
+    off = switched_off(disabled_optimizers, optimizers)
+    return Prepared(model, functools.partial(load, off=off), LACKS)
+
+
+def supports_device(device: str) -> bool:
+    return device == "CPU"
