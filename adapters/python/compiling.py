@@ -166,7 +166,7 @@ class Prepared:
         try:
             return self.runner_for(inputs)(inputs)
         except Exception as error:
-            # Python uses the same words for a mistake in a converter.
-            if self.lacks.search(str(error)) and not isinstance(error, TypeError):
+            # Those two words are Python's, for a mistake in a converter.
+            if self.lacks.search(str(error).replace("unsupported operand type", "")):
                 raise NotImplementedError(str(error)) from None
             raise

@@ -49,9 +49,13 @@ FLAGS = [
 
 LACKS = re.compile(
     r"failed to legalize (unresolved|operation '(torch|arith|math|memref|vector))"
+    r"|failed to convert SPIR-V type"
     r"|(?i:unsupported|unimplemented|not (yet )?supported|not implemented|only supports?)"
 )
-DIAGNOSTIC = re.compile(r"(?:error|LLVM ERROR): (.*)")
+# Without its place, and without the op's operands and types, though with its name in ONNX.
+DIAGNOSTIC = re.compile(
+    r'(?:error|ERROR): (?:loc\(.*?\): )?(.*?)(?:: %(?:.*?name = "onnx\.(\w+)")?.*)?$', re.M
+)
 
 
 @functools.cache
@@ -74,13 +78,29 @@ def import_model(model: onnx.ModelProto, file: Path) -> None:
 def compile_model(file: Path, flags: Sequence[str]) -> bytes:
     status, printed = call_tool(Path(find_tool("iree-compile")), file, "-o=model.vmfb", *flags)
     if status != 0:
-        causes = list(dict.fromkeys(DIAGNOSTIC.findall(printed)))
-        raise RuntimeError("; ".join([ending("iree-compile", status), *causes[:3]]))
+        text, op = next(iter(DIAGNOSTIC.findall(printed)), ("", ""))
+        words = [ending("iree-compile", status), op, text]
+        raise RuntimeError(": ".join(filter(None, words)))
     return file.with_name("model.vmfb").read_bytes()
 
 
-def array(y: Any, declared: str) -> Any:
-    y = np.array(y.to_host())
+def downloaded(y: Any, device: Any) -> Any:
+    """Its own `to_host` has the device write to NumPy's memory, which Vulkan finds misaligned."""
+    rt, source = iree.runtime, y._buffer_view.get_buffer()
+    staging = device.allocator.allocate_buffer(
+        memory_type=int(rt.MemoryType.HOST_LOCAL | rt.MemoryType.DEVICE_VISIBLE),
+        allowed_usage=int(rt.BufferUsage.TRANSFER_TARGET | rt.BufferUsage.MAPPING_SCOPED),
+        allocation_size=source.byte_length(),
+    )
+    semaphore = device.create_semaphore(0)
+    before, after = (rt.HalFence.create_at(semaphore, step) for step in (0, 1))
+    device.queue_copy(source, staging, before, after)
+    after.wait()
+    return np.array(staging.map().asarray(y.shape, y.dtype))
+
+
+def array(y: Any, declared: str, device: Any) -> Any:
+    y = np.empty(y.shape, y.dtype) if 0 in y.shape else downloaded(y, device)
     # Its integers have no sign of their own.
     return y.view(declared) if declared == f"u{y.dtype.name}" else y
 
@@ -95,14 +115,15 @@ def load(
 ) -> Runner:
     import_model(with_shapes_of(inputs, model), folder / "model.mlirbc")
     program = compile_model(folder / "model.mlirbc", [*TARGETS[driver], *FLAGS, *flags])
-    config = iree.runtime.Config(device=open_device(driver, index))
-    context = iree.runtime.SystemContext(config=config)
+    device = open_device(driver, index)
+    context = iree.runtime.SystemContext(config=iree.runtime.Config(device=device))
     context.add_vm_module(iree.runtime.VmModule.copy_buffer(context.instance, program))
     types = [type_name(port) for port in model.graph.output]
 
     def run(inputs: list[Any]) -> list[Any]:
         outputs = context.modules.module["main"](*inputs)
-        return list(map(array, outputs if len(types) > 1 else [outputs], types))
+        outputs = outputs if len(types) > 1 else [outputs]
+        return [array(y, name, device) for y, name in zip(outputs, types, strict=True)]
 
     return run
 

@@ -47,12 +47,13 @@ NEWEST_IR_VERSION = 13
 
 LACKS = re.compile(
     r"(?i)not supported|unsupported|not exists or registered|NOT_IMPLEMENTED|not a registered"
-    r"|No Op registered|Could not find an implementation|is under development"
+    r"|No Op registered|Could not find an implementation|is under development|Unrecognized attr"
 )
 # Of much that it cannot express, pnnx only warns, and writes a model all the same.
 CAUSE = re.compile(
     r"^(?:ort \w+ failed|\s+what\(\)|.*(?:Assertion|not supported|unsupported(?! type))).*", re.M
 )
+UNCONVERTED = re.compile(r"^todo ([A-Z]\w+)$", re.M)
 CAST_TO_FLOAT = re.compile(r"^Tensor\.to +(\S+) .* dtype=torch\.float ", re.M)
 PORT = re.compile(r"\b((?:in|out)\d+)\.numpy\((?:\), )?batch_index=(\d+)")
 OUTPUT_SHAPE = re.compile(r"^pnnx\.Output +(out\d+) .*=\(([\d,]*)\)", re.M)
@@ -94,9 +95,11 @@ def convert(model: onnx.ModelProto, folder: Path) -> None:
     program, file = Path(package.origin).with_name("pnnx"), Path(saved(model, folder))
     status, printed = call_tool(program, file, "fp16=0", ORT_DISABLE_TELEMETRY="1")
     causes = "; ".join(dict.fromkeys(CAUSE.findall(printed)))
-    has_integers = any("int" in type_name(port) for port in model.graph.input)
-    if "ort Run failed" in causes and has_integers:
-        raise NotImplementedError(f"pnnx takes each integer input for {TRACED_INTEGER}: {causes}")
+    if "ort Run failed" in causes:
+        raise NotImplementedError(f"the model does not run on the inputs of pnnx: {causes}")
+    # It would pass for the layer of the same name, with none of its attributes.
+    if left := dict.fromkeys(UNCONVERTED.findall(printed)):
+        raise NotImplementedError(f"pnnx does not convert {', '.join(left)}")
     if causes or status != 0:
         raise RuntimeError(f"{ending('pnnx', status)}: {causes}".removesuffix(": "))
     drop_casts_to_float(folder)
@@ -156,6 +159,8 @@ def load(
         name: [int(size) for size in sizes.split(",") if size]
         for name, sizes in OUTPUT_SHAPE.findall((folder / "model.pnnx.param").read_text())
     }
+    if any(0 in shape for shape in shapes.values()):
+        raise NotImplementedError("ncnn has no empty tensors")
     types = [input_type(net, f"in{i}") for i in range(len(inputs))]
 
     def feed(extractor: Any, name: str, x: Any) -> None:

@@ -25,19 +25,30 @@ optimizers = ["FoldConstant", "FuseOps", "RewriteDataflowReshape", "StaticPlanBl
 
 LACKS = re.compile(
     r"(?i)unsupported|not (yet |currently )?supported|not (yet )?implemented|only supports?"
-    r"|does(n't| not) support"
+    r"|does(n't| not) support|only .* supported|no value in Constant"
+    # Its importer has to know the values that decide a shape.
+    r"|must be a constant|cannot handle ShapeExpr|requires the input new shape to be Shape"
 )
 
 
 def array(y: Any) -> Any:
     # A result that it knows for a shape, or for one size, is not a tensor.
-    return y.numpy() if hasattr(y, "numpy") else np.array(y)
+    if hasattr(y, "numpy"):
+        return y.numpy()
+    return np.array(y, np.int64 if isinstance(y, tuple) else None)
+
+
+def decomposition(graph: onnx.GraphProto) -> Any:
+    """The choice of pass decides the mode of BatchNormalization, whatever the node says."""
+    if any(it.name == "training_mode" and it.i for node in graph.node for it in node.attribute):
+        return relax.transform.DecomposeOpsForTraining()
+    return relax.transform.DecomposeOpsForInference()
 
 
 def load(
     model: onnx.ModelProto, folder: Path, inputs: list[Any], off: Collection[str] = ()
 ) -> Runner:
-    module = relax.transform.DecomposeOpsForInference()(from_onnx(with_shapes_of(inputs, model)))
+    module = decomposition(model.graph)(from_onnx(with_shapes_of(inputs, model)))
     target = tvm.target.Target({"kind": "llvm", "mcpu": tvm.target.codegen.llvm_get_system_cpu()})
     with tvm.transform.PassContext(disabled_pass=list(off)):
         program = tvm.compile(module, target, relax_pipeline=relax.get_default_pipeline(target))
