@@ -58,12 +58,6 @@ DIAGNOSTIC = re.compile(
 )
 
 
-@functools.cache
-def open_device(driver: str, index: int) -> Any:
-    found = iree.runtime.get_driver(driver)
-    return found.create_device(found.query_available_devices()[index])
-
-
 def import_model(model: onnx.ModelProto, file: Path) -> None:
     """What `iree-import-onnx` does."""
     model.graph.name = "main"
@@ -115,17 +109,25 @@ def load(
 ) -> Runner:
     import_model(with_shapes_of(inputs, model), folder / "model.mlirbc")
     program = compile_model(folder / "model.mlirbc", [*TARGETS[driver], *FLAGS, *flags])
-    device = open_device(driver, index)
-    context = iree.runtime.SystemContext(config=iree.runtime.Config(device=device))
-    context.add_vm_module(iree.runtime.VmModule.copy_buffer(context.instance, program))
     types = [type_name(port) for port in model.graph.output]
+    found = iree.runtime.get_driver(driver)
+    info = found.query_available_devices()[index]
 
-    def run(inputs: list[Any]) -> list[Any]:
-        outputs = context.modules.module["main"](*inputs)
-        outputs = outputs if len(types) > 1 else [outputs]
-        return [array(y, name, device) for y, name in zip(outputs, types, strict=True)]
+    def start() -> Runner:
+        device = found.create_device(info)
+        config = iree.runtime.Config(device=device)
+        module = iree.runtime.VmModule.copy_buffer(config.vm_instance, program)
+        context = iree.runtime.VmContext(config.vm_instance, [*config.default_vm_modules, module])
+        main = iree.runtime.FunctionInvoker(context, device, module.lookup_function("main"))
 
-    return run
+        def run(inputs: list[Any]) -> list[Any]:
+            outputs = main(*inputs) if len(types) > 1 else [main(*inputs)]
+            return [array(y, name, device) for y, name in zip(outputs, types, strict=True)]
+
+        return run
+
+    # On lavapipe, a thread spins for as long as the device is open.
+    return (lambda inputs: start()(inputs)) if "llvmpipe" in info["name"] else start()
 
 
 repro = repro_of(load)
