@@ -1,6 +1,7 @@
 """The adapters that ci/adapters has installed, on their real runtimes."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -14,6 +15,7 @@ from support import ROOT, Parity, environment, f32, i64, model_from, write_case
 
 REWRITERS = ["onnxscript", "onnxslim", "onnxsim", "version-converter"]
 each_runtime = pytest.mark.parametrize("name", ["rten", "onnxruntime-web"])
+COMPILERS = ["tract", "mnn", "ncnn", "ncnn-vulkan", "tvm", "iree", "iree-vulkan"]
 each_rewriter = pytest.mark.parametrize("name", REWRITERS)
 
 NEGATION = "g (float[2] x) => (float[2] y) { y = Neg (x) }"
@@ -46,6 +48,16 @@ RELU_OF_NEGATIVE_CLIP = """g (float[2] x) => (float[2] y) <float low = {-2}, flo
 }"""
 # Before opset 13, the axis and all that follow it are taken together.
 SOFTMAX = "g (float[2, 2] x) => (float[2, 2] y) { y = Softmax <axis = 0> (x) }"
+
+
+def if_installed(name, *values):
+    """ci/adapters installs only the cheapest of the compilers."""
+    is_there = (Path(os.environ["ONNX_PARITY_ADAPTERS"]) / f"{name}.json").exists()
+    skip = pytest.mark.skipif(not is_there, reason=f"{name} is not installed")
+    return pytest.param(name, *values, marks=skip, id=name)
+
+
+each_compiler = pytest.mark.parametrize("name", [if_installed(name) for name in COMPILERS])
 
 
 @pytest.fixture
@@ -109,15 +121,19 @@ def printed_by(interpreter, source, folder):
     words = [interpreter, "-B", "-c", source]
     done = subprocess.run(words, cwd=folder, env=environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])
+    # MNN prints a line of its own as the process ends.
+    return json.loads(
+        [line for line in done.stdout.splitlines() if line.startswith(("[", '"'))][-1]
+    )
 
 
-def ask(name, expression, model=NEGATION):
+def ask(name, expression, model=NEGATION, setup=""):
     """The value of an expression about an adapter's module, in the adapter's own Python."""
     interpreter, file = python_of(name)
     source = f"""
-import json, onnx, {file.stem} as backend
+import json, numpy, onnx, sys, {file.stem} as backend
 model = onnx.load_model_from_string({model_from(model).SerializeToString()!r})
+{setup}
 print(json.dumps({expression}))"""
     return printed_by(interpreter, source, file.parent)
 
@@ -259,7 +275,9 @@ def test_an_input_may_be_unread(parity, tmp_path, name):
     assert parity("run", case, "--backend", name).result["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("name", [*REWRITERS, "openvino", "opencv", "reference"])
+@pytest.mark.parametrize(
+    "name", [*REWRITERS, "openvino", "opencv", "reference", *map(if_installed, COMPILERS)]
+)
 def test_a_repro_runs_without_this_project(tmp_path, name):
     model = """g (float[2] a, float[2] unread, float[2] b) => (float[2] y, float[2] z) {
       y = Sub (a, b)
@@ -271,3 +289,164 @@ import json, numpy
 feeds = dict(zip(["a", "unread", "b"], numpy.float32([[5, 7], [0, 0], [1, 2]])))
 print(json.dumps([y.tolist() for y in run("model.onnx", feeds)]))"""
     assert printed_by(python_of(name)[0], script, tmp_path) == [[4, 5], [-4, -5]]
+
+
+def verdicts_of(parity, name, *cases):
+    run = parity("run", *cases, "--backend", name, "--jobs", 1)
+    return [result["verdict"] for result in run.results if result["backend"] == name]
+
+
+@each_compiler
+def test_a_compiler_tells_a_lack_from_a_wrong_value(parity, tmp_path, name):
+    write_case(tmp_path / "s/a", NEGATION.replace("Neg", "Novel"), [f32(1, 2)], [f32(1, 2)])
+    write_case(tmp_path / "s/b", NEGATION, [f32(1, 2)], [f32(-1, 2)])
+    write_case(tmp_path / "s/c", NEGATION, [f32(1, 2)], [f32(-1, -2)])
+    assert verdicts_of(parity, name, "s") == ["unsupported", "mismatch", "pass"]
+
+
+@each_compiler
+def test_a_broken_model_is_an_error_and_no_lack(name):
+    source = """
+import unittest
+try:
+    backend.prepare(model).run([numpy.ones((2, 3), "f"), numpy.ones((4, 5), "f")])
+except (NotImplementedError, unittest.SkipTest):
+    outcome = "unsupported"
+except Exception:
+    outcome = "error"
+else:
+    outcome = "ran"
+"""
+    model = "g (float[2, 3] a, float[4, 5] b) => (float[2, 5] y) { y = MatMul (a, b) }"
+    assert ask(name, "outcome", model, source) == "error"
+
+
+@each_compiler
+def test_a_compiler_takes_any_batch_and_any_names(parity, tmp_path, name):
+    model = model_from("""g (float[N, 1, 1, W] x) => (float[N, 2, 1, W] y, float[N, K] z)
+    <float[2, 1, 1, 1] w = {1, -2}> {
+      y = Conv <kernel_shape = [1, 1], strides = [1, 1]> (x, w)
+      positive = Relu (y)
+      z = Flatten (positive)
+    }""")
+    graph = model.graph
+    graph.input[0].name = graph.node[0].input[0] = "0/in put:0"
+    graph.output[1].name = graph.node[2].output[0] = "in0"
+    for number, shape in enumerate([(3, 1, 1, 2), (1, 1, 1, 3), (3, 1, 1, 2)]):
+        x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape) - number
+        y = np.concatenate([x, -2 * x], axis=1)
+        write_case(tmp_path / "c", model, [x], [y, y.clip(0).reshape(len(x), -1)], number)
+    assert verdicts_of(parity, name, "c") == ["pass"]
+
+
+@each_compiler
+def test_a_compiler_takes_tokens_and_a_mask(parity, tmp_path, name):
+    model = """g (int64[1, 3] ids, int64[1, 3, 1] mask) => (float[1, 3, 2] y)
+    <float[2, 2] table = {1, 2, 3, 4}> {
+      rows = Gather (table, ids)
+      weights = Cast <to = 1> (mask)
+      y = Mul (rows, weights)
+    }"""
+    inputs = [i64(1, 0, 1).reshape(1, 3), i64(1, 1, 0).reshape(1, 3, 1)]
+    write_case(tmp_path / "c", model, inputs, [f32(3, 4, 1, 2, 0, 0).reshape(1, 3, 2)])
+    assert verdicts_of(parity, name, "c") == ["pass"]
+
+
+@each_compiler
+def test_a_compiler_keeps_every_bit_of_a_float32(name):
+    model = "g (float[1] x) => (float[1] y) <float[1] w = {1.0000001192092896}> { y = Mul (x, w) }"
+    y = ask(name, "backend.prepare(model).run([numpy.float32([2])])[0].tolist()", model)
+    assert y == [2 + 2**-22]
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict", "cause"),
+    [
+        if_installed("tract", "pass", None),
+        if_installed("mnn", "mismatch", "narrowing"),
+        if_installed("ncnn", "unsupported", None),
+        if_installed("tvm", "pass", None),
+        if_installed("iree", "pass", None),
+    ],
+)
+def test_an_int64_is_kept_or_its_storage_is_declared(parity, tmp_path, name, verdict, cause):
+    model = "g (int64[1] a, int64[1] b) => (int64[1] y) { y = Mul (a, b) }"
+    case = write_case(tmp_path / "c", model, [i64(100_000)] * 2, [i64(10_000_000_000)])
+    result = parity("run", case, "--backend", name).result
+    assert (result["verdict"], result["cause"]) == (verdict, cause)
+
+
+@pytest.mark.parametrize("name", [if_installed(name) for name in ("tract", "mnn", "tvm", "iree")])
+def test_a_shape_comes_back_as_a_tensor(parity, tmp_path, name):
+    model = "g (float[N, 2] x) => (int64[2] y) { y = Shape (x) }"
+    write_case(tmp_path / "c", model, [np.zeros((3, 2), np.float32)], [i64(3, 2)])
+    assert verdicts_of(parity, name, "c") == ["pass"]
+
+
+@pytest.mark.parametrize("name", [if_installed(name) for name in COMPILERS if name != "tract"])
+def test_a_compiler_runs_with_every_pass_off_and_knows_no_other(parity, name):
+    def verdict_without(names):
+        option = f"{name}.disabled_optimizers={','.join(names)}"
+        words = ["onnx/node/test_relu", "--backend", name, "--backend-option", option]
+        return parity("run", *words).result["verdict"]
+
+    assert verdict_without(ask(name, "backend.optimizers")) == "pass"
+    assert verdict_without(["typo"]) == "error"
+
+
+@pytest.mark.parametrize("name", [if_installed("mnn")])
+def test_triage_names_the_pass_that_approximates_gelu(parity, tmp_path, name):
+    model = """g (float[2] x) => (float[2] y)
+    <float root = {1.4142135381698608}, float one = {1}, float half = {0.5}> {
+      scaled = Div (x, root)
+      curve = Erf (scaled)
+      shifted = Add (curve, one)
+      doubled = Mul (x, shifted)
+      y = Mul (doubled, half)
+    }"""
+    x = f32(-2.7, -2)
+    y = f32(*(it * (1 + math.erf(it / math.sqrt(2))) / 2 for it in x))
+    case = write_case(tmp_path / "c", model, [x], [y])
+    assert parity("triage", case, "--backend", name).result["optimizer"] == "useGeluApproximation"
+
+
+@pytest.mark.parametrize("name", [if_installed("mnn")])
+def test_the_logging_client_of_mnn_is_never_imported(name):
+    run = "backend.prepare(model).run([numpy.float32([1, 2])])"
+    modules = ask(name, "[it.partition('.')[0] for it in sys.modules]", setup=run)
+    assert "_tools" in modules
+    assert not {"MNN", "aliyun"} & set(modules)
+    assert "MNN.tools" not in ask(name, "backend.repro")
+
+
+@pytest.mark.parametrize("name", [if_installed("ncnn")])
+def test_onnx_runtime_inside_pnnx_earns_ncnn_no_pass(parity, tmp_path, name):
+    model = "g (float[2] x) => (float[2] y) <float[2] w = {1, 4}> { y = Sqrt (w) }"
+    run = parity(
+        "run", write_case(tmp_path / "c", model, [f32(0, 0)], [f32(1, 2)]), "--backend", name
+    )
+    assert run.result["verdict"] == "unsupported"
+    assert "made every output a constant" in run.stdout
+
+
+@pytest.mark.parametrize("name", [if_installed("ncnn-vulkan"), if_installed("iree-vulkan")])
+def test_lavapipe_is_marked_as_software(parity, name):
+    (backend, *_) = parity("run", "onnx/node/test_relu", "--backend", name).report["backends"]
+    assert backend["device"] != "CPU"
+    assert backend["emulates_gpu"] == ("llvmpipe" in backend["device"])
+
+
+def test_a_model_is_loaded_once_for_each_shape_that_is_kept(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "adapters/python")
+    import compiling
+
+    loaded = []
+
+    def load(model, folder, inputs):
+        loaded.append(len(inputs[0]))
+        return lambda inputs: inputs
+
+    prepared = compiling.Prepared(model_from(NEGATION), load, re.compile("lacks"))
+    for size in (1, 2, 1, 3, 4, 5, 2, 1):
+        prepared.run([np.zeros(size)])
+    assert loaded == [1, 2, 3, 4, 5, 1]

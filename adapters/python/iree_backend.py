@@ -46,6 +46,8 @@ FLAGS = [
     "--mlir-disable-threading",
     "--mlir-print-op-on-diagnostic=false",
 ]
+# It lacks the old versions of many ops. Such a model is converted, as by its `--opset-version`.
+OPSET = 17
 
 LACKS = re.compile(
     r"failed to legalize (unresolved|operation '(torch|arith|math|memref|vector))"
@@ -78,6 +80,21 @@ def compile_model(file: Path, flags: Sequence[str]) -> bytes:
     return file.with_name("model.vmfb").read_bytes()
 
 
+def program_of(model: onnx.ModelProto, folder: Path, flags: Sequence[str]) -> bytes:
+    import_model(model, folder / "model.mlirbc")
+    try:
+        return compile_model(folder / "model.mlirbc", flags)
+    except RuntimeError as error:
+        opsets = [it.version for it in model.opset_import if it.domain in ("", "ai.onnx")]
+        if "'torch.operator'" not in str(error) or min(opsets, default=OPSET) >= OPSET:
+            raise
+        try:
+            model = onnx.version_converter.convert_version(model, OPSET)
+        except Exception:
+            raise error from None
+    return program_of(model, folder, flags)
+
+
 def downloaded(y: Any, device: Any) -> Any:
     """Its own `to_host` has the device write to NumPy's memory, which Vulkan finds misaligned."""
     rt, source = iree.runtime, y._buffer_view.get_buffer()
@@ -107,8 +124,7 @@ def load(
     index: int = 0,
     flags: Sequence[str] = (),
 ) -> Runner:
-    import_model(with_shapes_of(inputs, model), folder / "model.mlirbc")
-    program = compile_model(folder / "model.mlirbc", [*TARGETS[driver], *FLAGS, *flags])
+    program = program_of(with_shapes_of(inputs, model), folder, [*TARGETS[driver], *FLAGS, *flags])
     types = [type_name(port) for port in model.graph.output]
     found = iree.runtime.get_driver(driver)
     info = found.query_available_devices()[index]

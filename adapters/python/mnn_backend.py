@@ -44,11 +44,13 @@ TYPES = {
 # Each is an option of the converter, and is on by default.
 optimizers = ["alignDenormalizedValue", "convertMatmulToConv", "useGeluApproximation"]
 
-LACKS = re.compile(r"(?i)not support|n't support|unsupport|only support|not implement|Create execution error")
+LACKS = re.compile(
+    r"(?i)not support|n't support|unsupport|only support|not implement|Create execution error"
+)
 # What the converter prints when all is well, and the time and the line that precede a message.
 CHATTER = re.compile(
-    r"^(The device supports|Don't has bizCode|Start to|Converted|\w+Tensors ?:|Check it out|.*ONNX Model ).*"
-    r"|\[[\d:]+\] \S*:\d+: ",
+    r"^(The device supports|Don't has bizCode|Start to|Converted|\w+Tensors ?:|Check it out).*"
+    r"|^.*ONNX Model .*|\[[\d:]+\] \S*:\d+: ",
     re.M,
 )
 

@@ -36,7 +36,7 @@ def definitions(file: Path) -> Iterator[tuple[str, str]]:
             case ast.Assign(targets=[ast.Name(id=name)]):
                 yield name, f"\n{ast.get_source_segment(text, statement)}"
             case ast.FunctionDef(name=name, decorator_list=decorators):
-                first = min(it.lineno for it in [statement, *decorators])
+                first = decorators[0].lineno if decorators else statement.lineno
                 lines = text.splitlines()[first - 1 : statement.end_lineno]
                 yield name, "\n\n" + "\n".join(lines)
 
