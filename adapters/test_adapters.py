@@ -353,6 +353,15 @@ def test_a_compiler_takes_tokens_and_a_mask(parity, tmp_path, name):
 
 
 @each_compiler
+def test_a_compiler_gives_a_scalar_and_hands_on_an_input(parity, tmp_path, name):
+    total = "g (float[2] x) => (float y) { y = ReduceSum <keepdims = 0> (x) }"
+    same = "g (float[1, 2] x) => (float[1, 2] y) { y = Transpose <perm = [0, 1]> (x) }"
+    write_case(tmp_path / "s/a", total, [f32(1, 2)], [np.float32(3)])
+    write_case(tmp_path / "s/b", same, [f32(1, 2)[None]], [f32(1, 2)[None]])
+    assert verdicts_of(parity, name, "s") == ["pass", "pass"]
+
+
+@each_compiler
 def test_a_compiler_keeps_every_bit_of_a_float32(name):
     model = "g (float[1] x) => (float[1] y) <float[1] w = {1.0000001192092896}> { y = Mul (x, w) }"
     y = ask(name, "backend.prepare(model).run([numpy.float32([2])])[0].tolist()", model)

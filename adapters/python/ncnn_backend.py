@@ -131,9 +131,9 @@ def readers(net: Any, blob: int) -> set[str]:
     return types
 
 
-def input_type(net: Any, name: str) -> str:
+def input_type(net: Any, blob: int) -> str:
     """A blob has no type. Embed reads it as integers, and every other layer as floats."""
-    types = readers(net, [blob.name for blob in net.blobs()].index(name))
+    types = readers(net, blob)
     if "Embed" in types and len(types) > 1:
         raise NotImplementedError("an input cannot be both indices and numbers")
     return "int32" if "Embed" in types else "float32"
@@ -161,7 +161,10 @@ def load(
     }
     if any(0 in shape for shape in shapes.values()):
         raise NotImplementedError("ncnn has no empty tensors")
-    types = [input_type(net, f"in{i}") for i in range(len(inputs))]
+    # An input that is also an output has the name of the output.
+    tops = {layer.name: layer.tops[0] for layer in net.layers() if layer.type == "Input"}
+    blobs = [tops[f"in{i}"] for i in range(len(inputs))]
+    ports = [(net.blobs()[blob].name, input_type(net, blob)) for blob in blobs]
 
     def feed(extractor: Any, name: str, x: Any) -> None:
         if x.ndim - (batch_axes[name] != NO_BATCH) > 4:
@@ -175,14 +178,14 @@ def load(
             if status != 0 or blob.empty():
                 raise RuntimeError(f"the run failed with status {status}: {printed()}")
         y = np.array(blob.numpy(batch_index=batch_axes[name]))
-        # A blob cannot be a scalar, and its axes of size 1 come and go.
-        shape = shapes.get(name, y.shape)
+        # A blob's axes of size 1 come and go. It cannot be a scalar, for which pnnx gives no shape.
+        shape = shapes.get(name, [])
         return y.reshape(shape) if y.squeeze().shape == tuple(n for n in shape if n != 1) else y
 
     def run(inputs: list[Any]) -> list[Any]:
         with net.create_extractor() as extractor:
-            for i, x in enumerate(inputs):
-                feed(extractor, f"in{i}", stored_as(types[i], x))
+            for (name, dtype), x in zip(ports, inputs, strict=True):
+                feed(extractor, name, stored_as(dtype, x))
             return [extract(extractor, f"out{i}") for i in range(len(model.graph.output))]
 
     return run
