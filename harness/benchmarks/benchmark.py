@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import peer_times
+import verdict_times
 import workloads
 from measure import BUILD, parity_cost, print_row, start_table
 from workloads import LIGHT
@@ -91,6 +92,8 @@ def main(scratch: Path) -> None:
         "models": lambda: peer_times.time_transformers(arguments.model),
         "vulkan": lambda: peer_times.time_vulkan(scratch),
         "triage": lambda: peer_times.time_triage(scratch),
+        "verdicts": lambda: verdict_times.time_verdicts(scratch),
+        "commands": lambda: verdict_times.time_commands(scratch),
         "comparator": time_comparator,
         "protocol": lambda: time_protocol(scratch),
         "growth": lambda: measure_growth(scratch),

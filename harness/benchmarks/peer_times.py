@@ -40,6 +40,14 @@ suite = unittest.TestSuite(
 assert suite.run(unittest.TestResult()).testsRun > 2200
 """
 
+# The same runner, with the time that it takes to build its cases left out.
+STORED_CASES_RUNNER = (
+    PYTHON_RUNNER.replace(
+        "assert suite.run", "import time; start = time.perf_counter()\nassert suite.run"
+    )
+    + "print(time.perf_counter() - start)"
+)
+
 
 class Ratio(NamedTuple):
     work: str
@@ -54,6 +62,12 @@ def time_suite() -> list[Ratio]:
     peer = cost_of(sys.executable, "-c", PYTHON_RUNNER, runs=5).seconds
     start_table("Official suite on", "Seconds")
     print_row(["ONNX's Python runner with ONNX Runtime", f"{peer:.2f}"])
+    built = [sys.executable, "-c", STORED_CASES_RUNNER]
+    running = min(
+        float(subprocess.check_output(built, stderr=subprocess.DEVNULL).split()[-1])
+        for _ in range(3)
+    )
+    print_row(["The same, once it has started and built its cases", f"{running:.2f}"])
     ratios = []
     for backend in ("cpu", "vulkan", "onnxruntime"):
         # ONNX Runtime's known failures vary with the machine, so status 1 is a whole run too.
@@ -61,6 +75,7 @@ def time_suite() -> list[Ratio]:
         print_row([f"`{backend}`", f"{cost.seconds:.2f}"])
         work = f"The official suite on `{backend}`"
         ratios.append(Ratio(work, "ONNX's runner", cost.seconds / peer))
+        ratios.append(Ratio(work, "ONNX's runner, with its cases built", cost.seconds / running))
     return ratios
 
 

@@ -59,3 +59,28 @@ def with_stored_weights(light: Path, folder: Path) -> Path:
     path = folder / light.name.removeprefix("light_")
     onnx.save(model, path)
     return path
+
+
+def first_inputs(model: Path, exported: Path) -> list[str]:
+    """The options that give `run` only the first data set of what `export` wrote."""
+    (folder,) = exported.rglob("test_data_set_0")
+    ports = onnx.load(model, load_external_data=False).graph.input
+    return [f"--input={port.name}={folder}/input_{i}.pb" for i, port in enumerate(ports)]
+
+
+def pair_with_a_wrong_weight(folder: Path, nodes: int) -> list[Path]:
+    """Products and Tanh in turn. The second model has one wrong element halfway."""
+    layers = nodes // 2
+    steps = "\n".join(f"p{i} = MatMul(v{i}, w{i}) v{i + 1} = Tanh(p{i})" for i in range(layers))
+    graph = f"g (float[4, 16] v0) => (float[4, 16] v{layers}) {{ {steps} }}"
+    random = np.random.default_rng(0)
+    # Rotations with a little gain, so that the signal neither dies nor saturates.
+    weights = np.linalg.qr(random.normal(size=(layers, 16, 16)))[0].astype(np.float32) * 1.05
+    paths = [save_text(folder / f"pair_{nodes}_{side}.onnx", graph) for side in "ab"]
+    for path in paths:
+        model = onnx.load(path)
+        for i, weight in enumerate(weights):
+            model.graph.initializer.append(numpy_helper.from_array(weight, f"w{i}"))
+        onnx.save(model, path)
+        weights[layers // 2, 3, 4] += 0.5
+    return paths

@@ -117,6 +117,10 @@ class NodeJudge {
         verdict_.lack.reset();
         finest_ = exposure;
         return;
+      } catch (const WithheldTensors& withheld) {
+        verdict_.lack = withheld.what();
+        for (const std::string& name : withheld.names) exposure.erase(name);
+        continue;
       } catch (const Error& error) {
         verdict_.lack = error.what();
         if (dynamic_cast<const Timeout*>(&error) != nullptr) break;

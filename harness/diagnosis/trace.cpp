@@ -96,6 +96,11 @@ bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
       HostValues values = session->run(runs_[run].feeds).values;
       require(values.size() == own_count + ports.size(), "the backend gave ", values.size(),
               " outputs, and the traced model has ", own_count + ports.size());
+      Names absent;
+      for (size_t i = 0; i < ports.size(); ++i) {
+        if (values[own_count + i].is_nothing()) absent.push_back(ports[i].name());
+      }
+      if (!absent.empty()) throw WithheldTensors(std::move(absent));
       Feeds inner;
       for (size_t i = 0; on_piece && i < ports.size(); ++i)
         inner.push_back({ports[i].name(), std::move(values[own_count + i])});

@@ -5,6 +5,14 @@
 
 namespace parity {
 
+// The backend ran, and returned nothing for some exposed tensors, as when it has fused them away.
+struct WithheldTensors : Error {
+  explicit WithheldTensors(Names absent)
+      : Error("the backend returns nothing for " + absent.front()), names(std::move(absent)) {}
+
+  Names names;
+};
+
 // One set of inputs, and what the backend gave for the model as it is.
 struct ShippedRun {
   Feeds feeds;

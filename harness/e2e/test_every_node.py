@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import jsonschema
 import numpy as np
@@ -375,3 +376,25 @@ def test_an_exponential_may_flush_just_above_the_least_normal_number(parity, tmp
         tmp_path / "c", "g (float[3] x) => (float[3] y) { y = Exp(x) }", [x], [np.exp(x)]
     )
     assert run_subtle(parity, case, Exp="np.where(y < 1.7e-38, 0, y)").status == 0
+
+
+WITHHOLDING = """
+import subtle_backend
+
+class Prepared(subtle_backend.Prepared):
+    def run(self, inputs, **_):
+        values = zip(self.evaluator.output_names, super().run(inputs), strict=True)
+        return [None if name == "bent" else value for name, value in values]
+
+def prepare(model, device):
+    return Prepared(model)
+"""
+
+
+@pytest.mark.parametrize("faults, verdict", [("{}", "pass"), ('{"Exp": "y * 1.001"}', "mismatch")])
+def test_a_tensor_that_the_backend_fuses_away_is_no_fault(parity, tmp_path, faults, verdict):
+    (tmp_path / "withholding.py").write_text(WITHHOLDING)
+    text = "g (float[8, 8] x) => (float[8, 8] y) { bent = Tanh(x) t = Neg(bent) y = Exp(t) }"
+    env = {"PYTHONPATH": str(Path(__file__).parent), "SUBTLE": faults}
+    run = parity("run", saved(parity, text), "--backend=python:withholding", env=env)
+    assert run.result["verdict"] == verdict
