@@ -72,6 +72,8 @@ struct Window {
   Ints strides;
   Ints dilations;
   Ints pads;  // Before the input.
+
+  bool operator==(const Window&) const = default;
 };
 
 struct DeviceInfo {

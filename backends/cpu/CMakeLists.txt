@@ -5,6 +5,7 @@ find_path(CBLAS_INCLUDE_DIR cblas.h PATH_SUFFIXES openblas REQUIRED)
 
 parity_library(cpu)
 target_include_directories(parity_cpu SYSTEM PRIVATE "${CBLAS_INCLUDE_DIR}")
+parity_vectorise(cpu)
 parity_use_highway(cpu simd.cpp simd_lines.cpp simd_packed.cpp strips.cpp)
 target_link_libraries(parity_cpu PUBLIC parity_core PRIVATE BLAS::BLAS Threads::Threads)
 parity_tests(cpu parity_cpu parity_primitive_suite hwy::hwy)

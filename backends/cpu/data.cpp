@@ -126,7 +126,7 @@ Array Kernels::round_to(const Array& x, DType type, Rounding rounding) {
     if constexpr (std::is_floating_point_v<T>) {
       map<T, T>(out, x, [&](T value) { return round_to_float(value, type, rounding); });
     } else {
-      map<T, T>(out, x, [&](T value) { return wrap(value, unused_bits, has_sign); });
+      map<T, T>(out, x, [=](T value) { return wrap(value, unused_bits, has_sign); });
     }
   });
   return out;

@@ -1,7 +1,6 @@
 #include <climits>
 #include <optional>
 
-#include <span>
 #include "cpu/blas.h"
 #include "cpu/copy.h"
 #include "cpu/kernels.h"
@@ -80,8 +79,15 @@ void multiply_by_panels(ProductSizes sizes, Matrix<T> a, const Array& b, Matrix<
 // Of a dense array.
 double largest_magnitude(const Array& x) {
   return visit_storage(x.storage, [&]<class T>(T) {
-    const auto [low, high] = std::ranges::minmax(std::span(data<T>(x), element_count(x.shape())));
-    return std::max(-static_cast<double>(low), static_cast<double>(high));
+    return in_vectors([values = data<T>(x), count = element_count(x.shape())] {
+      T low = 0;
+      T high = 0;
+      for (int64_t i = 0; i < count; ++i) {
+        low = std::min(low, values[i]);
+        high = std::max(high, values[i]);
+      }
+      return std::max(-static_cast<double>(low), static_cast<double>(high));
+    });
   });
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/vectors.h"
 #include "cpu/kernels.h"
 
 namespace parity::cpu {
@@ -59,7 +60,13 @@ void map(const Array& out, const Array& x, const Function& function) {
   for_each_stretch({out.layout, x.layout}, [&](const Stretch& stretch) {
     const Line<Out> to(out, stretch, 0);
     const Line<In> from(x, stretch, 1);
-    for (int64_t i = 0, length = stretch.length; i < length; ++i) to[i] = function(from[i]);
+    const int64_t length = stretch.length;
+    if (to.stride == 1 && from.stride == 1) {
+      return in_vectors([=] {
+        for (int64_t i = 0; i < length; ++i) to.first[i] = function(from.first[i]);
+      });
+    }
+    for (int64_t i = 0; i < length; ++i) to[i] = function(from[i]);
   });
 }
 
@@ -70,8 +77,18 @@ void map(const Array& out, const Array& a, const Array& b, const Function& funct
     const Line<Out> to(out, stretch, 0);
     const Line<In> left(a, stretch, 1);
     const Line<In> right(b, stretch, 2);
-    for (int64_t i = 0, length = stretch.length; i < length; ++i)
-      to[i] = function(left[i], right[i]);
+    const int64_t length = stretch.length;
+    if (to.stride == 1 && left.stride == 1 && right.stride == 1) {
+      return in_vectors([=] {
+        for (int64_t i = 0; i < length; ++i) to.first[i] = function(left.first[i], right.first[i]);
+      });
+    }
+    if (to.stride == 1 && left.stride == 1 && right.stride == 0) {
+      return in_vectors([=, shared = right[0]] {
+        for (int64_t i = 0; i < length; ++i) to.first[i] = function(left.first[i], shared);
+      });
+    }
+    for (int64_t i = 0; i < length; ++i) to[i] = function(left[i], right[i]);
   });
 }
 

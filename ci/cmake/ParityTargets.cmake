@@ -35,6 +35,12 @@ function(parity_library name)
   target_compile_options(parity_${name} PRIVATE ${PARITY_COMPILE_OPTIONS})
 endfunction()
 
+# parity_vectorise(NAME): for a folder with loops in core/vectors.h's in_vectors().
+function(parity_vectorise name)
+  target_compile_options(parity_${name} PRIVATE $<$<CONFIG:Release>:-O3> -fno-trapping-math
+    -fno-math-errno -fopenmp-simd -Wno-bitwise-instead-of-logical -Wno-pass-failed)
+endfunction()
+
 # Highway compiles a file once for each instruction set. These gain too little over their neighbours.
 find_package(hwy CONFIG REQUIRED)
 # parity_use_highway(NAME FILE...): such a file includes itself, so it must be a unit of its own.

@@ -74,11 +74,12 @@ def test_the_schema_describes_real_reports_of_every_verdict(parity, tmp_path, aw
         assert not validator.is_valid({"schema": 1, "results": [awkward.results[0] | change]})
 
 
-def test_every_form_is_a_function_of_report_json(parity, awkward):
-    again = parity("merge", awkward.out / "report.json")
+def test_every_form_is_a_function_of_report_json(tmp_path, awkward):
+    # Annotations name files from the working folder.
+    Parity(awkward.out.parent)("merge", awkward.out / "report.json", "--out", tmp_path)
     assert sorted(path.name for path in awkward.out.iterdir()) == FORMS
     for name in FORMS:
-        assert (again.out / name).read_bytes() == (awkward.out / name).read_bytes(), name
+        assert (tmp_path / name).read_bytes() == (awkward.out / name).read_bytes(), name
 
 
 @pytest.mark.parametrize("name", ["matrix.md", "summary.md"])

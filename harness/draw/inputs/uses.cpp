@@ -1,5 +1,6 @@
 #include "draw/inputs/uses.h"
 
+#include <cstring>
 #include <numeric>
 
 #include "judge/elements/closeness.h"
@@ -81,6 +82,10 @@ class UseFinder final : public OperandLog {
       use.decides_shapes = true;
       return;
     }
+    const auto zero_bytes = at_zero.bytes();
+    if (at_zero.storage() == found->second.storage() &&
+        std::memcmp(zero_bytes.data(), found->second.bytes().data(), zero_bytes.size()) == 0)
+      return;
     bool has_changed = false;
     bool moves_by_one = true;
     bool is_switched_off = true;

@@ -1,7 +1,9 @@
 #include "judge/bounds/drift_limits.h"
 
 #include <algorithm>
+#include <tuple>
 
+#include "core/vectors.h"
 #include "judge/elements/chunks.h"
 #include "judge/numbers.h"
 
@@ -46,19 +48,33 @@ struct SignalSums {
     const Grid<double> own(silent.type());
     const double flushed = Grid<double>(work_format).least_normal();
     for_each_chunk<double>(silent, [&](int64_t start, std::span<const double> values) {
-      for (int64_t i = 0; i < std::ssize(values); ++i) {
-        const double value = values[i];
-        if (!std::isfinite(value)) continue;
-        const double last = kRoundingDeviation * own.last_place(value) + flushed;
-        const double deviation = deviations.empty() ? 0 : deviations[start + i];
-        const double variance = deviation * deviation + 2 * last * last;
-        ++count;
-        squares += value * value;
-        roundings += 2 * last * last;
-        variances += variance;
-        weighed_variances += variance * value * value;
-      }
+      const double* of_chunk = chunk_or_zeros(deviations, start);
+      in_vectors([=, this] { add(values, of_chunk, own, flushed); });
     });
+  }
+
+  void add(std::span<const double> values, const double* deviations, Grid<double> own,
+           double flushed) {
+    double n = count;
+    double xx = squares;
+    double r = roundings;
+    double v = variances;
+    double vxx = weighed_variances;
+#pragma omp simd reduction(+ : n, xx, r, v, vxx)
+    for (size_t i = 0; i < values.size(); ++i) {
+      const bool counts = is_number(values[i]);
+      const double value = counts ? values[i] : 0;
+      const double last = kRoundingDeviation * own.last_place(value) + flushed;
+      const double rounding = counts ? 2 * last * last : 0;
+      const double deviation = deviations[i];
+      const double variance = counts ? deviation * deviation + rounding : 0;
+      n += counts ? 1.0 : 0.0;
+      xx += value * value;
+      r += rounding;
+      v += variance;
+      vxx += variance * value * value;
+    }
+    std::tie(count, squares, roundings, variances, weighed_variances) = std::tie(n, xx, r, v, vxx);
   }
 };
 

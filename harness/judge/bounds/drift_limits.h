@@ -28,12 +28,6 @@ struct RunSums {
   double squares = 0;
   double products = 0;  // With the silent values.
 
-  void add(double move, double silent) {
-    if (!std::isfinite(move) || !std::isfinite(silent)) return;
-    moves += move;
-    squares += move * move;
-    products += move * silent;
-  }
   void add(const RunSums& more) {
     moves += more.moves;
     squares += more.squares;

@@ -82,7 +82,8 @@ struct NoiseBlock {
   T flushed_below;
 };
 
-// The arguments are copies, which the compiler can tell apart from the elements that it writes.
+// This loop is most of the cost of bounds. The arguments are copies, which the compiler can tell
+// apart from the elements that it writes.
 template <class T, class Deviation>
 [[gnu::always_inline]] inline void move_block(NoiseBlock<T> block, Deviation deviation) {
 #pragma omp simd
@@ -96,13 +97,6 @@ template <class T, class Deviation>
     const T kept = moves ? within : value;
     block.values[i] = std::abs(value) < block.flushed_below ? value * 0 : kept;
   }
-}
-
-// This loop is most of the cost of bounds. Wider vectors give the same results.
-template <class T, class Deviation>
-[[gnu::target("avx2"), gnu::flatten]] void move_block_with_avx2(NoiseBlock<T> block,
-                                                                Deviation deviation) {
-  move_block(block, deviation);
 }
 
 template <class T, class Deviation>
@@ -128,11 +122,7 @@ void Noise::add(const Array& y, const Array& a, const Array& b, const Deviation&
       block.a = consecutive<T>({a, stretch, 1}, start, std::span(spare_a).first(block.count));
       block.b = consecutive<T>({b, stretch, 2}, start, std::span(spare_b).first(block.count));
       block.draws = draws(stretch.offsets[0] + start);
-      if (sizeof(T) == 4 && __builtin_cpu_supports("avx2")) {
-        move_block_with_avx2(block, deviation);
-      } else {
-        move_block(block, deviation);
-      }
+      in_vectors([=] { move_block(block, deviation); });
     }
   });
 }

@@ -48,6 +48,7 @@ void NoisyPrimitives::start_run(const NoiseLevel& level) {
   noise_ = Noise(arithmetic_, level);
   ties_.start_run(level);
   next_sum_ = 0;
+  has_met_product_ = false;
   hash_of_levels_ = 0;
   start_node(DType::Float32);
   has_table_ = has_rounded_table_ = true;  // So that no input is searched for being one.

@@ -84,6 +84,17 @@ class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights 
     std::optional<Array> deviations;
   };
 
+  // The silent run's first product. Noise has seldom reached its factors, so it is kept.
+  struct FirstProduct {
+    Array a;
+    Array b;
+    Window window;
+    Array y;
+  };
+
+  // `multiply` gives the product of `a` and `b`, if it can. Only a convolution has a window.
+  std::optional<Array> product_of(const Array& a, const Array& b, const Window& window,
+                                  const Measure& multiply);
   // Notes that floats were rounded to the levels `y`, and returns those.
   Array as_levels(const Array& y);
   // False where the sum is exact.
@@ -105,6 +116,8 @@ class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights 
   Ties ties_;
   std::vector<KeptSum> kept_sums_;
   size_t next_sum_ = 0;
+  std::optional<FirstProduct> first_product_;
+  bool has_met_product_ = false;  // In this run.
   int64_t kept_elements_ = 0;
 
   std::weak_ptr<Buffer> last_product_;

@@ -4,8 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-
 #include <mutex>
+
+#include "core/vectors.h"
 #include "cpu/threads.h"
 #include "judge/elements/chunks.h"
 #include "judge/elements/compare.h"
@@ -14,15 +15,20 @@
 namespace parity::bounds {
 namespace {
 
-bool is_same_kind(double a, double b) {
-  if (std::isfinite(a)) return std::isfinite(b);
-  return a == b || (std::isnan(a) && std::isnan(b));
-}
-
 // 0 between two values that are not finite in the same way, and infinite in any other such pair.
 double distance(double value, double centre) {
-  if (std::isfinite(value) && std::isfinite(centre)) return value - centre;
-  return is_same_kind(value, centre) ? 0 : INFINITY;
+  const bool are_same = (value == centre) | (std::isnan(value) & std::isnan(centre));
+  const double otherwise = are_same ? 0 : INFINITY;
+  return (is_number(value) & is_number(centre)) ? value - centre : otherwise;
+}
+
+double larger(double a, double b) { return b > a ? b : a; }
+
+double furthest(double low, double high) { return larger(-low, high); }
+
+// Past a jump, later roundings may still move an element a little either way.
+bool is_one_sided(double low, double high) {
+  return kOneSidedness * (-low < high ? -low : high) <= furthest(low, high);
 }
 
 size_t binade_of(double value) { return std::bit_cast<uint64_t>(std::abs(value)) >> 52; }
@@ -37,10 +43,14 @@ void load_numbers(const HostTensor& x, int64_t start, std::span<double> values) 
   }
 }
 
-std::vector<double> numbers_in(const HostTensor& x) {
-  std::vector<double> values(x.size());
-  load_numbers(x, 0, values);
-  return values;
+template <class Visit>
+void for_each_centre_chunk(const HostTensor& x, const Visit& visit) {
+  std::array<double, kChunkSize> buffer{};
+  for (int64_t start = 0; start < x.size(); start += kChunkSize) {
+    const std::span<double> values(buffer.data(), std::min(kChunkSize, x.size() - start));
+    if (x.type() != DType::String) load_numbers(x, start, values);
+    visit(start, std::span<const double>(values));
+  }
 }
 
 }  // namespace
@@ -59,110 +69,189 @@ void Spread::add(const HostTensor* sample, Purpose purpose, bool has_shrunk_fact
   if (silent_.size() == 0) return;
   if (silent_.type() == DType::String) return add_strings(*sample, purpose);
   // Outputs that never move are common, and need no memory.
-  const bool is_still =
-      elements_.empty() &&
-      std::memcmp(sample->bytes().data(), silent_.bytes().data(), silent_.bytes().size()) == 0;
+  const bool is_still = !has_moved() && std::memcmp(sample->bytes().data(), silent_.bytes().data(),
+                                                    silent_.bytes().size()) == 0;
   if (!is_still) add_numbers(*sample, purpose);
 }
 
 void Spread::add_strings(const HostTensor& sample, Purpose purpose) {
   if (purpose == Purpose::Probe || sample.strings() == silent_.strings()) return;
-  centres_.resize(silent_.size());
-  elements_.resize(silent_.size());
-  for (size_t i = 0; i < elements_.size(); ++i) {
-    if (sample.strings()[i] != silent_.strings()[i]) elements_[i].high = INFINITY;
+  start_elements();
+  for (size_t i = 0; i < highs_.size(); ++i) {
+    if (sample.strings()[i] != silent_.strings()[i]) highs_[i] = INFINITY;
   }
 }
 
 void Spread::start_elements() {
-  if (!elements_.empty()) return;
-  centres_ = numbers_in(silent_);
-  elements_.resize(centres_.size());
+  for (std::vector<double>* each : {&squares_, &sums_, &lows_, &highs_})
+    each->resize(silent_.size());
 }
 
 void Spread::add_numbers(const HostTensor& sample, Purpose purpose) {
   start_elements();
+  if (purpose == Purpose::Probe) probed_.resize(silent_.size());
   std::mutex mutex;
   const auto add_range = [&](int64_t begin, int64_t end) {
     std::array<double, kChunkSize> buffer;
+    std::array<double, kChunkSize> centres;
     RunSums own;
     for (int64_t start = begin; start < end; start += kChunkSize) {
       const std::span<double> values(buffer.data(), std::min(kChunkSize, end - start));
       load_numbers(sample, start, values);
-      for (int64_t i = 0; i < std::ssize(values); ++i)
-        own.add(add_number(start + i, values[i], purpose), centres_[start + i]);
+      load_numbers(silent_, start, std::span(centres).first(values.size()));
+      if (purpose == Purpose::Measure) {
+        own.add(measure(start, values, centres.data()));
+      } else {
+        probe(start, values, centres.data());
+      }
+      if (is_discrete_) add_choices(start, values, centres.data());
     }
     const std::scoped_lock lock(mutex);
     if (purpose == Purpose::Measure) runs_.back().add(own);
   };
   // The choices are one map, which threads cannot share.
-  is_float(sample.type()) ? cpu::run_ranges(sample.size(), 1, add_range)
-                          : add_range(0, sample.size());
+  is_discrete_ ? add_range(0, sample.size()) : cpu::run_ranges(sample.size(), 1, add_range);
 }
 
-double Spread::add_number(int64_t position, double value, Purpose purpose) {
-  const double moved = distance(value, centres_[position]);
-  Element& element = elements_[position];
-  if (purpose == Purpose::Measure) {
-    element.squares += moved * moved;
-    element.sum += moved;
-    element.low = std::min(element.low, moved);
-    element.high = std::max(element.high, moved);
-  } else if (element.is_one_sided() && std::isfinite(moved)) {
-    element.probed = std::max(element.probed, std::abs(moved));
+RunSums Spread::measure(int64_t start, std::span<const double> values, const double* centres) {
+  return in_vectors([=, squares = &squares_[start], sums = &sums_[start], lows = &lows_[start],
+                     highs = &highs_[start]] {
+    double all_moves = 0;
+    double all_squares = 0;
+    double products = 0;
+#pragma omp simd reduction(+ : all_moves, all_squares, products)
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double centre = centres[i];
+      const double moved = distance(values[i], centre);
+      squares[i] += moved * moved;
+      sums[i] += moved;
+      lows[i] = -larger(-lows[i], -moved);
+      highs[i] = larger(highs[i], moved);
+      const double finite_move = is_number(moved) ? moved : 0;
+      all_moves += finite_move;
+      all_squares += finite_move * finite_move;
+      products += finite_move * (is_number(centre) ? centre : 0);
+    }
+    return RunSums{.moves = all_moves, .squares = all_squares, .products = products};
+  });
+}
+
+void Spread::probe(int64_t start, std::span<const double> values, const double* centres) {
+  in_vectors([=, lows = &lows_[start], highs = &highs_[start], probed = &probed_[start]] {
+#pragma omp simd
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double moved = std::abs(distance(values[i], centres[i]));
+      const bool counts = is_one_sided(lows[i], highs[i]) & is_number(moved);
+      probed[i] = larger(probed[i], counts ? moved : 0);
+    }
+  });
+}
+
+void Spread::add_choices(int64_t start, std::span<const double> values, const double* centres) {
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (values[i] == centres[i]) continue;
+    std::vector<double>& choices = choices_.try_emplace(start + i, 1, centres[i]).first->second;
+    if (std::ranges::count(choices, values[i]) == 0) choices.push_back(values[i]);
   }
-  if (!is_discrete_ || moved == 0) return moved;
-  std::vector<double>& choices =
-      choices_.try_emplace(position, 1, centres_[position]).first->second;
-  if (std::ranges::count(choices, value) == 0) choices.push_back(value);
-  return moved;
 }
 
 bool Spread::needs_probe() const {
-  return elements_.empty() || std::ranges::any_of(elements_, &Element::is_one_sided);
+  for (size_t i = 0; i < lows_.size(); ++i) {
+    if (is_one_sided(lows_[i], highs_[i])) return true;
+  }
+  return !has_moved();
 }
 
 // A dozen runs give a rough estimate, so elements of about one size share theirs.
 std::vector<double> Spread::pooled_deviations() const {
+  if (!has_moved()) return {};
   struct Pool {
     double squares = 0;
     double count = 0;
   };
   std::vector<Pool> pools(binade_of(INFINITY) + 1);
-  for (size_t i = 0; i < elements_.size(); ++i) {
-    if (elements_[i].squares == 0 || !std::isfinite(elements_[i].squares)) continue;
-    Pool& pool = pools[binade_of(centres_[i])];
-    pool.squares += elements_[i].squares;
-    ++pool.count;
-  }
-  std::vector<double> deviations(elements_.size());
-  for (size_t i = 0; i < elements_.size(); ++i) {
-    const double own = elements_[i].squares;
-    if (own == 0 || !std::isfinite(own)) continue;
-    const Pool& pool = pools[binade_of(centres_[i])];
-    const double squares =
-        std::clamp(pool.squares / pool.count, own, kMostRaise * kMostRaise * own);
-    deviations[i] = std::sqrt(squares / static_cast<double>(runs_.size())) / kMeasuringAmplitude;
-  }
+  for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
+    for (size_t i = 0; i < centres.size(); ++i) {
+      const double own = squares_[start + i];
+      const bool counts = (own != 0) & is_number(own);
+      Pool& pool = pools[binade_of(centres[i])];
+      pool.squares += counts ? own : 0;
+      pool.count += counts ? 1 : 0;
+    }
+  });
+  std::vector<double> deviations(squares_.size());
+  const double per_run = 1 / (static_cast<double>(runs_.size()) * std::pow(kMeasuringAmplitude, 2));
+  for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
+    in_vectors([=, pools = pools.data(), squares = &squares_[start], out = &deviations[start]] {
+#pragma omp simd
+      for (size_t i = 0; i < centres.size(); ++i) {
+        const double own = squares[i];
+        const size_t binade = binade_of(centres[i]);
+        const double raised = larger(own, pools[binade].squares / pools[binade].count);
+        const double most = kMostRaise * kMostRaise * own;
+        const double deviation = std::sqrt((raised < most ? raised : most) * per_run);
+        out[i] = ((own != 0) & is_number(own)) ? deviation : 0;
+      }
+    });
+  });
   return deviations;
+}
+
+// Turns each deviation into a bound. Returns whether some element follows a chain of flips.
+bool Spread::widen(TensorBounds& bounds, bool follows_flip) const {
+  if (!has_moved()) return false;
+  bounds.is_near_threshold.resize(squares_.size());
+  double chains = 0;
+  for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
+    chains += in_vectors([=, squares = &squares_[start], sums = &sums_[start], lows = &lows_[start],
+                          highs = &highs_[start], probed = chunk_or_zeros(probed_, start),
+                          reach = &bounds.reach[start], is_near = &bounds.is_near_threshold[start],
+                          margin = follows_flip ? kMarginOnJumps : 1.0,
+                          widening = follows_flip ? kWideningAfterJumps : 1.0] {
+      double smooth = 0;
+#pragma omp simd reduction(+ : smooth)
+      for (size_t i = 0; i < centres.size(); ++i) {
+        const double moved = furthest(lows[i], highs[i]);
+        // Each run left it where it was, or moved it by one and the same distance.
+        const bool has_one_jump = is_one_sided(lows[i], highs[i]) &
+                                  (squares[i] >= kLikenessOfJumps * std::abs(sums[i]) * moved);
+        smooth += has_one_jump ? 0.0 : 1.0;
+        const double spread = kBoundInDeviations * reach[i] * (has_one_jump ? 1.0 : widening);
+        const double bound = larger(larger(spread, margin * moved), probed[i]);
+        reach[i] = (is_number(centres[i]) | !is_number(bound)) ? bound : NAN;
+      }
+#pragma omp simd
+      for (size_t i = 0; i < centres.size(); ++i)
+        is_near[i] = (is_one_sided(lows[i], highs[i]) & is_number(highs[i])) ? 1 : 0;
+      return smooth;
+    });
+  });
+  return follows_flip && chains > 0;
 }
 
 // A softmax of logits that are lost to rounding has one new winner in each run, and any element may
 // be the next.
 void Spread::allow_for_upheaval(TensorBounds& bounds) const {
-  double furthest = 0;
-  for (size_t i = 0; i < elements_.size(); ++i) {
-    const double moved = elements_[i].furthest();
-    if (std::isfinite(moved) && moved > kLeastUpheaval * std::abs(centres_[i]))
-      furthest = std::max(furthest, moved);
-  }
-  const double typical = furthest > 0 ? typical_size(silent_) : 0;
+  if (!has_moved()) return;
+  double upheaval = 0;
+  for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
+    upheaval = in_vectors([=, lows = &lows_[start], highs = &highs_[start]] {
+      double largest = upheaval;
+#pragma omp simd reduction(max : largest)
+      for (size_t i = 0; i < centres.size(); ++i) {
+        const double moved = furthest(lows[i], highs[i]);
+        const bool counts = is_number(moved) & (moved > kLeastUpheaval * std::abs(centres[i]));
+        largest = larger(largest, counts ? moved : 0);
+      }
+      return largest;
+    });
+  });
+  const double typical = upheaval > 0 ? typical_size(silent_) : 0;
+  if (typical == 0 || upheaval <= kLeastUpheaval * typical) return;
   const auto lost = std::ranges::count_if(bounds.reach, [&](double x) { return x >= typical; });
-  if (typical == 0 || furthest <= kLeastUpheaval * typical ||
-      static_cast<double>(lost) <= kMostFlippingShare * static_cast<double>(elements_.size()))
-    return;
-  for (double& reach : bounds.reach) reach = std::max(reach, kMarginOnJumps * furthest);
-  bounds.is_near_threshold.assign(elements_.size(), false);
+  if (static_cast<double>(lost) <= kMostFlippingShare * static_cast<double>(silent_.size())) return;
+  for (double& reach : bounds.reach) reach = std::max(reach, kMarginOnJumps * upheaval);
+  std::ranges::fill(bounds.is_near_threshold, 0);
 }
 
 TensorBounds Spread::bounds(const Ancestry& ancestry) const {
@@ -170,18 +259,7 @@ TensorBounds Spread::bounds(const Ancestry& ancestry) const {
       .shape = silent_.shape(), .choices = choices_, .has_unstable_shape = has_unstable_shape_};
   bounds.reach = pooled_deviations();
   if (!is_discrete_) bounds.drift = drift_limits(silent_, bounds.reach, runs_, ancestry);
-  const double margin = ancestry.follows_flip ? kMarginOnJumps : 1;
-  bool has_chain = false;
-  for (size_t i = 0; i < elements_.size(); ++i) {
-    const Element& element = elements_[i];
-    bounds.is_near_threshold.push_back(element.is_one_sided() && std::isfinite(element.high));
-    const bool is_in_chain = ancestry.follows_flip && !element.has_one_jump();
-    has_chain |= is_in_chain;
-    const double spread =
-        kBoundInDeviations * bounds.reach[i] * (is_in_chain ? kWideningAfterJumps : 1);
-    bounds.reach[i] = std::max({spread, margin * element.furthest(), element.probed});
-    if (!std::isfinite(centres_[i]) && !std::isinf(bounds.reach[i])) bounds.reach[i] = NAN;
-  }
+  const bool has_chain = widen(bounds, ancestry.follows_flip);
   // Levels that follow from other levels, and integers that are finer than the float they come
   // from, may take values that no run saw.
   const auto is_loose = [](const auto& entry) { return entry.second.size() > kMostChoices; };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <span>
 
 #include "judge/bounds/drift_limits.h"
 #include "judge/elements/bounds.h"
@@ -27,36 +27,26 @@ class Spread {
   TensorBounds bounds(const Ancestry& ancestry) const;
 
  private:
-  // Its distances from the silent run's value.
-  struct Element {
-    double squares = 0;
-    double sum = 0;
-    double low = 0;
-    double high = 0;
-    double probed = 0;
-
-    double furthest() const { return std::max(-low, high); }
-    // Past a jump, later roundings may still move it a little either way.
-    bool is_one_sided() const { return kOneSidedness * std::min(-low, high) <= furthest(); }
-    // Each run left it where it was, or moved it by one and the same distance.
-    bool has_one_jump() const {
-      return is_one_sided() && squares >= kLikenessOfJumps * std::abs(sum) * furthest();
-    }
-  };
-
+  bool has_moved() const { return !squares_.empty(); }
   void start_elements();
   void add_numbers(const HostTensor& sample, Purpose purpose);
-  // Returns how far it has moved.
-  double add_number(int64_t position, double value, Purpose purpose);
+  RunSums measure(int64_t start, std::span<const double> values, const double* centres);
+  void probe(int64_t start, std::span<const double> values, const double* centres);
+  void add_choices(int64_t start, std::span<const double> values, const double* centres);
   void add_strings(const HostTensor& sample, Purpose purpose);
   std::vector<double> pooled_deviations() const;
+  bool widen(TensorBounds& bounds, bool follows_flip) const;
   void allow_for_upheaval(TensorBounds& bounds) const;
 
   HostTensor silent_;
   bool is_discrete_;
-  // These two are empty until an element moves.
-  std::vector<double> centres_;
-  std::vector<Element> elements_;
+  // Of each element's distances from the silent run's value. They are empty until one moves, and
+  // the last until a probing run.
+  std::vector<double> squares_;
+  std::vector<double> sums_;
+  std::vector<double> lows_;
+  std::vector<double> highs_;
+  std::vector<double> probed_;
   std::map<int64_t, std::vector<double>> choices_;
   std::vector<RunSums> runs_;  // The measuring ones.
   bool has_unstable_shape_ = false;

@@ -1,5 +1,6 @@
 parity_library(elements)
 target_link_libraries(parity_elements PUBLIC parity_core)
+parity_vectorise(elements)
 parity_use_highway(elements tally.cpp)
 parity_tests(elements parity_elements parity_report rapidcheck_gtest)
 

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "core/float_format.h"
+#include "core/vectors.h"
+#include "judge/elements/chunks.h"
 #include "judge/elements/tolerance.h"
 #include "judge/numbers.h"
 
@@ -33,22 +35,15 @@ std::optional<double> chance_of_decimals(const HostTensor& values, int decimals)
 // finds a small part that is lost beside a large part that is not.
 class Signal {
  public:
-  Signal(const TensorBounds& bounds, const std::vector<double>& values, double typical)
-      : bounds_(bounds), typical_(typical), groups_(group_of(INFINITY) + 1) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      if (!(bounds.reach[i] > 0) || !std::isfinite(values[i])) continue;
-      Group& group = groups_[group_of(bounds.reach[i])];
-      const double share = values[i] / bounds.reach[i];
-      group.squares += share * share;
-      ++group.count;
-    }
-  }
+  Signal(const TensorBounds& bounds, const HostTensor& values, double typical)
+      : bounds_(bounds), values_(values), typical_(typical) {}
 
-  double at(size_t position) const {
+  double at(size_t position) {
     const double reach = bounds_.reach[position];
     if (!(reach > kLeastNotableShare * typical_) || std::isinf(reach) ||
-        bounds_.is_near_threshold[position])
+        bounds_.is_near_threshold[position] != 0)
       return typical_;
+    if (groups_.empty()) form_groups();
     const Group& group = groups_[group_of(reach)];
     return group.count < kFewestPeers
                ? typical_
@@ -64,10 +59,52 @@ class Signal {
   // Each spans a factor of four.
   static size_t group_of(double reach) { return std::bit_cast<uint64_t>(reach) >> 53; }
 
+  void form_groups() {
+    groups_.resize(group_of(INFINITY) + 1);
+    for_each_chunk<double>(values_, [&](int64_t start, std::span<const double> values) {
+      for (size_t i = 0; i < values.size(); ++i) {
+        const double reach = bounds_.reach[start + i];
+        if (!(reach > 0) || !std::isfinite(values[i])) continue;
+        Group& group = groups_[group_of(reach)];
+        const double share = values[i] / reach;
+        group.squares += share * share;
+        ++group.count;
+      }
+    });
+  }
+
   const TensorBounds& bounds_;
+  const HostTensor& values_;
   double typical_;
   std::vector<Group> groups_;
 };
+
+double finite_size(double value) { return is_number(value) ? std::abs(value) : 0; }
+
+bool swamps(double reach, double size, double unseen) { return (reach > unseen) & (reach >= size); }
+
+struct ChunkWidths {
+  double weight;  // The squares of the values, in units of the typical one.
+  double width;
+  double swamped;  // How many elements are no larger than their bounds.
+};
+
+ChunkWidths widths_of(std::span<const double> values, const double* reach, double typical,
+                      double unseen) {
+  return in_vectors([=] {
+    double weight = 0;
+    double width = 0;
+    double swamped = 0;
+#pragma omp simd reduction(+ : weight, width, swamped)
+    for (size_t i = 0; i < values.size(); ++i) {
+      const double own = finite_size(values[i]);
+      weight += (own / typical) * (own / typical);
+      width += finite_size(reach[i]) / (own > typical ? own : typical);
+      swamped += swamps(reach[i], own, unseen) ? 1.0 : 0.0;
+    }
+    return typical > 0 ? ChunkWidths{weight, width, swamped} : ChunkWidths{0, 0, swamped};
+  });
+}
 
 }  // namespace
 
@@ -103,24 +140,25 @@ BlindSpots blind_spots(const TensorBounds& bounds, const HostTensor& want) {
   const double unseen = is_float(want.type()) ? std::max(kFlushedTerms * bounds.least_normal,
                                                          unit_in_last_place(0, want.type()))
                                               : 0;
-  const std::vector<double> values = want.values<double>();
-  const Signal signal(bounds, values, typical);
+  Signal signal(bounds, want, typical);
   int64_t count = 0;
   int64_t ties = 0;
   double blind_weight = 0;
   double weight = 0;
   double width = 0;
-  for (size_t i = 0; i < values.size(); ++i) {
-    const double own = std::isfinite(values[i]) ? std::abs(values[i]) : 0;
-    const double square = typical > 0 ? (own / typical) * (own / typical) : 0;
-    weight += square;
-    if (typical > 0 && std::isfinite(bounds.reach[i]))
-      width += bounds.reach[i] / std::max(own, typical) / size;
-    if (bounds.reach[i] > unseen && bounds.reach[i] >= std::max(own, signal.at(i))) {
-      ++(bounds.is_near_threshold[i] ? ties : count);
-      if (!bounds.is_near_threshold[i]) blind_weight += square;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> values) {
+    const double* reach = &bounds.reach[start];
+    const ChunkWidths chunk = widths_of(values, reach, typical, unseen);
+    weight += chunk.weight;
+    width += chunk.width / size;
+    for (size_t i = 0; chunk.swamped > 0 && i < values.size(); ++i) {
+      const double own = finite_size(values[i]);
+      if (!swamps(reach[i], own, unseen) || reach[i] < signal.at(start + i)) continue;
+      const bool is_tie = bounds.is_near_threshold[start + i] != 0;
+      ++(is_tie ? ties : count);
+      if (!is_tie && typical > 0) blind_weight += (own / typical) * (own / typical);
     }
-  }
+  });
   return {count + ties,
           static_cast<double>(count) > kMostBlindShare * size ||
               static_cast<double>(count + ties) > kMostFlippingShare * size ||

@@ -29,7 +29,7 @@ struct TensorBounds {
   // The values between which an integer or a bool can flip, by position.
   std::map<int64_t, std::vector<double>> choices;
   // Beside `reach`: the floats that stand still until they cross a threshold, and then jump.
-  std::vector<bool> is_near_threshold;
+  std::vector<uint8_t> is_near_threshold;
   // Rounding decides the shape itself, as when it moves a score across a threshold.
   bool has_unstable_shape = false;
   // Smaller floats may be flushed to zero, so they are no signal that a bound could hide.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <span>
 
 #include "core/float_format.h"
@@ -40,6 +41,20 @@ void load_chunk(const HostTensor& tensor, int64_t start, std::span<Wide> out) {
       std::ranges::transform(in, out.begin(), [](T value) { return widen<Wide>(value); });
     }
   });
+}
+
+// The same, and faster from f32.
+void load_chunk(const HostTensor& tensor, int64_t start, std::span<double> out);
+
+// For what is absent where every element would be zero.
+inline const double* chunk_or_zeros(std::span<const double> all, int64_t start) {
+  static constexpr std::array<double, kChunkSize> kZeros{};
+  return all.empty() ? kZeros.data() : &all[start];
+}
+
+// std::isfinite(), in a form that is vectorised.
+inline bool is_number(double value) {
+  return std::abs(value) <= std::numeric_limits<double>::max();
 }
 
 template <class Wide, class Visit>

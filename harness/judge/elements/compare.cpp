@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/vectors.h"
 #include "judge/elements/chunks.h"
 #include "judge/numbers.h"
 
@@ -36,13 +37,20 @@ void name_by_keys(ElementErrors& errors, const HostTensor& keys) {
   if (errors.largest_relative) name(*errors.largest_relative);
 }
 
+int64_t count_finite(std::span<const double> chunk) {
+  return in_vectors([=] {
+    int64_t count = 0;
+    for (const double value : chunk) count += is_number(value) ? 1 : 0;
+    return count;
+  });
+}
+
 // Whether it is mostly NaN or infinite, and too large for an unlucky draw to explain that.
 bool is_lost(const HostTensor& x) {
   if (!is_float(x.type()) || x.size() < kFewestTellingElements) return false;
   int64_t finite = 0;
-  for_each_chunk<double>(x, [&](int64_t /*start*/, std::span<const double> chunk) {
-    finite += std::ranges::count_if(chunk, [](double value) { return std::isfinite(value); });
-  });
+  for_each_chunk<double>(
+      x, [&](int64_t /*start*/, std::span<const double> chunk) { finite += count_finite(chunk); });
   return 2 * finite < x.size();
 }
 
@@ -243,7 +251,7 @@ bool is_finite(const HostValue& value) {
   value.for_each_tensor([&](const HostTensor& x) {
     if (!is_float(x.type())) return;
     for_each_chunk<double>(x, [&](int64_t /*start*/, std::span<const double> chunk) {
-      result = result && std::ranges::all_of(chunk, [](double v) { return std::isfinite(v); });
+      result = result && count_finite(chunk) == std::ssize(chunk);
     });
   });
   return result;

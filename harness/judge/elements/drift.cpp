@@ -1,5 +1,6 @@
 #include "judge/elements/drift.h"
 
+#include "core/vectors.h"
 #include "judge/elements/closeness.h"
 #include "judge/numbers.h"
 
@@ -14,33 +15,53 @@ struct ErrorSums {
   double squares = 0;
   double products = 0;
 
-  ErrorSums(const HostTensor& got, const HostTensor& want, const ElementRule& rule) {
-    const TensorBounds& bounds = *rule.bounds;
-    for_each_pair(got, want, [&](int64_t position, double value, double wanted) {
-      const double error = value - wanted;
-      if (!std::isfinite(error) || !std::isfinite(bounds.reach_at(position)) ||
-          (rule.ignored != nullptr && (*rule.ignored)[position]))
-        return;
-      ++count;
-      signal += wanted * wanted;
-      const bool may_jump = !bounds.reach.empty() && bounds.is_near_threshold[position];
-      if (error == 0 || (may_jump && bounds.reach[position] > 0)) return;
-      errors += error;
-      squares += error * error;
-      products += error * wanted;
-    });
+  ErrorSums plus(const double* gots, std::span<const double> wants, const double* reach) const {
+    double n = count;
+    double ww = signal;
+    double e = errors;
+    double ee = squares;
+    double ew = products;
+#pragma omp simd reduction(+ : n, ww, e, ee, ew)
+    for (size_t i = 0; i < wants.size(); ++i) {
+      const bool counts = is_number(gots[i] - wants[i]) & is_number(reach[i]);
+      const double error = counts ? gots[i] - wants[i] : 0;
+      const double wanted = counts ? wants[i] : 0;
+      n += counts ? 1.0 : 0.0;
+      ww += wanted * wanted;
+      e += error;
+      ee += error * error;
+      ew += error * wanted;
+    }
+    return {n, ww, e, ee, ew};
   }
 };
+
+ErrorSums error_sums(const HostTensor& got, const HostTensor& want, const ElementRule& rule) {
+  const TensorBounds& bounds = *rule.bounds;
+  ErrorSums sums;
+  for_each_chunk_pair(got, want, [&](int64_t start, std::span<double> gots, auto wants) {
+    for (size_t i = 0; i < wants.size() && rule.ignored != nullptr; ++i) {
+      if ((*rule.ignored)[start + i]) gots[i] = NAN;
+    }
+    const double* reach = chunk_or_zeros(bounds.reach, start);
+    const uint8_t* is_near = bounds.reach.empty() ? nullptr : &bounds.is_near_threshold[start];
+    sums = in_vectors([=] {
+      // An element that may jump is held to its own bound alone.
+      for (size_t i = 0; is_near != nullptr && i < wants.size(); ++i) {
+        const double wanted = wants[i];
+        const bool may_jump = (is_near[i] != 0) & (reach[i] > 0) & is_number(gots[i]);
+        gots[i] = may_jump ? wanted : gots[i];
+      }
+      return sums.plus(gots.data(), wants, reach);
+    });
+  });
+  return sums;
+}
 
 // That of the largest element, under a fixed rule.
 std::optional<double> resolution_of_rule(const HostTensor& got, const HostTensor& want,
                                          const Accuracy& accuracy) {
-  double largest = 0;
-  for_each_chunk<double>(want, [&](int64_t /*start*/, std::span<const double> chunk) {
-    for (const double value : chunk) {
-      if (std::isfinite(value)) largest = std::max(largest, std::abs(value));
-    }
-  });
+  const double largest = largest_size(want);
   if (largest == 0) return std::nullopt;
   const double allowed = Allowance(accuracy, want, got.storage()).at(largest);
   // The element may already be off the other way.
@@ -53,7 +74,7 @@ WholeTensor compare_whole(const HostTensor& got, const HostTensor& want, const E
   if (!is_float(want.type()) || !rule.accuracy.is_computed) return {};
   if (rule.bounds == nullptr) return {.resolution = resolution_of_rule(got, want, rule.accuracy)};
   if (!rule.bounds->drift) return {};
-  const ErrorSums sums(got, want, rule);
+  const ErrorSums sums = error_sums(got, want, rule);
   if (!std::isnormal(sums.signal) || !std::isfinite(sums.squares)) return {};
   const double size = std::sqrt(sums.signal / sums.count);
   const double printing = rule.accuracy.is_stored ? decimal_step(want) / size : 0;

@@ -50,13 +50,16 @@ void for_each_unequal(const HostTensor& got, const HostTensor& want, int64_t sta
   }
 }
 
+double flushed_below(DType type) {
+  const bool may_flush = type == DType::Float32 || type == DType::BFloat16;
+  return may_flush ? kFlushedResults * std::numeric_limits<float>::min() : 0.0;
+}
+
 // Both sides round their result once more than the bounds count, and either may flush it to zero.
 double computed_allowance(double reach, double want, DType type) {
   const double last_place =
       unit_in_last_place(std::min(std::abs(want), float_format(type).max), type);
-  const bool may_flush = type == DType::Float32 || type == DType::BFloat16;
-  return reach + std::max(last_place,
-                          may_flush ? kFlushedResults * std::numeric_limits<float>::min() : 0.0);
+  return reach + std::max(last_place, flushed_below(type));
 }
 
 Deviation integer_deviation(int64_t position, WideInt got, WideInt want,
@@ -100,12 +103,18 @@ void for_each_deviation(const HostTensor& got, const HostTensor& want, const Ele
   const Allowance allowance(rule.accuracy, want, got.storage());
   const double decimal = rule.bounds != nullptr && rule.accuracy.is_stored ? decimal_step(want) : 0;
   const bool can_tally = got.storage() == DType::Float32 && want.storage() == DType::Float32 &&
-                         allowance.is_tolerance_alone() && rule.bounds == nullptr &&
-                         rule.ignored == nullptr;
+                         rule.ignored == nullptr &&
+                         (rule.bounds != nullptr ? decimal == 0 : allowance.is_tolerance_alone());
+  const auto allowance_from = [&](int64_t start) -> ChunkAllowance {
+    if (rule.bounds == nullptr) return {allowance.tolerance()};
+    return {.reach = chunk_or_zeros(rule.bounds->reach, start),
+            .last_place_in = &float_format(want.type()),
+            .least = flushed_below(want.type())};
+  };
   for (int64_t start = 0; start < want.size(); start += kChunkSize) {
     if (can_tally && start + kChunkSize <= want.size()) {
       const auto tally = tally_chunk(&got.elements<float>()[start], &want.elements<float>()[start],
-                                     allowance.tolerance());
+                                     allowance_from(start));
       if (tally && tally->worst_ratio <= 1) {
         on_sound_chunk(*tally);
         continue;

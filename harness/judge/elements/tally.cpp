@@ -11,12 +11,19 @@ namespace parity::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-std::optional<Tally> TallyChunk(const float* got, const float* want, const Tolerance& tolerance) {
+std::optional<Tally> TallyChunk(const float* got, const float* want,
+                                const ChunkAllowance& allowance) {
   const hn::ScalableTag<double> d;
   const hn::Rebind<float, decltype(d)> floats;
   const auto lanes = static_cast<int64_t>(hn::Lanes(d));
-  const auto absolute = hn::Set(d, tolerance.absolute);
-  const auto relative = hn::Set(d, tolerance.relative);
+  const auto absolute = hn::Set(d, allowance.tolerance.absolute);
+  const auto relative = hn::Set(d, allowance.tolerance.relative);
+  const FloatFormat* format = allowance.last_place_in;
+  const auto step = hn::Set(d, format != nullptr ? std::ldexp(1.0, -format->mantissa_bits) : 0);
+  const auto lowest = hn::Set(d, format != nullptr ? std::ldexp(1.0, format->min_exponent()) : 0);
+  const auto highest = hn::Set(d, format != nullptr ? format->max : 0);
+  const auto least = hn::Set(d, allowance.least);
+  const auto exponent_bits = hn::Set(d, INFINITY);
 
   std::array<double, kChunkSize> ratios;
   auto worst = hn::Zero(d);
@@ -24,13 +31,15 @@ std::optional<Tally> TallyChunk(const float* got, const float* want, const Toler
   for (int64_t i = 0; i < kChunkSize; i += lanes) {
     const auto wanted = hn::PromoteTo(d, hn::LoadU(floats, want + i));
     const auto error = hn::AbsDiff(hn::PromoteTo(d, hn::LoadU(floats, got + i)), wanted);
-    const auto allowed = hn::Add(absolute, hn::Mul(relative, hn::Abs(wanted)));
+    const auto binade = hn::And(hn::Clamp(hn::Abs(wanted), lowest, highest), exponent_bits);
+    const auto bound =
+        hn::Add(hn::LoadU(d, allowance.reach + i), hn::Max(hn::Mul(binade, step), least));
+    const auto allowed = hn::Add(hn::Add(absolute, hn::Mul(relative, hn::Abs(wanted))), bound);
     const auto ratio = hn::IfThenZeroElse(hn::Eq(error, hn::Zero(d)), hn::Div(error, allowed));
     hn::StoreU(ratio, d, &ratios[i]);
     worst = hn::Max(worst, ratio);
-    all_errors = hn::Add(all_errors, error);
+    all_errors = hn::Add(all_errors, hn::Add(error, ratio));
   }
-  // Finite floats cannot overflow a sum of doubles.
   if (!hn::AllTrue(d, hn::IsFinite(all_errors))) return std::nullopt;
 
   Tally tally{hn::ReduceMax(d, worst)};
@@ -53,8 +62,9 @@ namespace parity {
 
 HWY_EXPORT(TallyChunk);
 
-std::optional<Tally> tally_chunk(const float* got, const float* want, const Tolerance& tolerance) {
-  return HWY_DYNAMIC_DISPATCH(TallyChunk)(got, want, tolerance);
+std::optional<Tally> tally_chunk(const float* got, const float* want,
+                                 const ChunkAllowance& allowance) {
+  return HWY_DYNAMIC_DISPATCH(TallyChunk)(got, want, allowance);
 }
 
 }  // namespace parity

@@ -14,8 +14,18 @@ struct Tally {
   std::array<int64_t, kHistogramEdges.size()> above_edge{};
 };
 
-// Judges kChunkSize floats in vectors, with the arithmetic of Allowance::at().
-// Empty where either side has a value that is not finite.
-std::optional<Tally> tally_chunk(const float* got, const float* want, const Tolerance& tolerance);
+// What an element may be off by: its tolerance, its bound, and the larger of its last place and
+// `least`.
+struct ChunkAllowance {
+  Tolerance tolerance{0, 0};
+  const double* reach = chunk_or_zeros({}, 0);
+  const FloatFormat* last_place_in = nullptr;
+  double least = 0;
+};
+
+// Judges kChunkSize floats in vectors, with the arithmetic that judges them singly.
+// Empty where a value is not finite, or a bound is not known.
+std::optional<Tally> tally_chunk(const float* got, const float* want,
+                                 const ChunkAllowance& allowance);
 
 }  // namespace parity

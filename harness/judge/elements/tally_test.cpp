@@ -15,10 +15,9 @@ HostTensor floats(const std::vector<float>& values) {
 }
 
 // The same values in f64 storage are judged one at a time.
-void expect_same_as_singly(const HostTensor& got, const HostTensor& want,
-                           const Accuracy& accuracy) {
-  const ElementErrors fast = compare_elements(got, want, accuracy);
-  const ElementErrors slow = compare_elements(got.stored_as(DType::Float64), want, accuracy);
+void expect_same_as_singly(const HostTensor& got, const HostTensor& want, const ElementRule& rule) {
+  const ElementErrors fast = compare_elements(got, want, rule);
+  const ElementErrors slow = compare_elements(got.stored_as(DType::Float64), want, rule);
   EXPECT_EQ(fast.wrong, slow.wrong);
   EXPECT_EQ(fast.non_finite, slow.non_finite);
   EXPECT_EQ(fast.worst_ratio, slow.worst_ratio);
@@ -44,7 +43,14 @@ TEST(Tally, AgreesWithJudgingEachElement) {
       got[3 * kChunkSize - 1] = odd_one;
       want[5 * kChunkSize + 2] = odd_one;
       expect_same_as_singly(floats(got), floats(want), Accuracy());
-      expect_same_as_singly(floats(got), floats(want), {.is_exact = true});
+      expect_same_as_singly(floats(got), floats(want), Accuracy{.is_exact = true});
+
+      TensorBounds bounds{.shape = {kCount}, .reach = std::vector<double>(kCount, 1e-3)};
+      bounds.reach[7 * kChunkSize + 1] = std::abs(odd_one);
+      ElementRule bounded(Accuracy{});
+      bounded.bounds = &bounds;
+      for (const DType type : {DType::Float32, DType::Float16})
+        expect_same_as_singly(floats(got).with_type(type), floats(want).with_type(type), bounded);
     }
   }
 }

@@ -3,48 +3,80 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <vector>
+#include <tuple>
 
 #include "core/float_format.h"
+#include "core/vectors.h"
 #include "judge/elements/chunks.h"
 #include "judge/numbers.h"
 
 namespace parity {
-namespace {}  // namespace
+namespace {
 
-double typical_size(const HostTensor& values) {
-  struct Binade {
-    int64_t count = 0;
-    double squares = 0;  // In units of the binade, so that they cannot overflow.
-  };
+// Where the values start that dwarf the rest. Infinite if there are none.
+double least_outlier(const HostTensor& values) {
   // By the exponent field of a double.
   constexpr int kBias = 1023;
-  std::vector<Binade> binades(2 * kBias + 2);
+  std::array<bool, 2 * kBias + 2> has_binade{};
   for_each_chunk<double>(values, [&](int64_t /*start*/, std::span<const double> chunk) {
-    for (const double value : chunk) {
-      const auto bits = std::bit_cast<uint64_t>(std::abs(value));
-      const auto mantissa =
-          std::bit_cast<double>((bits << 12 >> 12) | std::bit_cast<uint64_t>(1.0));
-      Binade& binade = binades[bits >> 52];
-      ++binade.count;
-      binade.squares += mantissa * mantissa;
-    }
+    for (const double value : chunk)
+      has_binade[std::bit_cast<uint64_t>(std::abs(value)) >> 52] = true;
   });
-
-  // The first binade holds the zeros, and the last what is not finite. Zeros stand for values of
-  // ordinary size, so that a mask of 0 and -1e9 has a gap too.
-  int64_t count = binades.front().count;
+  // Zeros stand for values of ordinary size, so that a mask of 0 and -1e9 has a gap too.
+  bool has_smaller = has_binade.front();
   int top = 0;
-  double squares = 0;
   for (int exponent = 1 - kBias; exponent <= kBias; ++exponent) {
-    const Binade& binade = binades[exponent + kBias];
-    if (binade.count == 0) continue;
-    if (count > 0 && exponent - top >= kOutlierGap && exponent >= kSmallestOutlierExponent) break;
-    squares = std::ldexp(squares, 2 * (top - exponent)) + binade.squares;
-    count += binade.count;
+    if (!has_binade[exponent + kBias]) continue;
+    if (has_smaller && exponent - top >= kOutlierGap && exponent >= kSmallestOutlierExponent)
+      return std::ldexp(1.0, exponent);
+    has_smaller = true;
     top = exponent;
   }
-  return count == 0 ? 0 : std::ldexp(std::sqrt(squares / static_cast<double>(count)), top);
+  return INFINITY;
+}
+
+}  // namespace
+
+double largest_size(const HostTensor& values, double limit) {
+  double overall = 0;
+  for_each_chunk<double>(values, [&](int64_t /*start*/, std::span<const double> chunk) {
+    overall = in_vectors([=] {
+      double largest = overall;
+#pragma omp simd reduction(max : largest)
+      for (size_t i = 0; i < chunk.size(); ++i) {
+        const double size = std::abs(chunk[i]) < limit ? std::abs(chunk[i]) : 0;
+        largest = size > largest ? size : largest;
+      }
+      return largest;
+    });
+  });
+  return overall;
+}
+
+double typical_size(const HostTensor& values) {
+  double largest = largest_size(values);
+  const double limit = largest >= 1 << kSmallestOutlierExponent ? least_outlier(values) : INFINITY;
+  if (largest >= limit) largest = largest_size(values, limit);
+  if (!std::isnormal(largest)) return 0;
+  // So that no square overflows.
+  const double scale = std::ldexp(1.0, -std::ilogb(largest));
+  double all_squares = 0;
+  double all_counted = 0;
+  for_each_chunk<double>(values, [&](int64_t /*start*/, std::span<const double> chunk) {
+    std::tie(all_squares, all_counted) = in_vectors([=] {
+      double squares = 0;
+      double counted = 0;
+#pragma omp simd reduction(+ : squares, counted)
+      for (size_t i = 0; i < chunk.size(); ++i) {
+        const bool counts = std::abs(chunk[i]) < limit;
+        const double scaled = counts ? chunk[i] * scale : 0;
+        squares += scaled * scaled;
+        counted += counts ? 1.0 : 0.0;
+      }
+      return std::pair(all_squares + squares, all_counted + counted);
+    });
+  });
+  return std::sqrt(all_squares / all_counted) / scale;
 }
 
 Allowance::Allowance(const Accuracy& accuracy, const HostTensor& want, DType storage)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 
 #include "core/host_tensor.h"
@@ -48,6 +49,9 @@ class Allowance {
   double ulps_ = 0;
   DType ulp_type_;
 };
+
+// The largest magnitude under the limit, or 0.
+double largest_size(const HostTensor& values, double limit = INFINITY);
 
 // The root mean square of the finite values, less any that dwarf the rest, such as a mask's -1e9.
 double typical_size(const HostTensor& values);
