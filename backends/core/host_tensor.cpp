@@ -1,8 +1,10 @@
 #include "core/host_tensor.h"
 
+#include <cstring>
 #include <iomanip>
 
 #include "core/float_format.h"
+#include "core/pages.h"
 
 namespace parity {
 namespace {
@@ -62,8 +64,8 @@ HostTensor converted(const HostTensor& source, DType storage) {
 
 HostTensor::HostTensor(DType type, DType storage, Shape shape)
     : HostTensor(type, storage, std::move(shape), nullptr) {
-  // make_shared would align the elements only as bytes.
-  bytes_ = std::make_unique<std::byte[]>(size_ * byte_width(storage));
+  bytes_ = new_block(size_ * byte_width(storage));
+  std::memset(bytes_.get(), 0, size_ * byte_width(storage));
 }
 
 HostTensor::HostTensor(DType type, DType storage, Shape shape, std::shared_ptr<std::byte[]> bytes)

@@ -8,6 +8,8 @@ namespace parity {
 namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
+// A smaller block most likely has its pages already.
+constexpr size_t kSmallestPrepared = size_t{64} << 10;
 // MADV_POPULATE_WRITE, which is newer than the oldest headers that we build with.
 constexpr int kPopulateForWriting = 23;
 
@@ -36,8 +38,15 @@ void forget_pages(std::span<const std::byte> mapped) {
 }
 
 void prepare_pages(void* block, size_t size) {
+  if (size < kSmallestPrepared) return;
   advise(block, size, kHugePage, MADV_HUGEPAGE);
   advise(block, size, getpagesize(), kPopulateForWriting);
+}
+
+std::unique_ptr<std::byte[]> new_block(size_t size) {
+  auto block = std::make_unique_for_overwrite<std::byte[]>(size);
+  prepare_pages(block.get(), size);
+  return block;
 }
 
 }  // namespace parity

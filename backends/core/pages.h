@@ -17,5 +17,7 @@ void forget_pages(std::span<const std::byte> mapped);
 
 // Takes the page faults of a block that is about to be filled, in huge pages where it can.
 void prepare_pages(void* block, size_t size);
+// Such a block, uninitialised. Unlike one from make_shared, it is aligned for any element.
+std::unique_ptr<std::byte[]> new_block(size_t size);
 
 }  // namespace parity

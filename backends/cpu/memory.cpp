@@ -25,11 +25,7 @@ class SpareBlocks {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find_if(
         blocks_, [&](const Block& block) { return block.size >= size && block.size / 2 <= size; });
-    if (found == blocks_.end()) {
-      Block fresh{std::make_unique_for_overwrite<std::byte[]>(size), size};
-      prepare_pages(fresh.bytes.get(), size);
-      return fresh;
-    }
+    if (found == blocks_.end()) return {new_block(size), size};
     Block block = std::move(*found);
     blocks_.erase(found);
     total_ -= block.size;

@@ -97,8 +97,7 @@ Bytes external_bytes(const ExternalData& data, DType type) {
   if (data.length >= kSmallestMapped && data.offset % byte_width(type) == 0) {
     if (Bytes mapped = map_file(data.file, data.offset, data.length)) return mapped;
   }
-  Bytes bytes(new std::byte[data.length]);
-  prepare_pages(bytes.get(), data.length);
+  Bytes bytes = new_block(data.length);
   std::ifstream file(data.file, std::ios::binary);
   file.seekg(data.offset).read(reinterpret_cast<char*>(bytes.get()), data.length);
   require<Invalid>(file.good(), "cannot read ", data.file.string());

@@ -12,7 +12,7 @@ from peer_times import HERE, Ratio, Workload
 from sources import model_of
 
 TOKENS = ("sequence_length=128",)
-STEP = ("sequence_length=16", "past_sequence_length=16", "past_sequence_length + 1=32")
+STEP = ("sequence_length=16", "past_sequence_length=16", "past_sequence_length + sequence_length=32")
 
 
 def verdict_seconds(workload: Workload, scratch: Path) -> float:

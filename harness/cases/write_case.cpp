@@ -4,6 +4,7 @@
 
 #include "cases/proto_data.h"
 #include "cases/tolerance_file.h"
+#include "model/subgraphs.h"
 
 namespace parity {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 constexpr size_t kLargestPrintedBytes = 1024;
 
 std::string text_form(onnx::ModelProto model) {
+  spell_out_defaults(model);  // ONNX's printer leaves them out.
   onnx::GraphProto& graph = *model.mutable_graph();
   google::protobuf::RepeatedPtrField<onnx::TensorProto> small;
   for (onnx::TensorProto& tensor : *graph.mutable_initializer()) {

@@ -1,9 +1,9 @@
 #include "diagnosis/node_verdict.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "diagnosis/culprit.h"
+#include "diagnosis/harmless_exposure.h"
 #include "diagnosis/sensitivity.h"
 #include "judge/elements/compare.h"
 #include "judge/numbers.h"
@@ -12,8 +12,6 @@
 namespace parity {
 namespace {
 
-// Sessions spent on finding which exposures change the program.
-constexpr int kMostTieTrials = 8;
 // A hidden tensor with several readers is worked out again for each, and this is as much as is
 // worth it.
 constexpr size_t kMostWorkPerNode = 4;
@@ -175,48 +173,11 @@ class NodeJudge {
     if (is_tied || search_.outputs_suffice()) return;
     Exposure common;
     std::ranges::set_intersection(groups, attentions, std::inserter(common, common.end()));
-    const std::optional<Exposure> harmless = harmless_part_of(common);
+    const std::optional<Exposure> harmless = harmless_exposure(
+        tracer_, within_finest(exposer_.open_tensors()), exposer_.classes(common));
     if (harmless &&
         tracer_.nodes_in_pieces(*harmless) <= kMostWorkPerNode * walker_.graph().nodes.size())
       is_tied = judge_exposure(*harmless).value_or(false);
-  }
-
-  // As many of the tensors as can be exposed with no change in the outputs. A fusion recurs in each
-  // layer, so whole classes of them are tried first. Empty for a backend that does not repeat
-  // itself.
-  std::optional<Exposure> harmless_part_of(const Exposure& tensors) {
-    const auto ties = [&](const Exposure& exposure) {
-      try {
-        return tracer_.trace(exposure);
-      } catch (const Error&) {
-        return false;
-      }
-    };
-    Exposure accepted = within_finest(exposer_.open_tensors());
-    if (!ties(accepted)) return std::nullopt;
-    using Batch = std::vector<Names>;
-    std::deque<Batch> waiting;
-    const auto split = [&](Batch batch) {
-      if (batch.size() == 1 && batch[0].size() > 1) {
-        const auto middle = batch[0].begin() + std::ssize(batch[0]) / 2;
-        batch = Batch{Names(batch[0].begin(), middle), Names(middle, batch[0].end())};
-      }
-      if (batch.size() < 2) return;
-      const auto middle = batch.begin() + std::ssize(batch) / 2;
-      waiting.emplace_back(batch.begin(), middle);
-      waiting.emplace_back(middle, batch.end());
-    };
-    split(exposer_.classes(tensors));
-    for (int trial = 1; trial < kMostTieTrials && !waiting.empty(); ++trial, waiting.pop_front()) {
-      Exposure more = accepted;
-      for (const Names& names : waiting.front()) more.insert(names.begin(), names.end());
-      if (ties(more)) {
-        accepted = std::move(more);
-      } else {
-        split(waiting.front());
-      }
-    }
-    return accepted;
   }
 
   // `is_finest` says that no trace has smaller pieces. Returns whether to go on.

@@ -90,8 +90,6 @@ std::optional<Suspicion> first_failing_alone(const Part& whole, const Result& sy
 
 std::optional<Suspicion> failing_together(const Part& whole, const Result& symptom,
                                           const Bench& bench) {
-  // Each try at a hang costs the whole timeout.
-  constexpr int kMostTriesAtAHang = 8;
   const Settle settle = [&](Part& part) { run_and_record(part, bench.walk); };
   std::optional<Suspicion> smallest;
   Reduction reduction{settle, [&](const Part& part) {

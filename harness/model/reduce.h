@@ -5,6 +5,9 @@
 // Makes a part that fails as small as it can be, while it still fails.
 namespace parity {
 
+// Each try at a hang costs the whole timeout.
+inline constexpr int kMostTriesAtAHang = 8;
+
 struct Reduction {
   Settle settle;
   // It sees only parts that have settled.

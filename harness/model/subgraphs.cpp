@@ -1,5 +1,7 @@
 #include "model/subgraphs.h"
 
+#include <algorithm>
+
 #include "graph/proto_names.h"
 
 namespace parity {
@@ -73,6 +75,28 @@ void forget_subgraph_shapes(onnx::ModelProto& model) {
 void clear_value_info(onnx::ModelProto& model) {
   model.mutable_graph()->clear_value_info();
   for_each_subgraph(model, [](onnx::GraphProto& inner) { inner.clear_value_info(); });
+}
+
+void spell_out_defaults(onnx::ModelProto& model) {
+  for (onnx::FunctionProto& function : *model.mutable_functions()) {
+    const auto spell_out = [&](auto& holder) {
+      for (onnx::NodeProto& node : *holder.mutable_node()) {
+        if (node.op_type() != function.name() || node.domain() != function.domain() ||
+            node.overload() != function.overload())
+          continue;
+        for (const onnx::AttributeProto& usual : function.attribute_proto()) {
+          if (std::ranges::count(node.attribute(), usual.name(), &onnx::AttributeProto::name) == 0)
+            *node.add_attribute() = usual;
+        }
+      }
+    };
+    spell_out(*model.mutable_graph());
+    std::ranges::for_each(*model.mutable_functions(), spell_out);
+    for_each_subgraph(model, spell_out);
+    for (const onnx::AttributeProto& usual : function.attribute_proto())
+      function.add_attribute(usual.name());
+    function.clear_attribute_proto();
+  }
 }
 
 void require_no_shadowing(const onnx::ModelProto& model) {

@@ -14,6 +14,9 @@ void forget_subgraph_shapes(onnx::ModelProto& model);
 // Takes out what inference says of values that are no ports, in subgraphs too.
 void clear_value_info(onnx::ModelProto& model);
 
+// Gives each call of a function the attributes for which it relied on a default.
+void spell_out_defaults(onnx::ModelProto& model);
+
 // Throws Unfit if a subgraph gives a name that an enclosing graph or function gives too.
 void require_no_shadowing(const onnx::ModelProto& model);
 

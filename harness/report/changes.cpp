@@ -5,6 +5,7 @@
 #include <map>
 #include <sstream>
 
+#include "judge/numbers.h"
 #include "report/digest.h"
 #include "report/error_size.h"
 #include "report/escape.h"
@@ -15,7 +16,6 @@ namespace {
 
 // An error has grown when it reaches this share of its allowance, and has at least doubled.
 constexpr double kNotableRatio = 0.1;
-constexpr double kNotableGrowth = 2;
 // A pull request's comment has a size limit.
 constexpr size_t kMarkdownRows = 50;
 
@@ -76,7 +76,7 @@ void compare_results(const Result& before, const Result& now, Changes& changes) 
         is_worse ? now.gradient->message : "");
   }
   if (now.verdict == Verdict::Pass && has_same_rule && before.error_ratio &&
-      now.error_ratio >= kNotableRatio && now.error_ratio >= kNotableGrowth * *before.error_ratio) {
+      now.error_ratio >= kNotableRatio && now.error_ratio >= kAllowedGrowth * *before.error_ratio) {
     const auto percent = [](double ratio) { return str(std::setprecision(3), 100 * ratio, "%"); };
     add(changes.grown_errors, percent(*before.error_ratio),
         percent(*now.error_ratio) + " of the tolerance");

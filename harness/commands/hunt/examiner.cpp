@@ -12,8 +12,6 @@ namespace parity {
 namespace {
 
 constexpr size_t kRememberedGraphs = 32;
-// Each try at a hang costs the whole timeout.
-constexpr int kMostTriesAtAHang = 8;
 
 class LastResult final : public JobListener {
  public:
