@@ -7,6 +7,7 @@ import timeit
 from collections.abc import Callable
 from pathlib import Path
 
+import command_times
 import numpy as np
 import peer_times
 import verdict_times
@@ -93,7 +94,8 @@ def main(scratch: Path) -> None:
         "vulkan": lambda: peer_times.time_vulkan(scratch),
         "triage": lambda: peer_times.time_triage(scratch),
         "verdicts": lambda: verdict_times.time_verdicts(scratch),
-        "commands": lambda: verdict_times.time_commands(scratch),
+        "commands": lambda: command_times.time_commands(scratch),
+        "scaling": lambda: command_times.measure_command_growth(scratch),
         "comparator": time_comparator,
         "protocol": lambda: time_protocol(scratch),
         "growth": lambda: measure_growth(scratch),

@@ -1,18 +1,21 @@
-"""The cost of a verdict on every node, and how `compare`, `merge` and `changes` grow."""
+"""The cost of a verdict on every node, beside Polygraphy's comparison of all layers."""
 
-import json
 import subprocess
 import sys
 from pathlib import Path
 
 import workloads
-from measure import OFFICIAL_SUITE, PROGRAM, cost_of, parity_cost, print_row, start_table
+from measure import PROGRAM, cost_of, parity_cost, print_row, start_table
 from members import MEMBERS, MINILM, Export
 from peer_times import HERE, Ratio, Workload
 from sources import model_of
 
 TOKENS = ("sequence_length=128",)
-STEP = ("sequence_length=16", "past_sequence_length=16", "past_sequence_length + sequence_length=32")
+STEP = (
+    "sequence_length=16",
+    "past_sequence_length=16",
+    "past_sequence_length + sequence_length=32",
+)
 
 
 def verdict_seconds(workload: Workload, scratch: Path) -> float:
@@ -44,33 +47,3 @@ def time_verdicts(scratch: Path) -> list[Ratio]:
     seconds = verdict_seconds(Workload("int8", model_of(int8), TOKENS), scratch)
     print_row(["MiniLM in int8", f"{seconds:.2f}", ""])
     return ratios
-
-
-def report_of(count: int, scratch: Path) -> Path:
-    """The official suite's results, over and over."""
-    run = [PROGRAM, "run", OFFICIAL_SUITE, "--backend=cpu", "--out", scratch / "suite"]
-    subprocess.run([str(word) for word in run], check=True, capture_output=True)
-    real = json.loads((scratch / "suite/report.json").read_text())["results"]
-    results = [real[i % len(real)] | {"case": f"copies/{i:06}"} for i in range(count)]
-    path = scratch / f"report_{count}.json"
-    path.write_text(json.dumps({"schema": 1, "results": results}))
-    return path
-
-
-def time_commands(scratch: Path) -> None:
-    start_table("Command", "Seconds", "With ten times as many")
-    pairs = [workloads.pair_with_a_wrong_weight(scratch, nodes) for nodes in (500, 5_000)]
-    reports = [report_of(count, scratch) for count in (19_000, 190_000)]
-    costs = {
-        "`compare`, 500 nodes": [parity_cost("compare", *pair, statuses=(1,)) for pair in pairs],
-        "`merge`, 19,000 results": [parity_cost("merge", it, runs=1) for it in reports],
-        "`changes`, 19,000 results": [
-            cost_of(PROGRAM, "changes", it, it, runs=1) for it in reports
-        ],
-    }
-    for label, both in costs.items():
-        print_row([label, *(f"{cost.seconds:.2f}" for cost in both)])
-    model = workloads.chain(scratch, 4, 10_000_000)
-    seconds, peak = parity_cost("run", model, "--backend=onnxruntime", runs=1)
-    start_table("Four nodes with tensors of 40 MB", "Seconds", "Peak MiB")
-    print_row(["`run` on `onnxruntime`", f"{seconds:.1f}", f"{peak:.0f}"])
