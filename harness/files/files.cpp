@@ -10,9 +10,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/file.h>
+#include <algorithm>
 #include <csignal>
 #include "core/git_lfs.h"
-#include <algorithm>
 
 namespace parity {
 namespace {

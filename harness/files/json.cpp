@@ -1,9 +1,9 @@
 #include "files/json.h"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <vector>
-#include <cmath>
 
 namespace parity {
 
@@ -87,8 +87,7 @@ bool is_whole_number(const Json& json) {
 int64_t integer_from(const Json& json, int64_t lowest, int64_t highest) {
   // For anything but a number this throws, and says where it lies.
   const auto rough = json.get<double>();
-  const bool is_whole =
-      is_whole_number(json) && (rough < 0 || json.get<uint64_t>() <= INT64_MAX);
+  const bool is_whole = is_whole_number(json) && (rough < 0 || json.get<uint64_t>() <= INT64_MAX);
   require(is_whole && json.get<int64_t>() >= lowest && json.get<int64_t>() <= highest, json,
           " is not a whole number from ", lowest, " to ", highest);
   return json.get<int64_t>();

@@ -68,7 +68,8 @@ std::vector<std::vector<std::string>> hunt_totals(const Report& report) {
     table.front().push_back(heading);
     table.back().push_back(str(count));
   };
-  std::vector<std::pair<std::string, int64_t>> outcomes(report.hunt->outcomes.begin(), report.hunt->outcomes.end());
+  std::vector<std::pair<std::string, int64_t>> outcomes(report.hunt->outcomes.begin(),
+                                                        report.hunt->outcomes.end());
   std::ranges::stable_sort(outcomes, {}, [](const auto& outcome) { return -outcome.second; });
   for (const auto& [outcome, count] : outcomes) add(outcome, count);
   add("findings", std::ssize(report.results));

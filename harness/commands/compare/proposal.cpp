@@ -134,10 +134,11 @@ KeptLayers widened(const KeptLayers& kept, const Layers& candidates,
   try {
     if (is_enough(more)) return kept;
     // A runtime may quantise a float node again if quantisers stand on both sides of it.
-    for (size_t i = 0; i < more.size(); ++i) {
+    for (size_t visited = 0; visited < more.size();) {
+      const Layer* source = more[visited++];
       for (const Layer* layer : candidates) {
         const auto converts = [](const Node* node) { return is_converter(*node); };
-        if (std::ranges::count(layer->inputs_in_b, more[i]->result.tensor) > 0 &&
+        if (std::ranges::count(layer->inputs_in_b, source->result.tensor) > 0 &&
             std::ranges::all_of(layer->in_b, converts))
           add(layer);
       }

@@ -37,13 +37,14 @@ double least_outlier(const HostTensor& values) {
 
 }  // namespace
 
+// These loops have an index, since GCC refuses `omp simd` over a range.
 double largest_size(const HostTensor& values, double limit) {
   double overall = 0;
   for_each_chunk<double>(values, [&](int64_t /*start*/, std::span<const double> chunk) {
     overall = in_vectors([=] {
       double largest = overall;
 #pragma omp simd reduction(max : largest)
-      for (size_t i = 0; i < chunk.size(); ++i) {
+      for (size_t i = 0; i < chunk.size(); ++i) {  // NOLINT(modernize-loop-convert)
         const double size = std::abs(chunk[i]) < limit ? std::abs(chunk[i]) : 0;
         largest = size > largest ? size : largest;
       }
@@ -67,7 +68,7 @@ double typical_size(const HostTensor& values) {
       double squares = 0;
       double counted = 0;
 #pragma omp simd reduction(+ : squares, counted)
-      for (size_t i = 0; i < chunk.size(); ++i) {
+      for (size_t i = 0; i < chunk.size(); ++i) {  // NOLINT(modernize-loop-convert)
         const bool counts = std::abs(chunk[i]) < limit;
         const double scaled = counts ? chunk[i] * scale : 0;
         squares += scaled * scaled;
