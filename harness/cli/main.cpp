@@ -96,7 +96,7 @@ void add_update_options(CLI::App& command, UpdateArguments& update) {
 }
 
 void add_worker_options(CLI::App& command, auto& arguments) {
-  command.add_option("--jobs", arguments.jobs, "Worker processes. Default: one per core.")
+  command.add_option("--jobs", arguments.jobs, "The most worker processes. Default: one per core.")
       ->type_name("N")
       ->check(at_least_one());
   add_timeout_option(command, arguments.timeout, "For one case on one backend.");

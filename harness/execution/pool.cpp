@@ -14,6 +14,11 @@ namespace {
 // A signal that comes just before a wait begins does not end that wait.
 constexpr Seconds kLongestWait{0.2};
 
+// Workers start in turn where each opens a GPU, which can take longer than a whole suite's work.
+constexpr size_t kFirstWorkers = 4;
+// The workers are doubled once the work that is left would take this many times their last start.
+constexpr double kWorkPerStart = 4;
+
 // The first byte of each frame from a worker.
 enum class Word : char {
   Ready = 'r',
@@ -62,20 +67,51 @@ struct Slot {
 
 class Foreman {
  public:
-  explicit Foreman(const Pool& pool) : pool_(pool), slots_(pool.size) {}
+  explicit Foreman(const Pool& pool)
+      : pool_(pool), most_workers_(std::clamp<int64_t>(pool.tasks, 1, pool.most_workers)) {}
 
   void run() {
-    for (Slot& slot : slots_) start_worker(slot);
+    grow_to(kFirstWorkers);
     while (!pool_.should_stop()) {
       for (Slot& slot : slots_) assign(slot);
       const auto is_busy = [](const Slot& slot) { return slot.task || slot.reserved; };
       const bool has_idle = std::ranges::any_of(slots_, &Slot::is_ready);
       if (has_idle && std::ranges::none_of(slots_, is_busy)) return;
+      if (pays_to_grow()) grow_to(2 * slots_.size());
       wait();
     }
   }
 
  private:
+  // The time since the pool last grew.
+  struct Spell {
+    Clock::time_point began = Clock::now();
+    std::optional<Clock::time_point> all_ready;
+    int64_t done_by_then = 0;
+  };
+
+  void grow_to(size_t workers) {
+    spell_ = {};
+    while (slots_.size() < std::min(workers, most_workers_)) start_worker(slots_.emplace_back());
+  }
+
+  void note_ready(Slot& slot) {
+    slot.is_ready = true;
+    if (spell_.all_ready || !std::ranges::all_of(slots_, &Slot::is_ready)) return;
+    spell_.all_ready = Clock::now();
+    spell_.done_by_then = done_;
+  }
+
+  bool pays_to_grow() const {
+    if (slots_.size() == most_workers_ || !spell_.all_ready) return false;
+    const Seconds start = *spell_.all_ready - spell_.began;
+    const Seconds worked = Clock::now() - *spell_.all_ready;
+    const auto begun = static_cast<double>(done_ - spell_.done_by_then + std::ssize(slots_));
+    const auto left = static_cast<double>(pool_.tasks - done_ - std::ssize(slots_));
+    // The first tasks are slow, and say little of the rest.
+    return worked >= start && worked * left / begun >= kWorkPerStart * start;
+  }
+
   Clock::time_point deadline(Seconds least = {}) const {
     return pool_.timeout ? deadline_after(std::max(*pool_.timeout, least))
                          : Clock::time_point::max();
@@ -149,7 +185,7 @@ class Foreman {
     if (word != Word::Progress) slot.deadline = deadline();
     switch (word) {
       case Word::Ready:
-        slot.is_ready = true;
+        note_ready(slot);
         if (!std::exchange(has_started_, true)) pool_.on_ready(frame);
         return;
       case Word::Failed:
@@ -162,6 +198,7 @@ class Foreman {
         if (slot.task) pool_.on_progress(slot.task->id, frame);
         return;
       case Word::Done:
+        ++done_;
         slot.previous_task = slot.task.value().id;
         begin(slot, std::exchange(slot.next, std::nullopt));
         return pool_.on_done(*slot.previous_task);
@@ -184,7 +221,10 @@ class Foreman {
   }
 
   const Pool& pool_;
+  size_t most_workers_;
   std::vector<Slot> slots_;
+  Spell spell_;
+  int64_t done_ = 0;
   std::deque<Task> handed_back_;
   bool has_started_ = false;
 };

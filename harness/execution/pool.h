@@ -34,9 +34,10 @@ struct WorkerLoss {
 };
 
 // Long-lived worker processes, each with one task at a time. One that dies or hangs costs that task
-// alone, and is replaced.
+// alone, and is replaced. It starts with a few, and has more only where they earn their start.
 struct Pool {
-  int size = 1;
+  int most_workers = 1;
+  int64_t tasks = 0;  // About how many there will be.
   // The longest that a busy worker may tell nothing.
   std::optional<Seconds> timeout;
   // Runs in each new process. Throws UsageError where it cannot start.

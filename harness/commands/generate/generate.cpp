@@ -166,7 +166,8 @@ GenerationSummary generate(const GenerateRequest& generation) {
   summary.index = generation.out /
                   (shard.count == 1 ? "generated.json" : str("generated-", shard.index, ".json"));
   int64_t next = shard.index - 1;
-  Pool{.size = static_cast<int>(std::clamp<int64_t>(generation.count, 1, generation.jobs)),
+  Pool{.most_workers = generation.jobs,
+       .tasks = generation.count,
        .start_worker =
            [&] {
              const auto oracles = std::make_shared<Oracles>(generation.oracles, generation.timeout);

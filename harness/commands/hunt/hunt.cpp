@@ -184,7 +184,8 @@ Report run_hunt(const Hunt& hunt, const std::optional<Report>& earlier,
     }
     return std::nullopt;
   };
-  Pool{.size = static_cast<int>(std::clamp<int64_t>(hunt.count, 1, hunt.plan.jobs)),
+  Pool{.most_workers = hunt.plan.jobs,
+       .tasks = hunt.count,
        .start_worker = [&] { return start_examiner(hunt); },
        .on_ready =
            [&](const std::string& backends) {

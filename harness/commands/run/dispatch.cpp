@@ -34,13 +34,14 @@ class Dispatcher {
 
   void run() {
     // Even with no cases, one worker says what the backends are.
-    const size_t workers = std::clamp<size_t>(queue_.size(), 1, plan_.jobs);
-    Pool{.size = static_cast<int>(workers),
+    Pool{.most_workers = plan_.jobs,
+         .tasks = std::ssize(queue_),
          .timeout = plan_.timeout,
          .start_worker = [&] { return start_job_worker(plan_); },
          .on_ready =
              [&](const std::string& reports) { listener_.on_ready(backends_from_json(reports)); },
-         .next_task = [&](bool is_ahead) { return take(is_ahead ? kCasesHeldBack * workers : 0); },
+         .next_task =
+             [&](bool is_ahead) { return take(is_ahead ? kCasesHeldBack * plan_.jobs : 0); },
          .on_message =
              [&](int64_t id, const std::string& text) {
                return hear(assignments_[id], JobNews::from(text));
