@@ -96,14 +96,14 @@ def python_installer(
         pip = [str(python), "-m", "pip", "install", "--quiet"]
         call(*pip, *PYTHON_BASE)
         # So that every version is pinned, and OpenVINO comes without its telemetry.
-        if packages:
-            call(*pip, "--no-deps", *packages)
+        call(*pip, "--no-deps", *packages)
         pythons = {home.name: python}
         if has_vulkan:
             pythons[f"{home.name}-vulkan"] = with_vulkan(python)
         for name, interpreter in pythons.items():
             module = HERE / "python" / f"{name.replace('-', '_')}_backend.py"
-            spec = f"python:{module}" if packages else "python:reference_backend"
+            # The evaluator's module comes with the program.
+            spec = "python:reference_backend" if name == "reference" else f"python:{module}"
             file = home.parent / f"{name}.json"
             register(file, "Python", spec, is_rewriter, interpreter=str(interpreter))
 
@@ -173,7 +173,7 @@ INSTALLERS = {
     "onnxslim": rewriter_installer("onnxslim==0.1.99", "colorama==0.4.6", *SYMPY),
     "opencv": python_installer("opencv-python-headless==5.1.0.95"),
     "openvino": python_installer("openvino==2026.5.1"),
-    "reference": python_installer(),
+    "reference": python_installer("pillow==13.0.0"),  # For ImageDecoder.
     "rten": install_rten,
     "tract": python_installer("tract==0.23.9"),
     "tvm": python_installer(
