@@ -106,6 +106,19 @@ def test_triage_runs_each_node_alone(parity, tmp_path, name):
     assert [error["node"]["op"] for error in result["node_errors"]] == ["Neg", "Exp"]
 
 
+def test_an_ignored_input_is_one_finding_whichever_op_reads_it(parity, tmp_path):
+    """rten keeps to an initializer, though a fed input should replace it."""
+    header = '<ir_version: 10, opset_import: ["": 17], metadata_props: ["constants": "w"]>'
+    graph = "own_{0} (float[2, 3] x, float[3] w) => (float[2, 3] y) {{ y = {0} (x, w) }}"
+    patterns = (f"{header}\n{graph.format(op)}\n" for op in ("Max", "Min"))
+    (tmp_path / "own.onnxtxt").write_text("".join(patterns))
+    run = parity(
+        "hunt", "--backend=rten", "--patterns=own.onnxtxt", "--filter=own_*", "--count=300"
+    )
+    assert "findings/mismatch-overridden-initializer" in run.by("case")
+    assert not {"findings/mismatch-Max", "findings/mismatch-Min"} & set(run.by("case"))
+
+
 def manifest_of(name):
     return json.loads((Path(os.environ["ONNX_PARITY_ADAPTERS"]) / f"{name}.json").read_text())
 

@@ -15,7 +15,7 @@ runtime_version = tract.version()
 
 LACKS = re.compile(
     r"Unimplemented|[Uu]nsupported|not (yet )?supported|not (yet )?implemented|[Oo]nly supports?"
-    r"|does(n't| not) support|Unknown scatter reduction"
+    r"|does(n't| not) support|only .* (is|are) supported|Unknown (scatter reduction|DatumType)"
     # It has to know every shape before the run, and so the values that decide one.
     r"|([Ee]xpect|Need|must be|only if|are not)[\w ]* (const|known scalar|determined)"
     r"|shape input is variable|can not be typed|scale: None, sizes: None"

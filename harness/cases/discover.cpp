@@ -58,6 +58,12 @@ bool holds_outputs(const fs::directory_entry& entry) {
          model_files_in(entry.path()).empty();
 }
 
+// A finding of leaked state keeps the models to run first, which have inputs alone.
+bool holds_earlier_models(const fs::path& folder) {
+  const fs::path data = folder / "0/test_data_set_0";
+  return folder.filename() == "before" && fs::exists(data) && !fs::exists(data / "output_0.pb");
+}
+
 // Half of a case is still one, so that it is reported as invalid and not passed over.
 bool marks_a_case(const fs::directory_entry& entry) {
   return is_data_set(entry) || (is_model_file(entry) && entry.path().stem() == "model");
@@ -106,7 +112,13 @@ class Search {
       on_passed_over_(path, "it has no data set, and a bare model needs its file as a PATH");
     }
     bool holds_case = is_case;
-    for (const fs::path& folder : folders) holds_case |= add(folder, true);
+    for (const fs::path& folder : folders) {
+      if (is_case && holds_earlier_models(folder)) {
+        on_passed_over_(folder, "its models have no outputs, and are for the finding's repro.py");
+      } else {
+        holds_case |= add(folder, true);
+      }
+    }
     return holds_case;
   }
 

@@ -87,6 +87,7 @@ def test_a_hunt_finds_state_that_leaks_from_the_model_before(parity):
         capture_output=True,
     )
     assert b"Not equal to tolerance" in script.stderr
+    assert parity("run", folder, "--backend=cpu").status == 0
 
 
 def test_what_follows_an_unsorted_top_k_may_be_in_any_order(parity):

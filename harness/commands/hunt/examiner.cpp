@@ -27,6 +27,15 @@ Plan with_own_processes(Plan plan) {
   return plan;
 }
 
+// Empty unless some fed input has an initializer too.
+std::optional<Part> without_defaults(const Part& part) {
+  Part plain = part;
+  erase_items(*plain.graph().mutable_initializer(),
+              [&](const onnx::TensorProto& tensor) { return part.is_fed(tensor.name()); });
+  const bool had_any = plain.graph().initializer_size() < part.graph().initializer_size();
+  return had_any ? std::optional(plain) : std::nullopt;
+}
+
 }  // namespace
 
 Examiner::Examiner(const Hunt& hunt)
@@ -116,7 +125,11 @@ std::set<std::string> Examiner::needs(const Ruling& smallest) {
     return counts(ruling) && ruling.symptom.verdict == smallest.symptom.verdict;
   };
   Reduction reduction{settle, fails_alike};
-  if (smallest.symptom.verdict == Verdict::Timeout) reduction.most_tries = 0;
+  if (smallest.symptom.verdict == Verdict::Timeout) {
+    reduction.most_tries = 0;
+  } else if (const auto plain = without_defaults(smallest.part); plain && !fails_alike(*plain)) {
+    return {"overridden-initializer"};  // Any op that reads it would show that.
+  }
   return needs_of(smallest.part, needed_nodes(smallest.part, reduction));
 }
 

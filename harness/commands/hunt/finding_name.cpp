@@ -38,19 +38,25 @@ std::string subject_of(const onnx::NodeProto& node) {
   return name + "-" + *attributes.begin();
 }
 
-// The last clause that says something: runtimes put places, codes and wrappers before it.
-std::string gist_of(const std::string& pattern) {
+// The last clause that says something: runtimes put places, codes and wrappers before it, and the
+// operands in brackets. Empty if none does.
+std::string gist_of(std::string pattern) {
   constexpr size_t kMostWords = 9;
-  constexpr size_t kFewestTellingWords = 4;
+  constexpr size_t kFewestTellingWords = 3;
+  static const RE2 wrappers(R"((?s).*Caused by:)", RE2::Latin1);
+  static const RE2 aside(R"(\([^()]*\))", RE2::Latin1);
   static const RE2 clause(R"((.*?)(?:[:;.!]\s+|$))", RE2::Latin1);
-  static const RE2 word(R"re((?:^|\s)\(?([A-Za-z][A-Za-z-]*)\b)re", RE2::Latin1);
+  static const RE2 word(R"re((?:^|\s)([A-Za-z][A-Za-z-]*)\b)re", RE2::Latin1);
+  RE2::Replace(&pattern, wrappers, "");
+  while (RE2::GlobalReplace(&pattern, aside, "") > 0) {
+  }
   Names gist;
   std::string_view rest = pattern;
   for (std::string_view text; !rest.empty() && RE2::Consume(&rest, clause, &text);) {
     Names words;
     for (std::string found; words.size() < kMostWords && RE2::FindAndConsume(&text, word, &found);)
       words.push_back(absl::AsciiStrToLower(found));
-    if (words.size() >= std::min(gist.size(), kFewestTellingWords)) gist = words;
+    if (words.size() >= kFewestTellingWords) gist = words;
   }
   return joined(gist, "_");
 }

@@ -58,10 +58,14 @@ Part graph_of(const std::string& nodes) {
 }
 
 // Before `cpu` and one outside witness.
-Ruling ruling_on(const Part& graph, const Spoil& hunted, const Spoil& witness = kRight) {
+Ruling ruling_on(const Part& graph, const Spoil& hunted, const Spoil& witness = kRight,
+                 const StorageTypes& storage = {}) {
   Panel panel({cpu_seat(), {{"witness", "witness"}}},
               [&](const BackendSpec&) { return std::make_unique<SpoilingBackend>(witness); });
-  return rule_on(graph, {{{"hunted", "hunted"}}, std::make_unique<SpoilingBackend>(hunted)}, panel);
+  return rule_on(
+      graph,
+      {{{"hunted", "hunted"}, {.storage = storage}}, std::make_unique<SpoilingBackend>(hunted)},
+      panel);
 }
 
 Spoil plus(double term) {
@@ -126,6 +130,19 @@ TEST(Ruling, Float64InFloat32IsAKindOfItsOwn) {
             Margin::InFloat32);
 }
 
+TEST(Ruling, WhatFloat64LosesInItsDeclaredStorageIsNoFinding) {
+  StorageTypes storage;
+  storage.set(DType::Float64, DType::Float32);
+  // Our own narrowed run cancels exactly, and so does not explain a backend's that does not.
+  const Part graph = graph_of(
+      "p = Abs(x)  d = Cast<to = 11>(p)  a = Exp(d)  b = Exp(d)  c = Sub(a, b)"
+      "  y = Cast<to = 1>(c)");
+  const Spoil spoil = [seen = 0](double value, int, const std::string&) mutable {
+    return ++seen == 5 ? value + 2e-6 : value;
+  };
+  EXPECT_EQ(ruling_on(graph, spoil, kRight, storage).fate, Fate::Narrowing);
+}
+
 TEST(FindingName, HasThePassAndWhatTheFailureNeeds) {
   const auto name = [](const Result& symptom) {
     return finding_name({.symptom = symptom, .margin = Margin::Gross}, {"Sin", "Abs"});
@@ -146,6 +163,19 @@ TEST(FindingName, OfAnErrorIsItsInnermostClause) {
       name("Fail: [Error] : 1 : FAIL : Non-zero status code returned while running Abs node. "),
       "error-attempting_to_broadcast_an_axis_by_a_dimension_other");
   EXPECT_EQ(name(""), "error-attempting_to_broadcast_an_axis_by_a_dimension_other");
+}
+
+TEST(FindingName, OfAnErrorLeavesOutItsOperandsAndItsWrappers) {
+  const auto name = [](const std::string& message) {
+    return name_from_error({.verdict = Verdict::Error, .message = message}, graph_of("y = Abs(x)"));
+  };
+  EXPECT_EQ(name("it has a bad value: expected 2 stride values. Inputs were (tensor(f32) [1], "
+                 "tensor(f32) [1], tensor(i32) [2])"),
+            "error-expected_stride_values");
+  EXPECT_EQ(name("Building a node Caused by: 0: Infering facts 1: Duplicate node name: x1"),
+            "error-duplicate_node_name");
+  // Too little is said, so the ops must tell.
+  EXPECT_EQ(name("while translating a node Caused by: Condition failed: `a > 1`"), "");
 }
 
 TEST(NeededNodes, LeaveOutOneThatOnlyHasToBeThere) {

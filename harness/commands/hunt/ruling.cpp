@@ -82,6 +82,8 @@ Ruling rule_on(const Part& graph, const RunningBackend& hunted, Panel& panel) {
     case Outcome::Convicted:
       break;
   }
+  // Its only fault was that it lost what its declared storage of float64 cannot hold.
+  if (own.values && hearing.judgement.matches()) return {Fate::Narrowing};
   Ruling ruling{Fate::Failed, own.values, own.failure, graph, hearing.witnesses};
   ruling.part.set_wanted(hearing.want);
   if (own.values) {
