@@ -14,6 +14,7 @@ from sources import pytorch_python
 
 PACKAGE = Path(__file__).resolve().parents[2] / "python"
 RUNTIME = "--backend=onnxruntime"
+PYTEST = [sys.executable, "-m", "pytest", "-q", "-pno:cacheprovider", "-ponnx_parity.pytest_plugin"]
 # A failure that is found, or a known failure that this machine lacks, is a whole run too.
 FINISHED = (0, 1)
 
@@ -66,7 +67,7 @@ def commands(size: Size, out: Path) -> dict[str, list[Word]]:
 
     return {
         "`run` of cases, on `cpu`": program("run", cases, "--backend=cpu"),
-        "`suite` in pytest": [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", test],
+        "`suite` in pytest": [*PYTEST, test],
         "`run` of a model": program("run", model, RUNTIME),
         "`run` in Python": python("run(model, backends='onnxruntime', out=out)"),
         "`assert_parity`": python("assert_parity(model, out=out)"),
@@ -88,7 +89,8 @@ def commands(size: Size, out: Path) -> dict[str, list[Word]]:
 
 
 def time_commands(scratch: Path) -> None:
-    os.environ |= {"PYTHONPATH": str(PACKAGE), "ONNX_PARITY_PROGRAM": str(PROGRAM)}
+    os.environ["PYTHONPATH"] += f"{os.pathsep}{PACKAGE}"
+    os.environ["ONNX_PARITY_PROGRAM"] = str(PROGRAM)
     chain = with_float16(workloads.chain(scratch, 4, 16))
     cnn = with_float16(
         workloads.with_stored_weights(workloads.LIGHT / "light_squeezenet.onnx", scratch)
@@ -98,7 +100,10 @@ def time_commands(scratch: Path) -> None:
     lines = [commands(small, scratch / "small"), commands(large, scratch / "large")]
     start_table("Work", "Small, s", "Large, s")
     for label in lines[0]:
-        costs = (cost_of(*own[label], runs=1, statuses=FINISHED) for own in lines)
+        statuses = (
+            FINISHED if lines[0][label][0] == PROGRAM else (0,)
+        )  # Python exits 1 on an error.
+        costs = (cost_of(*own[label], runs=1, statuses=statuses) for own in lines)
         print_row([label, *(f"{cost.seconds:.2f}" for cost in costs)])
 
 
