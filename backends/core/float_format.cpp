@@ -1,6 +1,7 @@
 #include "core/float_format.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <limits>
@@ -26,8 +27,16 @@ constexpr FloatFormat kE3M2{3, 2, 3, 28, false, false, true, 0};
 constexpr FloatFormat kE2M1{2, 1, 1, 6, false, false, true, 0};
 constexpr FloatFormat kE8M0{8, 0, 127, 0x1p127, false, true, false, 0xFF};
 
+// These two run for each element of a narrow tensor, where libm's took a quarter of a verdict.
 int exponent_of(double value, const FloatFormat& format) {
-  return std::max(std::ilogb(value), format.min_exponent());
+  const auto field = static_cast<int>(std::bit_cast<uint64_t>(std::abs(value)) >> 52);
+  return std::max(std::isfinite(value) ? field - kFloat64.bias : std::ilogb(value),
+                  format.min_exponent());
+}
+
+double power_of_two(int exponent) {
+  if (std::abs(exponent) >= kFloat64.bias) return std::ldexp(1.0, exponent);
+  return std::bit_cast<double>(static_cast<uint64_t>(exponent + kFloat64.bias) << 52);
 }
 
 uint32_t sign_bit(const FloatFormat& format) {
@@ -118,15 +127,15 @@ float decode_float(uint32_t bits, DType type) {
   const uint32_t leading_one = 1U << format.mantissa_bits;
   const uint32_t mantissa = bits & (leading_one - 1);
   const auto field = static_cast<int>((bits & (sign_bit(format) - 1)) >> format.mantissa_bits);
-  double size = std::ldexp(field == 0 ? mantissa : mantissa + leading_one,
-                           std::max(field, 1) - format.bias - format.mantissa_bits);
+  double size = (field == 0 ? mantissa : mantissa + leading_one) *
+                power_of_two(std::max(field, 1) - format.bias - format.mantissa_bits);
   if (size > format.max) size = format.has_infinity && mantissa == 0 ? kInfinity : kNan;
   return static_cast<float>((bits & sign_bit(format)) != 0 ? -size : size);
 }
 
 double unit_in_last_place(double value, DType type) {
   const FloatFormat& format = float_format(type);
-  return std::ldexp(1.0, exponent_of(value, format) - format.mantissa_bits);
+  return power_of_two(exponent_of(value, format) - format.mantissa_bits);
 }
 
 }  // namespace parity

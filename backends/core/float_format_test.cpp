@@ -46,6 +46,13 @@ TEST(FloatFormat, DecodesKnownBits) {
   EXPECT_TRUE(std::isnan(decode_float(0x80, DType::Float8E5M2FNUZ)));
 }
 
+TEST(FloatFormat, ALastPlaceIsTheGapToTheNextFloat) {
+  for (const double value : {0.0, 5e-324, 2e-308, 3e-308, 1e-292, 1.0, 1.5, 1e308})
+    EXPECT_EQ(unit_in_last_place(-value, DType::Float64), std::nextafter(value, INFINITY) - value);
+  for (const float value : {0.0F, 1e-45F, 2e-38F, 1.0F, 3e38F})
+    EXPECT_EQ(unit_in_last_place(value, DType::Float32), std::nextafter(value, INFINITY) - value);
+}
+
 TEST(FloatFormat, EveryNumberEncodesToItsOwnBits) {
   for (const DType type : all_dtypes()) {
     if (!is_narrow_float(type)) continue;

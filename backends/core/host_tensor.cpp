@@ -3,7 +3,7 @@
 #include <cstring>
 #include <iomanip>
 
-#include "core/float_format.h"
+#include "core/float_table.h"
 #include "core/pages.h"
 
 namespace parity {
@@ -11,17 +11,7 @@ namespace {
 
 HostTensor decoded(const HostTensor& narrow) {
   HostTensor result(narrow.type(), DType::Float32, narrow.shape());
-  // A table of every 16-bit value is made once, and pays for itself in any real model.
-  constexpr uint32_t kCodes = 1U << 16;
-  constexpr int64_t kFewestForTable = 512;
-  if (bit_width(narrow.storage()) == 16 && narrow.size() >= kFewestForTable) {
-    const auto table_of = [](DType type) {
-      std::vector<float> values(kCodes);
-      for (uint32_t bits = 0; bits < kCodes; ++bits) values[bits] = decode_float(bits, type);
-      return values;
-    };
-    static const std::array kTables{table_of(DType::Float16), table_of(DType::BFloat16)};
-    const std::vector<float>& table = kTables[narrow.storage() == DType::Float16 ? 0 : 1];
+  if (const auto table = table_of_values(narrow.storage()); !table.empty()) {
     std::ranges::transform(narrow.elements<uint16_t>(), result.elements<float>().begin(),
                            [&](uint16_t bits) { return table[bits]; });
     return result;

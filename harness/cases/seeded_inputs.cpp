@@ -45,7 +45,7 @@ HostTensor draw(DType type, const Shape& shape, const std::optional<Range>& rang
   std::vector<double> values(element_count(shape));
   const int64_t row = shape.empty() ? 1 : shape.back();
   for (size_t i = 0; i < values.size(); ++i) {
-    const double unit = std::ldexp(static_cast<double>(random() >> 11), -53);
+    const double unit = static_cast<double>(random() >> 11) * 0x1p-53;
     if (!range) {
       // Zeros and ones, valid as ids and as a mask. No row of a mask is empty.
       values[i] = i % row == 0 || unit < 0.75 ? 1 : 0;

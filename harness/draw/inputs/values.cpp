@@ -157,7 +157,7 @@ class ValueSearcher {
   }
 
   size_t below(size_t count) { return random_() % count; }
-  double unit() { return std::ldexp(static_cast<double>(random_() >> 11), -53); }
+  double unit() { return static_cast<double>(random_() >> 11) * 0x1p-53; }
 
   // One random step from the recipe that came nearest to some side. A branch gives no distance, so
   // it is sought between any two recipes. Returns whether a side is left to seek.
