@@ -48,7 +48,7 @@ int merge_command(const MergeArguments& arguments) {
     const fs::path path = report_file(given);
     files.push_back({path.string(), read_report(path)});
   }
-  Report report = merge_reports(files);
+  Report report = merge_reports(std::move(files));
   if (arguments.update.is_wanted) update_from(report, arguments);
   const FolderLock lock(arguments.out);
   write_reports(report, arguments.out);

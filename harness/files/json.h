@@ -9,7 +9,8 @@
 
 namespace parity {
 
-// Keeps keys in the order in which they were written.
+// Keeps keys in the order in which they were written. Adding to a Json visits all that it holds, so
+// build a long list or object as a Json::array_t or a Json::object_t.
 using Json = nlohmann::ordered_json;
 
 // A repeated key is an error, since one of its values would be lost. So is deep nesting.

@@ -182,20 +182,22 @@ KnownFile read_known_file(const fs::path& path) {
 }
 
 std::string known_file_text(KnownFile file) {
-  Json json{{"schema", file.groups.empty() ? 1 : kSchemaWithGroups},
-            {"known_failures", Json::array()},
-            {"tolerances", Json::array()}};
-  for (const KnownGroup& group : file.groups) json["known_failures"].push_back(group_json(group));
+  Json::array_t failures;
+  Json::array_t tolerances;
+  for (const KnownGroup& group : file.groups) failures.push_back(group_json(group));
   std::ranges::stable_sort(file.failures, {}, &KnownFailure::case_id);
   for (const KnownFailure& entry : file.failures)
-    add_failure(entry, json["known_failures"].emplace_back(Json{{"case", entry.case_id}}));
+    add_failure(entry, failures.emplace_back(Json{{"case", entry.case_id}}));
   for (const Override& entry : file.overrides) {
-    Json& own = json["tolerances"].emplace_back(Json{{"case", entry.case_id}});
+    Json& own = tolerances.emplace_back(Json{{"case", entry.case_id}});
     if (!entry.device.empty()) own["device"] = entry.device;
     own["rtol"] = entry.tolerance.relative;
     own["atol"] = entry.tolerance.absolute;
     own["reason"] = entry.reason;
   }
+  const Json json{{"schema", file.groups.empty() ? 1 : kSchemaWithGroups},
+                  {"known_failures", std::move(failures)},
+                  {"tolerances", std::move(tolerances)}};
   return to_text(json, 2) + "\n";
 }
 

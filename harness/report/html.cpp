@@ -11,8 +11,9 @@ namespace parity {
 namespace {
 
 Json positions(const Report& report, const std::vector<const Result*>& results) {
-  Json list = Json::array();
-  for (const Result* result : results) list.push_back(result - report.results.data());
+  Json::array_t list;
+  list.reserve(results.size());
+  for (const Result* result : results) list.emplace_back(result - report.results.data());
   return list;
 }
 
@@ -39,7 +40,7 @@ std::string label_of(const Variant& variant) {
 }
 
 Json matrix_json(const Report& report) {
-  Json lines = Json::array();
+  Json::array_t lines;
   for (const auto& [op, row] : feature_matrix(report)) {
     Json variants = Json::array();
     for (const auto& [variant, cells] : row.variants) {
@@ -59,17 +60,19 @@ Json digest_json(const Report& report) {
               {"one_case", is_of_one_case(report)},
               {"totals", totals_table(report)},
               {"histogram_edges", kHistogramEdges}};
-  for (const char* list : {"groups", "agreement", "differentiates", "narrowed", "commands"}) {
+  for (const char* list : {"agreement", "differentiates", "narrowed"}) {
     digest[list] = Json::array();
   }
   digest["matrix"] = matrix_json(report);
+  Json::array_t groups;
   for (const FailureGroup& group : failure_groups(report)) {
-    digest["groups"].push_back({{"backend", group.backend},
-                                {"kind", group.kind},
-                                {"subject", group.subject},
-                                {"known", group.is_known},
-                                {"results", positions(report, group.results)}});
+    groups.push_back({{"backend", group.backend},
+                      {"kind", group.kind},
+                      {"subject", group.subject},
+                      {"known", group.is_known},
+                      {"results", positions(report, group.results)}});
   }
+  digest["groups"] = std::move(groups);
   for (const auto& pairs : agreement_grid(report)) {
     Json& line = digest["agreement"].emplace_back(Json::array());
     for (const auto& [agree, differ, unknown] : pairs) {
@@ -81,20 +84,22 @@ Json digest_json(const Report& report) {
     Json& narrowed = digest["narrowed"].emplace_back(Json::array());
     for (const DType type : narrowed_types(backend.info.storage)) narrowed.push_back(name_of(type));
   }
-  Json& commands = digest["commands"];
-  for (const Result& result : report.results) commands.push_back(repeat_command(report, result));
-  Json& failures = digest["failures"] = Json::object();
+  Json::array_t commands;
+  Json::object_t failures;
+  Json::object_t tried;
   for (const Result& result : report.results) {
+    const std::string position = std::to_string(commands.size());
+    commands.emplace_back(repeat_command(report, result));
+    if (result.tried) tried.emplace_back(position, tried_lines(result));
     if (result.is_clean() && result.is_as_expected()) continue;
-    Json& lines = failures[str(&result - report.results.data())] = Json::array();
+    Json& lines = failures.emplace_back(position, Json::array()).second;
     for (const auto& [label, text] : account_lines(result))
       lines.push_back(Json::array({label, text}));
   }
+  digest["commands"] = std::move(commands);
+  digest["failures"] = std::move(failures);
+  digest["tried"] = std::move(tried);
   digest["options"] = shared_flags(report);
-  Json& tried = digest["tried"] = Json::object();
-  for (const Result& result : report.results) {
-    if (result.tried) tried[str(&result - report.results.data())] = tried_lines(result);
-  }
   return digest;
 }
 

@@ -12,8 +12,8 @@ namespace {
 
 // One backend of the merged report.
 struct MergedBackend {
-  BackendReport backend;  // It always has an origin.
-  std::map<std::string, Result> results;
+  BackendReport backend;                        // It always has an origin.
+  std::map<std::string_view, Result*> results;  // In their runs, since a result is large.
 
   // Runs of one backend on one device, over different cases, make one column.
   bool continues_in(const MergedBackend& other) const {
@@ -48,12 +48,9 @@ void require_compatible(const std::vector<ReportFile>& runs) {
   }
 }
 
-void add_columns(Report run, std::vector<MergedBackend>& columns) {
-  std::map<std::string, std::map<std::string, Result>> by_backend;
-  for (Result& result : run.results) {
-    Result& slot = by_backend[result.backend][result.case_id];
-    slot = std::move(result);
-  }
+void add_columns(Report& run, std::vector<MergedBackend>& columns) {
+  std::map<std::string, decltype(MergedBackend::results)> by_backend;
+  for (Result& result : run.results) by_backend[result.backend][result.case_id] = &result;
   for (BackendReport& backend : run.backends) {
     if (!backend.origin) backend.origin = {backend.spec.name, run.flags};
     MergedBackend column{backend, std::move(by_backend[backend.spec.name])};
@@ -90,11 +87,13 @@ void make_names_distinct(std::vector<MergedBackend>& columns) {
 
 }  // namespace
 
-Report merge_reports(const std::vector<ReportFile>& files) {
+Report merge_reports(std::vector<ReportFile> files) {
+  std::set<StaleEntry> stale;
   for (const auto& [path, report] : files) {
     require<UsageError>(report.is_complete, path, " is incomplete: its run was stopped early");
+    stale.insert(report.stale_entries.begin(), report.stale_entries.end());
   }
-  std::vector<ReportFile> runs = join_shards(files);
+  std::vector<ReportFile> runs = join_shards(std::move(files));
   require_compatible(runs);
 
   const Report& first = runs.at(0).report;
@@ -106,25 +105,25 @@ Report merge_reports(const std::vector<ReportFile>& files) {
   for (size_t i = 1; merged.hunt && i < runs.size(); ++i)
     add_outcomes(*runs[i].report.hunt, *merged.hunt);
   std::vector<MergedBackend> columns;
-  std::set<StaleEntry> stale;
-  for (const auto& [path, report] : files)
-    stale.insert(report.stale_entries.begin(), report.stale_entries.end());
   merged.stale_entries.assign(stale.begin(), stale.end());
-  for (ReportFile& run : runs) add_columns(std::move(run.report), columns);
+  for (ReportFile& run : runs) add_columns(run.report, columns);
   make_names_distinct(columns);
+  std::vector<Result*> all;
   for (auto& [backend, results] : columns) {
     if (backend.origin->name == backend.spec.name && backend.origin->flags == merged.flags) {
       backend.origin.reset();
     }
     merged.backends.push_back(backend);
     for (auto& [id, result] : results) {
-      result.backend = backend.spec.name;
-      merged.results.push_back(std::move(result));
+      result->backend = backend.spec.name;
+      all.push_back(result);
     }
   }
-  require<UsageError>(merged.hunt || !merged.results.empty(),
+  require<UsageError>(merged.hunt || !all.empty(),
                       "no case was found: the reports hold no results");
-  std::ranges::stable_sort(merged.results, {}, &Result::case_id);
+  std::ranges::stable_sort(all, {}, &Result::case_id);
+  merged.results.reserve(all.size());
+  for (Result* result : all) merged.results.push_back(std::move(*result));
   merged.case_list = case_list_of(case_ids(merged));
   return merged;
 }

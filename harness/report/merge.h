@@ -15,6 +15,6 @@ struct ReportFile {
 // Joins shards into their runs, and then those runs into one report. No result is dropped:
 // backends that share a name and cannot share a column are renamed.
 // Throws UsageError for missing, repeated, incomplete or mismatched parts.
-Report merge_reports(const std::vector<ReportFile>& files);
+Report merge_reports(std::vector<ReportFile> files);
 
 }  // namespace parity

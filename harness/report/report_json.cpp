@@ -448,7 +448,8 @@ Json encode(const T& value) {
     fields(writer, value);
     return std::move(writer.json);
   } else if constexpr (ListToWalk<T>) {
-    Json list = Json::array();
+    Json::array_t list;
+    list.reserve(value.size());
     for (const auto& item : value) list.push_back(encode(item));
     return list;
   } else {
@@ -483,9 +484,9 @@ T decode(const Json& json) {
     Reader reader{json};
     fields(reader, value);
   } else if constexpr (ListToWalk<T>) {
-    for (const Json& item : json.get_ref<const Json::array_t&>()) {
-      value.push_back(decode<typename T::value_type>(item));
-    }
+    const auto& items = json.get_ref<const Json::array_t&>();
+    value.reserve(items.size());
+    for (const Json& item : items) value.push_back(decode<typename T::value_type>(item));
   } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
     value = integer_from(json, 0, std::numeric_limits<T>::max());
   } else {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "files/files.h"
 #include "report/digest.h"
@@ -9,7 +10,7 @@
 namespace parity {
 namespace {
 
-using Shards = std::vector<const ReportFile*>;
+using Shards = std::vector<ReportFile*>;
 
 // Something that reports must have in common, and what one of them has for it.
 struct Aspect {
@@ -118,14 +119,13 @@ void drop_repeated_findings(std::vector<Result>& results) {
 
 ReportFile join(Shards shards) {
   std::ranges::sort(shards, {}, [](const ReportFile* file) { return file->report.shard.index; });
+  std::vector<Result> results;
+  for (ReportFile* file : shards)
+    std::ranges::move(std::exchange(file->report.results, {}), std::back_inserter(results));
   ReportFile whole = *shards.front();
   Report& report = whole.report;
   report.shard = {};
-  report.results.clear();
-  for (const ReportFile* file : shards) {
-    const std::vector<Result>& results = file->report.results;
-    report.results.insert(report.results.end(), results.begin(), results.end());
-  }
+  report.results = std::move(results);
   for (size_t i = 0; i < report.backends.size(); ++i) {
     std::set<std::string> drivers;
     for (const ReportFile* file : shards)
@@ -159,21 +159,23 @@ std::optional<std::string> setting_mismatch(const ReportFile& a, const ReportFil
   return mismatch(a, b, settings_of);
 }
 
-std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files) {
+std::vector<ReportFile> join_shards(std::vector<ReportFile> files) {
   std::vector<Shards> runs;
-  for (const ReportFile& file : files) {
+  for (ReportFile& file : files) {
     auto run = std::ranges::find_if(runs, [&](const Shards& shards) {
       return file.report.shard.count > 1 && !mismatch(*shards.front(), file, run_of);
     });
     if (run == runs.end()) run = runs.emplace(run);
     run->push_back(&file);
   }
-  std::vector<ReportFile> wholes;
   for (const Shards& shards : runs) {
     require_each_once(shards, runs);
     for (const ReportFile* file : shards) require_whole(*file);
-    wholes.push_back(shards.size() == 1 ? *shards.front() : join(shards));
   }
+  std::vector<ReportFile> wholes;
+  wholes.reserve(runs.size());
+  for (const Shards& shards : runs)
+    wholes.push_back(shards.size() == 1 ? std::move(*shards.front()) : join(shards));
   return wholes;
 }
 

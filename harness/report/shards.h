@@ -12,7 +12,7 @@ namespace parity {
 std::optional<std::string> setting_mismatch(const ReportFile& a, const ReportFile& b);
 
 // Turns each full set of shards into one whole run. Throws UsageError for any other set.
-std::vector<ReportFile> join_shards(const std::vector<ReportFile>& files);
+std::vector<ReportFile> join_shards(std::vector<ReportFile> files);
 
 void add_outcomes(const HuntState& part, HuntState& whole);
 

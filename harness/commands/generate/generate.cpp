@@ -133,7 +133,7 @@ void remove_earlier(const fs::path& index) {
 void write_index(const GenerateRequest& generation, const GenerationSummary& summary) {
   Json oracles = Json::array();
   for (const BackendSpec& oracle : generation.oracles) oracles.push_back(oracle.name);
-  Json disputed = Json::array();
+  Json::array_t disputed;
   for (const auto& [file, dispute] : summary.disputed) {
     disputed.push_back({{"model", file},
                         {"op", dispute.subject},
