@@ -67,6 +67,22 @@ bool Exposer::follows_softmax(const Node& product) const {
   return false;
 }
 
+bool Exposer::ends_product(const std::string& tensor) const {
+  for (const Node* node = walker_.maker(tensor); node != nullptr && consumers(*node).size() == 1;) {
+    if (is_product(node->ref.op)) return true;
+    const Names& read = walker_.variables_of(*node);
+    node = read.size() == 1 ? walker_.maker(read.front()) : nullptr;
+  }
+  return false;
+}
+
+// Where two products meet, as in a residual block's shortcut, runtimes fuse the sum with the first.
+bool Exposer::is_second_of_two_products(const Node& node, const Node& reader) const {
+  return (reader.ref.op == "Add" || reader.ref.op == "Sum") && reader.inputs.size() == 2 &&
+         walker_.maker(reader.inputs[0]) != &node && ends_product(reader.inputs[0]) &&
+         ends_product(reader.inputs[1]);
+}
+
 Exposure Exposer::groups(bool spans_attention) const {
   struct Group {
     int nodes = 0;
@@ -96,6 +112,7 @@ Exposure Exposer::groups(bool spans_attention) const {
       joins = own.place == Place::BeforeProduct
                   ? prepares_operand(node)
                   : group.nodes < kMostNodesOfGroup && !is_quantizer(node) &&
+                        !is_second_of_two_products(node, *readers.front()) &&
                         !(is_product(node.ref.op) && group.has_product);
     }
     if (joins) {

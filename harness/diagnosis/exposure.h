@@ -29,6 +29,9 @@ class Exposer {
  private:
   Nodes consumers(const Node& node) const;
   bool follows_softmax(const Node& product) const;
+  // Whether it is a product's result, after light nodes that nothing else reads.
+  bool ends_product(const std::string& tensor) const;
+  bool is_second_of_two_products(const Node& node, const Node& reader) const;
 
   const Walker& walker_;
   Exposure all_;
