@@ -7,8 +7,9 @@ namespace {
 
 constexpr std::chrono::seconds kBetweenReports{2};
 
-std::function<void(const std::string&)> progress_listener;
-std::chrono::steady_clock::time_point next_report;
+// A thread that helps another has nobody to tell.
+thread_local std::function<void(const std::string&)> progress_listener;
+thread_local std::chrono::steady_clock::time_point next_report;
 
 }  // namespace
 

@@ -18,6 +18,8 @@ namespace {
 // that it sleeps, and leaves its core to other backends and workers.
 constexpr std::chrono::microseconds kWakefulWait{300};
 
+thread_local bool is_in_task = false;
+
 // The caller works too, and never waits for a helper that has not begun. Libraries' pools either
 // always spin, always sleep, or hang after a fork.
 class Team {
@@ -62,7 +64,9 @@ class Team {
       const Range rest =
           is_front ? Range{left.begin + 1, left.end} : Range{left.begin, left.end - 1};
       if (!unclaimed_.compare_exchange_weak(left, rest)) continue;
+      is_in_task = true;
       (*task_)(is_front ? left.begin : rest.end);
+      is_in_task = false;
       --unfinished_;
       left = unclaimed_;
     }
@@ -107,10 +111,10 @@ Team& team() {
 }  // namespace
 
 void set_thread_count(int count) { wanted_size = std::max(count, 1); }
-int thread_count() { return wanted_size; }
+int thread_count() { return is_in_task ? 1 : wanted_size; }
 
 void run_tasks(int64_t count, const std::function<void(int64_t)>& task) {
-  if (count > 1 && count <= INT32_MAX && wanted_size > 1)
+  if (count > 1 && count <= INT32_MAX && thread_count() > 1)
     return team().run(static_cast<int32_t>(count), task);
   for (int64_t index = 0; index < count; ++index) task(index);
 }

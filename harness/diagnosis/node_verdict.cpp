@@ -4,6 +4,7 @@
 
 #include "diagnosis/culprit.h"
 #include "diagnosis/harmless_exposure.h"
+#include "diagnosis/piece_judge.h"
 #include "diagnosis/sensitivity.h"
 #include "judge/elements/compare.h"
 #include "judge/numbers.h"
@@ -15,13 +16,6 @@ namespace {
 // A hidden tensor with several readers is worked out again for each, and this is as much as is
 // worth it.
 constexpr size_t kMostWorkPerNode = 4;
-
-HostValues values_of(const Feeds& feeds) {
-  HostValues values;
-  values.reserve(feeds.size());
-  for (const Feed& feed : feeds) values.push_back(feed.value);
-  return values;
-}
 
 class NodeJudge {
  public:
@@ -35,8 +29,9 @@ class NodeJudge {
         walker_({model, runs.front().feeds}, bench.walk),
         survey_(walker_, feeds_of(runs), bench.terms.backend.storage, search.wants_errors),
         exposer_(walker_, survey_, is_narrowing),
-        tracer_(walker_, survey_, runs, bench) {
-    if (search.wants_view) verdict_.view.emplace(model);
+        tracer_(walker_, survey_, runs, bench),
+        pieces_(walker_, survey_, runs, bench,
+                search.wants_view ? &verdict_.view.emplace(model) : nullptr) {
     verdict_.outputs_on_cpu = survey_.outputs;
     verdict_.first_non_finite = survey_.first_non_finite;
   }
@@ -106,12 +101,11 @@ class NodeJudge {
   }
 
   void judge_each_node() {
-    const auto on_piece = [&](const TracedPiece& piece) { return judge(piece, true); };
     Exposure exposure = exposer_.every_tensor();
     const bool has_saved_tensors = !runs_.front().inner.empty();
     while (!exposure.empty() && !has_saved_tensors) {
       try {
-        verdict_.tracing.is_tied = tracer_.trace(exposure, on_piece);
+        verdict_.tracing.is_tied = tracer_.trace(exposure, judging(true));
         verdict_.lack.reset();
         finest_ = exposure;
         return;
@@ -133,15 +127,14 @@ class NodeJudge {
     const auto is_inner = [&](const Port& port) { return !walker_.readers(port.name).empty(); };
     if (verdict_.lack && std::ranges::none_of(walker_.graph().outputs, is_inner)) return;
     why_coarse_ = std::exchange(verdict_.lack, std::nullopt).value_or("it was not saved");
-    verdict_.tracing.is_tied = tracer_.use_shipped(on_piece);
+    verdict_.tracing.is_tied = tracer_.use_shipped(judging(true));
   }
 
   // Whether it speaks for the shipped run. Empty where the backend fails on it, or a piece does.
   std::optional<bool> judge_exposure(const Exposure& exposure) {
     has_blind_piece_ = false;
     try {
-      const bool is_tied =
-          tracer_.trace(exposure, [&](const TracedPiece& piece) { return judge(piece, false); });
+      const bool is_tied = tracer_.trace(exposure, judging(false));
       return verdict_.is_right() ? std::optional(is_tied && !has_blind_piece_) : std::nullopt;
     } catch (const Error&) {
       return std::nullopt;
@@ -180,37 +173,35 @@ class NodeJudge {
       is_tied = judge_exposure(*harmless).value_or(false);
   }
 
-  // `is_finest` says that no trace has smaller pieces. Returns whether to go on.
-  bool judge(const TracedPiece& piece, bool is_finest) {
+  // `is_finest` says that no trace has smaller pieces.
+  Tracer::OnPieces judging(bool is_finest) {
+    return [this, is_finest](std::vector<TracedPiece> pieces) {
+      return pieces_.judge(std::move(pieces), is_finest && search_.wants_errors,
+                           [&](const TracedPiece& piece, JudgedPiece judged) {
+                             return take(piece, std::move(judged), is_finest);
+                           });
+    };
+  }
+
+  // Returns whether to go on.
+  bool take(const TracedPiece& piece, JudgedPiece judged, bool is_finest) {
+    auto& [suspicion, terms, is_judged, passes_own_rule, error] = judged;
+    const Judgement& judgement = suspicion.judgement;
     const Node& last = *piece.nodes.back();
-    const HostValues got = values_of(piece.results);
     if (is_finest && piece.run == 0) std::ranges::for_each(piece.results, search_.on_tensor);
-    Terms terms = bench_.piece_terms();
-    terms.padding = runs_[piece.run].padding;
-    for (const std::string& name : walker_.inputs_of(piece.nodes)) {
-      if (walker_.maker(name) != nullptr) terms.traced_inputs.insert(name);
-    }
-    Suspicion suspicion{.node = last.ref, .got = got};
-    Judgement& judgement = suspicion.judgement;
-    try {
-      suspicion.part = walker_.cut(piece.nodes, piece.inputs, declared(piece), true);
-      judgement = bench_.judge_piece(suspicion.part, got, terms);
-    } catch (const std::exception& error) {
-      const bool is_short = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-      judgement.reserve(Doubt::WideBounds,
-                        {Remark::Kind::NoBounds, "", is_short ? "out of memory" : error.what()});
+    if (!is_judged) {
       has_blind_piece_ = true;
       if (is_finest && !verdict_.blind) verdict_.blind = std::move(suspicion);
       return true;
     }
     if (is_finest) judged_.insert(piece.nodes.begin(), piece.nodes.end());
     (is_finest ? verdict_.has_gap : has_blind_piece_) |= judgement.has_excused_elements;
-    const bool passes_own_rule = is_finest ? note(piece, suspicion) : passes_fixed_rule(suspicion);
+    if (error) verdict_.errors.push_back(*error);
     if (!judgement.values_match()) {
       if (passes_own_rule) {
-        if (!verdict_.inaccurate) verdict_.inaccurate = with_weights(piece, suspicion);
+        if (!verdict_.inaccurate) verdict_.inaccurate = pieces_.with_weights(piece, suspicion);
       } else if (!verdict_.wrong) {
-        look_into(piece, with_weights(piece, suspicion), terms);
+        look_into(piece, pieces_.with_weights(piece, suspicion), terms);
       } else if (const Suspicion& worst = verdict_.worse ? *verdict_.worse : *verdict_.wrong;
                  judgement.error_ratio > kAllowedGrowth * worst.judgement.error_ratio) {
         verdict_.worse = {.node = last.ref, .judgement = judgement};
@@ -218,7 +209,7 @@ class NodeJudge {
       return goes_on();
     }
     if (!passes_own_rule && !verdict_.ill_conditioned)
-      verdict_.ill_conditioned = with_weights(piece, suspicion);
+      verdict_.ill_conditioned = pieces_.with_weights(piece, suspicion);
     if (opened_.contains(&last)) {
       // Its body is right, and whether it ran that body rightly shows only in its own results.
       verdict_.has_gap |= judgement.reservation || judgement.resolution > kCoarsestResolution;
@@ -243,70 +234,6 @@ class NodeJudge {
     }
   }
 
-  // A result of another kind or type than the model's must not be declared as that.
-  Feeds declared(const TracedPiece& piece) const {
-    Feeds results = piece.results;
-    for (Feed& result : results) {
-      const auto facts = survey_.tensors.find(result.name);
-      if (facts == survey_.tensors.end()) continue;
-      const auto& [type, shape, bytes, has_one_rank, can_be_shown, is_like_shape] = facts->second;
-      if (has_one_rank || !result.value.is_tensor())
-        result.value = HostTensor(type, type, Shape(shape.size(), 1));
-    }
-    return results;
-  }
-
-  // The weights are fed while a piece is judged, and a backend must get them as weights.
-  Suspicion with_weights(const TracedPiece& piece, Suspicion suspicion) const {
-    const HostValues want = suspicion.part.wanted();
-    suspicion.part = walker_.cut(piece.nodes, piece.inputs, declared(piece));
-    suspicion.part.set_wanted(want);
-    return suspicion;
-  }
-
-  Judgement by_fixed_rule(const Part& part, const HostValues& got, const HostValues& want) const {
-    Terms terms = bench_.terms.for_piece();
-    terms.accuracy.is_computed = false;
-    return Judge({part.model, part.feeds}, bench_.access).decide(got, want, terms);
-  }
-
-  bool passes_fixed_rule(const Suspicion& suspicion) const {
-    return bench_.terms.accuracy.is_computed
-               ? suspicion.judgement.values_match()
-               : by_fixed_rule(suspicion.part, suspicion.got, suspicion.part.wanted())
-                     .values_match();
-  }
-
-  // Keeps the piece's errors. Returns whether it passes the whole model's own rule.
-  bool note(const TracedPiece& piece, const Suspicion& suspicion) {
-    if (!search_.wants_errors || piece.run > 0) return passes_fixed_rule(suspicion);
-    const auto ratio_of = [](const Judgement& judgement) {
-      const bool has_size = judgement.values_match() || judgement.error_ratio > 1;
-      return has_size ? judgement.error_ratio : INFINITY;
-    };
-    const HostValues want = suspicion.part.wanted();
-    const Judgement own = bench_.terms.accuracy.is_computed
-                              ? suspicion.judgement
-                              : by_fixed_rule(suspicion.part, suspicion.got, want);
-    HostValues on_cpu;
-    for (size_t i = 0; i < want.size(); ++i) {
-      const auto& [name, got] = piece.results[i];
-      std::optional<ViewBuilder::Versions> total;
-      if (const auto kept = survey_.values.find(name); kept != survey_.values.end())
-        total = ViewBuilder::Versions{got, on_cpu.emplace_back(kept->second)};
-      if (verdict_.view) verdict_.view->add(name, {got, want[i]}, total);
-    }
-    verdict_.errors.push_back({suspicion.node, ratio_of(own)});
-    if (on_cpu.size() < want.size()) return own.values_match();
-    // A node that only moves data still passes on the error that it was given.
-    Terms inherited = bench_.terms.for_piece();
-    inherited.accuracy.is_computed = false;
-    inherited.has_inherited_error = true;
-    Judge judge({suspicion.part.model, suspicion.part.feeds}, bench_.access);
-    verdict_.errors.back().inherited = ratio_of(judge.decide(suspicion.got, on_cpu, inherited));
-    return own.values_match();
-  }
-
   // Whether the match means something, and down to what size of fault.
   void weigh_match(const TracedPiece& piece, Suspicion& suspicion, const Terms& terms) {
     Judgement& judgement = suspicion.judgement;
@@ -317,12 +244,13 @@ class NodeJudge {
     // Fed with its inputs, a piece has no neighbours whose extra bits must be allowed for.
     if (!terms.traced_inputs.empty() &&
         (judgement.reservation || judgement.resolution > kCoarsestResolution)) {
-      Suspicion alone = with_weights(piece, suspicion);
+      Suspicion alone = pieces_.with_weights(piece, suspicion);
       ++verdict_.tracing.sessions;
       if (const auto sharper = bench_.judge_alone(alone.part))
         alone.judgement = judgement = *sharper;
       if (!judgement.values_match()) {
-        if (!verdict_.wrong && !passes_fixed_rule(alone)) look_into(piece, std::move(alone), terms);
+        if (!verdict_.wrong && !pieces_.passes_own_rule(alone))
+          look_into(piece, std::move(alone), terms);
         return;
       }
     }
@@ -350,7 +278,7 @@ class NodeJudge {
     if (!judgement.reservation) return;
     const bool is_lost = judgement.reservation->reason.kind == Remark::Kind::BlindElements;
     std::optional<Suspicion>& first = is_lost ? verdict_.lost : verdict_.blind;
-    if (!first) first = with_weights(piece, suspicion);
+    if (!first) first = pieces_.with_weights(piece, suspicion);
   }
 
   void look_into(const TracedPiece& piece, Suspicion suspicion, Terms terms) {
@@ -433,6 +361,7 @@ class NodeJudge {
   std::unordered_set<const Node*> judged_;
   std::unordered_set<const Node*> opened_;  // Those whose bodies were judged.
   NodeVerdict verdict_;
+  PieceJudge pieces_;
 };
 
 }  // namespace

@@ -65,21 +65,21 @@ Tracer::Known Tracer::known_from(size_t run, const HostValues& outputs, const Fe
   return known;
 }
 
-bool Tracer::hand_out(const Slice& slice, const Known& known, size_t run,
-                      const OnPiece& on_piece) const {
-  return std::ranges::all_of(slice.pieces, [&](const Nodes& nodes) {
-    TracedPiece piece{.nodes = nodes, .run = run};
-    for (const std::string& name : walker_.inputs_of(nodes))
-      piece.inputs.push_back(in_own_types(known.at(name)));
+std::vector<TracedPiece> Tracer::pieces_of(const Slice& slice, const Known& known,
+                                           size_t run) const {
+  std::vector<TracedPiece> pieces;
+  for (const Nodes& nodes : slice.pieces) {
+    TracedPiece& piece = pieces.emplace_back(TracedPiece{.nodes = nodes, .run = run});
+    for (const std::string& name : walker_.inputs_of(nodes)) piece.inputs.push_back(known.at(name));
     for (const std::string& name : nodes.back()->outputs) {
       if (const auto found = known.find(name); found != known.end())
         piece.results.push_back({name, found->second});
     }
-    return on_piece(piece);
-  });
+  }
+  return pieces;
 }
 
-bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
+bool Tracer::trace(const Exposure& exposure, const OnPieces& on_pieces) {
   const size_t own_count = walker_.graph().outputs.size();
   bool is_tied = true;
   for (const Slice& slice : slices(exposure, kMostTracedBytes / std::ssize(runs_))) {
@@ -90,7 +90,7 @@ bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
     bench_.on_session();
     std::unique_ptr<Session> session = bench_.backend().prepare(exposing(walker_.model(), ports));
     // Judging may start other sessions, and some backends have one at a time.
-    std::vector<Known> found;
+    std::vector<std::vector<TracedPiece>> found;
     for (size_t run = 0; run < runs_.size(); ++run) {
       bench_.on_session();
       HostValues values = session->run(runs_[run].feeds).values;
@@ -102,16 +102,20 @@ bool Tracer::trace(const Exposure& exposure, const OnPiece& on_piece) {
       }
       if (!absent.empty()) throw WithheldTensors(std::move(absent));
       Feeds inner;
-      for (size_t i = 0; on_piece && i < ports.size(); ++i)
+      for (size_t i = 0; on_pieces && i < ports.size(); ++i)
         inner.push_back({ports[i].name(), std::move(values[own_count + i])});
       values.resize(own_count);
-      is_tied = is_tied && are_identical(values, runs_[run].outputs);
-      found.push_back(known_from(run, values, inner));
+      if (are_identical(values, runs_[run].outputs)) {
+        values = runs_[run].outputs;  // One copy is enough.
+      } else {
+        is_tied = false;
+      }
+      if (on_pieces) found.push_back(pieces_of(slice, known_from(run, values, inner), run));
     }
     session.reset();
-    if (!on_piece && !is_tied) return false;
-    for (size_t run = 0; on_piece && run < runs_.size(); ++run) {
-      if (!hand_out(slice, std::exchange(found[run], {}), run, on_piece)) return false;
+    if (!on_pieces && !is_tied) return false;
+    for (std::vector<TracedPiece>& pieces : found) {
+      if (!on_pieces(std::move(pieces))) return false;
     }
   }
   return is_tied;
@@ -124,7 +128,7 @@ size_t Tracer::nodes_in_pieces(const Exposure& exposure) const {
   return count;
 }
 
-bool Tracer::use_shipped(const OnPiece& on_piece) const {
+bool Tracer::use_shipped(const OnPieces& on_pieces) const {
   bool is_tied = true;
   for (size_t run = 0; run < runs_.size(); ++run) {
     const Known known = known_from(run, runs_[run].outputs, runs_[run].inner);
@@ -132,7 +136,7 @@ bool Tracer::use_shipped(const OnPiece& on_piece) const {
     for (const Feed& tensor : runs_[run].inner) {
       if (survey_.tensors.contains(tensor.name)) exposure.insert(tensor.name);
     }
-    if (!hand_out(slices(exposure, INT64_MAX).front(), known, run, on_piece)) return false;
+    if (!on_pieces(pieces_of(slices(exposure, INT64_MAX).front(), known, run))) return false;
     for (size_t i = 0; i < runs_[run].outputs.size(); ++i)
       is_tied = is_tied &&
                 are_identical({known.at(walker_.graph().outputs[i].name)}, {runs_[run].outputs[i]});

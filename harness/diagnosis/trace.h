@@ -33,8 +33,8 @@ struct TracedPiece {
 // them.
 class Tracer {
  public:
-  // It returns whether to go on.
-  using OnPiece = std::function<bool(const TracedPiece&)>;
+  // It gets those of one run of one session, in order, and returns whether to go on.
+  using OnPieces = std::function<bool(std::vector<TracedPiece>)>;
 
   Tracer(const Walker& walker, const Survey& survey, const std::vector<ShippedRun>& runs,
          const Bench& bench)
@@ -42,10 +42,10 @@ class Tracer {
 
   // Returns whether each run gave the shipped run's bits. It takes one session, or more where the
   // tensors would not fit memory at once. Throws where the backend fails.
-  bool trace(const Exposure& exposure, const OnPiece& on_piece = {});
+  bool trace(const Exposure& exposure, const OnPieces& on_pieces = {});
   // The pieces between the tensors that the shipped runs came with. Those may be from a traced
   // run, and then hold its outputs too. Returns whether they are the shipped run's bits.
-  bool use_shipped(const OnPiece& on_piece) const;
+  bool use_shipped(const OnPieces& on_pieces) const;
   // With each counted once for every piece that holds it.
   size_t nodes_in_pieces(const Exposure& exposure) const;
 
@@ -60,7 +60,7 @@ class Tracer {
 
   std::vector<Slice> slices(const Exposure& exposure, int64_t most_bytes) const;
   Known known_from(size_t run, const HostValues& outputs, const Feeds& inner) const;
-  bool hand_out(const Slice& slice, const Known& known, size_t run, const OnPiece& on_piece) const;
+  std::vector<TracedPiece> pieces_of(const Slice& slice, const Known& known, size_t run) const;
 
   const Walker& walker_;
   const Survey& survey_;

@@ -1,7 +1,5 @@
 #include "diagnosis/view_builder.h"
 
-#include <future>
-
 #include "graph/proto_names.h"
 #include "judge/elements/closeness.h"
 
@@ -12,10 +10,6 @@ namespace {
 constexpr int64_t kCellsOfAllPictures = 600'000;
 constexpr int64_t kFewestCells = 128;
 constexpr int64_t kMostCells = 2048;
-
-bool is_worth_a_thread(const HostValue& value) {
-  return value.is_tensor() && value.tensor().size() > 1 << 15;
-}
 
 }  // namespace
 
@@ -50,11 +44,8 @@ void ViewBuilder::add(const std::string& tensor, const Versions& own,
   };
   node = {node.node, node.inputs, node.is_at_fault, tensor, error};
   if (total) node.total = closeness(total->got, total->want).relative_error();
-  auto total_picture =
-      std::async(is_worth_a_thread(own.want) ? std::launch::async : std::launch::deferred,
-                 [&] { return total ? picture(*total) : std::nullopt; });
   node.own_picture = picture(own);
-  node.total_picture = total_picture.get();
+  if (total) node.total_picture = picture(*total);
 }
 
 void ViewBuilder::blame(const NodeRef& node) {

@@ -19,7 +19,7 @@ class ViewBuilder {
   explicit ViewBuilder(const Model& model);
 
   // `own` was computed from the right inputs, and `total` in the whole run. A node shows the output
-  // with the largest own error.
+  // with the largest own error. Several threads may add the tensors of different nodes at once.
   void add(const std::string& tensor, const Versions& own, const std::optional<Versions>& total);
   void blame(const NodeRef& node);
 

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from pathlib import Path
 
 import jsonschema
@@ -73,6 +74,44 @@ def test_a_right_backend_passes_in_a_few_sessions(parity, form, coarsest, optimi
 @pytest.mark.parametrize("node", ["p2", "a6", "n9"])
 def test_a_small_fault_in_one_node_is_named(parity, form, fault, node):
     assert blamed(planted(parity, network(form), node, fault)) == (1, "mismatch", node.upper())
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two cores")
+@pytest.mark.parametrize("command", ["run", "triage"])
+def test_pieces_that_are_judged_side_by_side_give_the_same_result(parity, command):
+    def findings():
+        result = planted(parity, network("float32"), "p5", "1.001", command=command).result
+        return [result.get(field) for field in ("node", "message", "tracing", "node_errors")]
+
+    on_all_cores, cores = findings(), os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        assert findings() == on_all_cores
+    finally:
+        os.sched_setaffinity(0, cores)
+    assert on_all_cores[0]["name"] == "P5"
+
+
+def test_a_residual_block_with_a_projected_shortcut_is_tied_by_its_groups(parity):
+    random = np.random.default_rng(2)
+    model = named(
+        """g (float[1, 32, 8, 8] x) => (float[1, 32, 8, 8] y) {
+          a = Conv<pads = [1, 1, 1, 1]>(x, main)
+          b = BatchNormalization(a, gain, shift, shift, gain)
+          c = Conv(x, shortcut, shift)
+          d = BatchNormalization(c, gain, shift, shift, gain)
+          e = Add(b, d)
+          y = Relu(e) }""",
+        main=random.normal(size=(32, 32, 3, 3)),
+        shortcut=random.normal(size=(32, 32, 1, 1)),
+        gain=random.uniform(0.5, 1.5, 32),
+        shift=random.normal(size=32),
+    )
+    result = planted(parity, model, optimize=1).result
+    assert (result["verdict"], result["tracing"]) == (
+        "pass",
+        {"nodes": 6, "sessions": 2, "tied": True},
+    )
 
 
 def test_a_fault_as_large_as_the_resolution_is_caught(parity):
