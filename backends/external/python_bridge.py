@@ -82,7 +82,7 @@ class Streams:
         request = json.loads(line)
         return request, [self.read(size) for size in request.get("parts", [])]
 
-    def send(self, reply: dict[str, Any], parts: list[bytes]) -> None:
+    def send(self, reply: dict[str, Any], parts: list[memoryview]) -> None:
         line = json.dumps(reply | {"parts": [len(part) for part in parts]})
         self.replies.writelines([line.encode(), b"\n", *parts])
         self.replies.flush()
@@ -163,7 +163,7 @@ def vector_of(items: list[Any], declared: Any) -> Any:
     return np.array([np.asarray(item).reshape(()) for item in items])
 
 
-def encode(value: Any, parts: list[bytes], map_types: tuple[Any, Any]) -> dict[str, Any]:
+def encode(value: Any, parts: list[memoryview], map_types: tuple[Any, Any]) -> dict[str, Any]:
     """Describes a value, and appends its bytes to the parts."""
     if value is None:
         return {"nothing": True}
@@ -178,7 +178,8 @@ def encode(value: Any, parts: list[bytes], map_types: tuple[Any, Any]) -> dict[s
     if name == "string":
         texts = [base64.b64encode(string_bytes(text)).decode() for text in array.flat]
         return tensor | {"data": texts}
-    parts.append(array.astype(CARRIERS.get(name) or dtype_named(name), copy=False).tobytes())
+    carried = np.ascontiguousarray(array, CARRIERS.get(name) or dtype_named(name))
+    parts.append(carried.reshape(-1).view(np.uint8).data)
     return tensor | {"data": len(parts) - 1}
 
 
@@ -300,7 +301,7 @@ class Server:
         self.session = (prepared, names, map_types)
 
     def run(
-        self, inputs: list[dict[str, Any]], given: list[bytearray], parts: list[bytes]
+        self, inputs: list[dict[str, Any]], given: list[bytearray], parts: list[memoryview]
     ) -> dict[str, Any]:
         assert self.session is not None
         prepared, names, map_types = self.session
@@ -321,7 +322,7 @@ class Server:
             ],
         }
 
-    def answer(self, request: dict[str, Any], given: list[bytearray], parts: list[bytes]) -> Any:
+    def answer(self, request: dict[str, Any], given: list[bytearray], parts: list[memoryview]) -> Any:
         if request["do"] == "run":
             return self.run(request["inputs"], given, parts)
         self.session = None
@@ -351,7 +352,7 @@ def main() -> None:
     streams = Streams()
     while True:
         request, given = streams.receive()
-        parts: list[bytes] = []
+        parts: list[memoryview] = []
         try:
             if request["do"] == "hello":
                 server = Server(spec, request["options"])

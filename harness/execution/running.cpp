@@ -1,6 +1,7 @@
 #include "execution/running.h"
 
 #include "execution/failure.h"
+#include "external/declared_types.h"
 #include "external/own_process.h"
 
 namespace parity {
@@ -18,7 +19,11 @@ RunningBackend start_running(const BackendSpec& spec, const BackendFactory& star
 
 BackendFactory in_own_processes(BackendFactory start, Seconds timeout) {
   return [start = std::move(start), timeout](const BackendSpec& spec) {
-    return in_own_process([=] { return start(spec); }, timeout);
+    // An adapter has a process already, and a second would copy each model and tensor again.
+    std::optional<RemoteSetup> adapter = adapter_setup(spec);
+    if (!adapter) return in_own_process([=] { return start(spec); }, timeout);
+    adapter->timeout = timeout;
+    return with_declared_types(make_remote_backend(*adapter));
   };
 }
 

@@ -1,5 +1,7 @@
 #include "model/cut.h"
 
+#include <google/protobuf/util/field_mask_util.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -42,6 +44,33 @@ void copy_header(const onnx::ModelProto& whole, onnx::ModelProto& part) {
     return find_function(whole, node) != nullptr || !subgraphs_of(node).empty();
   });
   if (may_call) *part.mutable_functions() = whole.functions();
+}
+
+// A copy whose initializers are the lender's own.
+std::shared_ptr<onnx::ModelProto> borrowing_weights(
+    const std::shared_ptr<const onnx::ModelProto>& lender) {
+  using Masks = google::protobuf::util::FieldMaskUtil;
+  static const auto all_but_weights = [] {
+    google::protobuf::FieldMask weights;
+    google::protobuf::FieldMask rest;
+    weights.add_paths("graph.initializer");
+    Masks::Subtract<onnx::ModelProto>(Masks::GetFieldMaskForAllFields<onnx::ModelProto>(), weights,
+                                      &rest);
+    return rest;
+  }();
+  const auto give_back = [lender](onnx::ModelProto* copy) {
+    auto& weights = *copy->mutable_graph()->mutable_initializer();
+    weights.UnsafeArenaExtractSubrange(0, weights.size(), nullptr);
+    delete copy;
+  };
+  std::shared_ptr<onnx::ModelProto> copy(new onnx::ModelProto, give_back);
+  Masks::MergeMessageTo(*lender, all_but_weights, {}, copy.get());
+  copy->mutable_unknown_fields()->MergeFrom(lender->unknown_fields());
+  copy->mutable_graph()->mutable_unknown_fields()->MergeFrom(lender->graph().unknown_fields());
+  for (const onnx::TensorProto& weight : lender->graph().initializer())
+    copy->mutable_graph()->mutable_initializer()->UnsafeArenaAddAllocated(
+        const_cast<onnx::TensorProto*>(&weight));
+  return copy;
 }
 
 }  // namespace
@@ -88,9 +117,12 @@ Part leading_to(const Part& whole, const Feeds& outputs) {
 }
 
 Model exposing(const Model& model, const std::vector<onnx::ValueInfoProto>& ports) {
-  Part part{model};
-  for (const onnx::ValueInfoProto& port : ports) *part.graph().add_output() = port;
-  return part.model;
+  Model traced = model;
+  const std::shared_ptr<onnx::ModelProto> proto = borrowing_weights(model.proto);
+  proto->mutable_graph()->mutable_output()->Add(ports.begin(), ports.end());
+  traced.proto = proto;
+  traced.file.clear();
+  return traced;
 }
 
 Model returning(const Model& model, const std::vector<size_t>& positions) {

@@ -20,7 +20,7 @@ Part cut_out(const Model& whole, const std::vector<const onnx::NodeProto*>& node
 // The nodes that lead to these of the part's outputs, with their weights inside the model.
 Part leading_to(const Part& whole, const Feeds& outputs);
 
-// The model with these values as further outputs.
+// The model with these values as further outputs. It shares the weights, so it is not for editing.
 Model exposing(const Model& model, const std::vector<onnx::ValueInfoProto>& ports);
 
 // The model with just these of its outputs, in this order.

@@ -30,6 +30,17 @@ TEST(Part, AnEditLeavesItsCopiesAlone) {
   EXPECT_THAT(original.output_names(), ElementsAre("y"));
 }
 
+TEST(Exposing, SharesTheWeightsAndOutlivesTheModel) {
+  std::optional<Part> original = part_of(kBranching);
+  Part copied = *original;
+  copied.expose("a");
+  const Part traced{exposing(original->model, {copied.graph().output(1)}), original->feeds};
+  EXPECT_EQ(&traced.graph().initializer(0), &original->model.proto->graph().initializer(0));
+  EXPECT_THAT(original->output_names(), ElementsAre("y"));
+  original.reset();
+  EXPECT_EQ(traced.proto().SerializeAsString(), copied.proto().SerializeAsString());
+}
+
 TEST(Walker, GoesOnWithAValueThatIsPutIn) {
   const Part part = part_of(kBranching);
   const HostValues outputs =
