@@ -19,7 +19,7 @@ double share_of_repeats(const HostTensor& x) {
   const int64_t count = std::min(x.size(), kSampledElements);
   std::vector<double> sample;
   for (int64_t i = 0; i < count; ++i) {
-    const double size = std::abs(x.at(i * x.size() / count).as<double>());
+    const double size = std::abs(number_at(x, i * x.size() / count));
     if (std::isnormal(size)) sample.push_back(size);
   }
   std::ranges::sort(sample);

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <mutex>
 
+#include "core/pages.h"
 #include "core/vectors.h"
 #include "cpu/threads.h"
 #include "judge/elements/chunks.h"
@@ -29,6 +30,15 @@ double furthest(double low, double high) { return larger(-low, high); }
 // Past a jump, later roundings may still move an element a little either way.
 bool is_one_sided(double low, double high) {
   return kOneSidedness * (-low < high ? -low : high) <= furthest(low, high);
+}
+
+// Unless it has its elements already.
+template <class T>
+void make_zeros(std::vector<T>& all, size_t count) {
+  if (!all.empty()) return;
+  all.reserve(count);
+  prepare_pages(all.data(), count * sizeof(T));
+  all.resize(count);
 }
 
 size_t binade_of(double value) { return std::bit_cast<uint64_t>(std::abs(value)) >> 52; }
@@ -57,6 +67,7 @@ void for_each_centre_chunk(const HostTensor& x, const Visit& visit) {
 
 Spread::Spread(HostTensor silent)
     : silent_(std::move(silent)), is_discrete_(!is_float(silent_.type())) {
+  if (silent_.storage() != DType::Float32) moves_ = Moves<double>();
   if (!is_finite(silent_)) start_elements();
 }
 
@@ -77,19 +88,26 @@ void Spread::add(const HostTensor* sample, Purpose purpose, bool has_shrunk_fact
 void Spread::add_strings(const HostTensor& sample, Purpose purpose) {
   if (purpose == Purpose::Probe || sample.strings() == silent_.strings()) return;
   start_elements();
-  for (size_t i = 0; i < highs_.size(); ++i) {
-    if (sample.strings()[i] != silent_.strings()[i]) highs_[i] = INFINITY;
+  std::vector<double>& highs = std::get<Moves<double>>(moves_).highs;
+  for (size_t i = 0; i < highs.size(); ++i) {
+    if (sample.strings()[i] != silent_.strings()[i]) highs[i] = INFINITY;
   }
 }
 
 void Spread::start_elements() {
-  for (std::vector<double>* each : {&squares_, &sums_, &lows_, &highs_})
-    each->resize(silent_.size());
+  make_zeros(squares_, silent_.size());
+  std::visit(
+      [&](auto& moves) {
+        for (auto* each : {&moves.sums, &moves.lows, &moves.highs})
+          make_zeros(*each, silent_.size());
+      },
+      moves_);
 }
 
 void Spread::add_numbers(const HostTensor& sample, Purpose purpose) {
   start_elements();
-  if (purpose == Purpose::Probe) probed_.resize(silent_.size());
+  if (purpose == Purpose::Probe)
+    std::visit([&](auto& moves) { make_zeros(moves.probed, silent_.size()); }, moves_);
   std::mutex mutex;
   const auto add_range = [&](int64_t begin, int64_t end) {
     std::array<double, kChunkSize> buffer;
@@ -100,9 +118,10 @@ void Spread::add_numbers(const HostTensor& sample, Purpose purpose) {
       load_numbers(sample, start, values);
       load_numbers(silent_, start, std::span(centres).first(values.size()));
       if (purpose == Purpose::Measure) {
-        own.add(measure(start, values, centres.data()));
+        own.add(std::visit(
+            [&](auto& moves) { return measure(moves, start, values, centres.data()); }, moves_));
       } else {
-        probe(start, values, centres.data());
+        std::visit([&](auto& moves) { probe(moves, start, values, centres.data()); }, moves_);
       }
       if (is_discrete_) add_choices(start, values, centres.data());
     }
@@ -113,9 +132,11 @@ void Spread::add_numbers(const HostTensor& sample, Purpose purpose) {
   is_discrete_ ? add_range(0, sample.size()) : cpu::run_ranges(sample.size(), 1, add_range);
 }
 
-RunSums Spread::measure(int64_t start, std::span<const double> values, const double* centres) {
-  return in_vectors([=, squares = &squares_[start], sums = &sums_[start], lows = &lows_[start],
-                     highs = &highs_[start]] {
+template <class T>
+RunSums Spread::measure(Moves<T>& moves, int64_t start, std::span<const double> values,
+                        const double* centres) {
+  return in_vectors([=, squares = &squares_[start], sums = &moves.sums[start],
+                     lows = &moves.lows[start], highs = &moves.highs[start]] {
     double all_moves = 0;
     double all_squares = 0;
     double products = 0;
@@ -124,9 +145,10 @@ RunSums Spread::measure(int64_t start, std::span<const double> values, const dou
       const double centre = centres[i];
       const double moved = distance(values[i], centre);
       squares[i] += moved * moved;
-      sums[i] += moved;
-      lows[i] = -larger(-lows[i], -moved);
-      highs[i] = larger(highs[i], moved);
+      const auto own = static_cast<T>(moved);
+      sums[i] += own;
+      lows[i] = own < lows[i] ? own : lows[i];
+      highs[i] = own > highs[i] ? own : highs[i];
       const double finite_move = is_number(moved) ? moved : 0;
       all_moves += finite_move;
       all_squares += finite_move * finite_move;
@@ -136,15 +158,18 @@ RunSums Spread::measure(int64_t start, std::span<const double> values, const dou
   });
 }
 
-void Spread::probe(int64_t start, std::span<const double> values, const double* centres) {
-  in_vectors([=, lows = &lows_[start], highs = &highs_[start], probed = &probed_[start]] {
+template <class T>
+void Spread::probe(Moves<T>& moves, int64_t start, std::span<const double> values,
+                   const double* centres) {
+  in_vectors(
+      [=, lows = &moves.lows[start], highs = &moves.highs[start], probed = &moves.probed[start]] {
 #pragma omp simd
-    for (size_t i = 0; i < values.size(); ++i) {
-      const double moved = std::abs(distance(values[i], centres[i]));
-      const bool counts = is_one_sided(lows[i], highs[i]) & is_number(moved);
-      probed[i] = larger(probed[i], counts ? moved : 0);
-    }
-  });
+        for (size_t i = 0; i < values.size(); ++i) {
+          const double moved = std::abs(distance(values[i], centres[i]));
+          const bool counts = is_one_sided(lows[i], highs[i]) & is_number(moved);
+          probed[i] = static_cast<T>(larger(probed[i], counts ? moved : 0));
+        }
+      });
 }
 
 void Spread::add_choices(int64_t start, std::span<const double> values, const double* centres) {
@@ -156,10 +181,10 @@ void Spread::add_choices(int64_t start, std::span<const double> values, const do
 }
 
 bool Spread::needs_probe() const {
-  for (size_t i = 0; i < lows_.size(); ++i) {
-    if (is_one_sided(lows_[i], highs_[i])) return true;
-  }
-  return !has_moved();
+  const auto has_one_sided = [](const auto& moves) {
+    return !std::ranges::equal(moves.lows, moves.highs, std::not_fn(is_one_sided));
+  };
+  return !has_moved() || std::visit(has_one_sided, moves_);
 }
 
 // A dozen runs give a rough estimate, so elements of about one size share theirs.
@@ -179,7 +204,8 @@ std::vector<double> Spread::pooled_deviations() const {
       pool.count += counts ? 1 : 0;
     }
   });
-  std::vector<double> deviations(squares_.size());
+  std::vector<double> deviations;
+  make_zeros(deviations, squares_.size());
   const double per_run = 1 / (static_cast<double>(runs_.size()) * std::pow(kMeasuringAmplitude, 2));
   for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
     in_vectors([=, pools = pools.data(), squares = &squares_[start], out = &deviations[start]] {
@@ -198,13 +224,17 @@ std::vector<double> Spread::pooled_deviations() const {
 }
 
 // Turns each deviation into a bound. Returns whether some element follows a chain of flips.
-bool Spread::widen(TensorBounds& bounds, bool follows_flip) const {
+template <class T>
+bool Spread::widen(const Moves<T>& moves, TensorBounds& bounds, bool follows_flip) const {
   if (!has_moved()) return false;
+  // A jump is allowed at its exact size, which float32 may have rounded down.
+  constexpr double kRoundingUp = std::is_same_v<T, float> ? 1 + 0x1p-23 : 1;
   bounds.is_near_threshold.resize(squares_.size());
   double chains = 0;
   for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
-    chains += in_vectors([=, squares = &squares_[start], sums = &sums_[start], lows = &lows_[start],
-                          highs = &highs_[start], probed = chunk_or_zeros(probed_, start),
+    chains += in_vectors([=, squares = &squares_[start], sums = &moves.sums[start],
+                          lows = &moves.lows[start], highs = &moves.highs[start],
+                          probed = chunk_or_zeros(moves.probed, start),
                           reach = &bounds.reach[start], is_near = &bounds.is_near_threshold[start],
                           margin = follows_flip ? kMarginOnJumps : 1.0,
                           widening = follows_flip ? kWideningAfterJumps : 1.0] {
@@ -217,7 +247,7 @@ bool Spread::widen(TensorBounds& bounds, bool follows_flip) const {
                                   (squares[i] >= kLikenessOfJumps * std::abs(sums[i]) * moved);
         smooth += has_one_jump ? 0.0 : 1.0;
         const double spread = kBoundInDeviations * reach[i] * (has_one_jump ? 1.0 : widening);
-        const double bound = larger(larger(spread, margin * moved), probed[i]);
+        const double bound = larger(spread, kRoundingUp * larger(margin * moved, probed[i]));
         reach[i] = (is_number(centres[i]) | !is_number(bound)) ? bound : NAN;
       }
 #pragma omp simd
@@ -231,11 +261,12 @@ bool Spread::widen(TensorBounds& bounds, bool follows_flip) const {
 
 // A softmax of logits that are lost to rounding has one new winner in each run, and any element may
 // be the next.
-void Spread::allow_for_upheaval(TensorBounds& bounds) const {
+template <class T>
+void Spread::allow_for_upheaval(const Moves<T>& moves, TensorBounds& bounds) const {
   if (!has_moved()) return;
   double upheaval = 0;
   for_each_centre_chunk(silent_, [&](int64_t start, std::span<const double> centres) {
-    upheaval = in_vectors([=, lows = &lows_[start], highs = &highs_[start]] {
+    upheaval = in_vectors([=, lows = &moves.lows[start], highs = &moves.highs[start]] {
       double largest = upheaval;
 #pragma omp simd reduction(max : largest)
       for (size_t i = 0; i < centres.size(); ++i) {
@@ -259,11 +290,13 @@ TensorBounds Spread::bounds(const Ancestry& ancestry) const {
       .shape = silent_.shape(), .choices = choices_, .has_unstable_shape = has_unstable_shape_};
   bounds.reach = pooled_deviations();
   if (!is_discrete_) bounds.drift = drift_limits(silent_, bounds.reach, runs_, ancestry);
-  const bool has_chain = widen(bounds, ancestry.follows_flip);
+  const bool has_chain = std::visit(
+      [&](const auto& moves) { return widen(moves, bounds, ancestry.follows_flip); }, moves_);
   // Levels that follow from other levels, and integers that are finer than the float they come
   // from, may take values that no run saw.
   const auto is_loose = [](const auto& entry) { return entry.second.size() > kMostChoices; };
-  if (!is_discrete_) allow_for_upheaval(bounds);
+  if (!is_discrete_)
+    std::visit([&](const auto& moves) { allow_for_upheaval(moves, bounds); }, moves_);
   if (!is_discrete_ || silent_.type() == DType::String) return bounds;
   const bool are_levels =
       has_chain && silent_.type() != DType::Bool && silent_.type() != DType::Int64;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <variant>
 
 #include "judge/bounds/drift_limits.h"
 #include "judge/elements/bounds.h"
@@ -27,26 +28,36 @@ class Spread {
   TensorBounds bounds(const Ancestry& ancestry) const;
 
  private:
+  // In float32 where the elements are, since these are most of the memory that bounds take.
+  template <class T>
+  struct Moves {
+    std::vector<T> sums;
+    std::vector<T> lows;
+    std::vector<T> highs;
+    std::vector<T> probed;  // Empty until a probing run.
+  };
+
   bool has_moved() const { return !squares_.empty(); }
   void start_elements();
   void add_numbers(const HostTensor& sample, Purpose purpose);
-  RunSums measure(int64_t start, std::span<const double> values, const double* centres);
-  void probe(int64_t start, std::span<const double> values, const double* centres);
+  template <class T>
+  RunSums measure(Moves<T>& moves, int64_t start, std::span<const double> values,
+                  const double* centres);
+  template <class T>
+  void probe(Moves<T>& moves, int64_t start, std::span<const double> values, const double* centres);
   void add_choices(int64_t start, std::span<const double> values, const double* centres);
   void add_strings(const HostTensor& sample, Purpose purpose);
   std::vector<double> pooled_deviations() const;
-  bool widen(TensorBounds& bounds, bool follows_flip) const;
-  void allow_for_upheaval(TensorBounds& bounds) const;
+  template <class T>
+  bool widen(const Moves<T>& moves, TensorBounds& bounds, bool follows_flip) const;
+  template <class T>
+  void allow_for_upheaval(const Moves<T>& moves, TensorBounds& bounds) const;
 
   HostTensor silent_;
   bool is_discrete_;
-  // Of each element's distances from the silent run's value. They are empty until one moves, and
-  // the last until a probing run.
+  // Of each element's distances from the silent run's value. They are empty until one moves.
   std::vector<double> squares_;
-  std::vector<double> sums_;
-  std::vector<double> lows_;
-  std::vector<double> highs_;
-  std::vector<double> probed_;
+  std::variant<Moves<float>, Moves<double>> moves_;
   std::map<int64_t, std::vector<double>> choices_;
   std::vector<RunSums> runs_;  // The measuring ones.
   bool has_unstable_shape_ = false;

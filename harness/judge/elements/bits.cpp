@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/float_format.h"
+#include "judge/elements/chunks.h"
 
 namespace parity {
 namespace {
@@ -25,10 +26,11 @@ std::optional<CorrectBits> correct_bits(const HostTensor& got, const HostTensor&
   std::vector<Pair> sample;
   double largest = 0;
   const int64_t count = std::min(want.size(), kSampleSize);
+  sample.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t position = i * want.size() / count;
-    const auto wanted = want.at(position).as<double>();
-    const double error = std::abs(got.at(position).as<double>() - wanted);
+    const double wanted = number_at(want, position);
+    const double error = std::abs(number_at(got, position) - wanted);
     if (!std::isfinite(error) || (wanted == 0 && error == 0)) continue;
     sample.push_back({std::abs(wanted), error});
     largest = std::max(largest, std::abs(wanted));

@@ -46,9 +46,15 @@ void load_chunk(const HostTensor& tensor, int64_t start, std::span<Wide> out) {
 // The same, and faster from f32.
 void load_chunk(const HostTensor& tensor, int64_t start, std::span<double> out);
 
+inline double number_at(const HostTensor& x, int64_t position) {
+  return x.storage() == DType::Float32 ? x.elements<float>()[position]
+                                       : x.at(position).as<double>();
+}
+
 // For what is absent where every element would be zero.
-inline const double* chunk_or_zeros(std::span<const double> all, int64_t start) {
-  static constexpr std::array<double, kChunkSize> kZeros{};
+template <class Range, class T = Range::value_type>
+const T* chunk_or_zeros(const Range& all, int64_t start) {
+  static constexpr std::array<T, kChunkSize> kZeros{};
   return all.empty() ? kZeros.data() : &all[start];
 }
 

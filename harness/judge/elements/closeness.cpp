@@ -1,6 +1,8 @@
 #include "judge/elements/closeness.h"
 
 #include <numeric>
+
+#include "core/vectors.h"
 #include "judge/numbers.h"
 
 namespace parity {
@@ -25,32 +27,37 @@ struct PairSums {
   void add_in(const HostTensor& gots, const HostTensor& wants) {
     const double mask = is_float(wants.type()) ? kLeastMask : INFINITY;
     for_each_chunk_pair(gots, wants, [&](int64_t /*start*/, auto own, auto theirs) {
-      Sum aa = 0;
-      Sum bb = 0;
-      Sum ab = 0;
-      Sum gaps = 0;
-      double largest = largest_error;
-      for (size_t i = 0; i < theirs.size(); ++i) {
-        const double a = theirs[i];
-        const double b = own[i];
-        if (!(std::abs(a) < mask) && are_same_number(a, b)) continue;
-        if (!std::isfinite(a) || !std::isfinite(b)) {
-          largest = INFINITY;
-          continue;
-        }
-        const Sum gap = static_cast<Sum>(b) - a;
-        aa += static_cast<Sum>(a) * a;
-        bb += static_cast<Sum>(b) * b;
-        ab += static_cast<Sum>(a) * b;
-        gaps += gap * gap;
-        largest = std::max(largest, std::abs(b - a));
-      }
-      want += aa;
-      got += bb;
-      product += ab;
-      error += gaps;
-      largest_error = largest;
+      in_vectors([=, this] { add_chunk<Sum>(own.data(), theirs, mask); });
     });
+  }
+
+  template <class Sum>
+  void add_chunk(const double* gots, std::span<const double> wants, double mask) {
+    Sum aa = 0;
+    Sum bb = 0;
+    Sum ab = 0;
+    Sum gaps = 0;
+    double largest = largest_error;
+#pragma omp simd reduction(+ : aa, bb, ab, gaps) reduction(max : largest)
+    for (size_t i = 0; i < wants.size(); ++i) {
+      const bool are_same = are_same_number(wants[i], gots[i]);
+      const bool counts =
+          is_number(wants[i]) & is_number(gots[i]) & ((std::abs(wants[i]) < mask) | !are_same);
+      const double a = counts ? wants[i] : 0;
+      const double b = counts ? gots[i] : 0;
+      const Sum gap = static_cast<Sum>(b) - a;
+      aa += static_cast<Sum>(a) * a;
+      bb += static_cast<Sum>(b) * b;
+      ab += static_cast<Sum>(a) * b;
+      gaps += gap * gap;
+      const double size = (counts | are_same) ? std::abs(b - a) : INFINITY;
+      largest = size > largest ? size : largest;
+    }
+    want += aa;
+    got += bb;
+    product += ab;
+    error += gaps;
+    largest_error = largest;
   }
 
   // A double cannot tell the largest integers apart.

@@ -51,7 +51,7 @@ void for_each_pair(const HostTensor& got, const HostTensor& want, const Visit& v
 }
 
 inline bool are_same_number(double a, double b) {
-  return a == b || (std::isnan(a) && std::isnan(b));
+  return (a == b) | (std::isnan(a) & std::isnan(b));
 }
 
 }  // namespace parity

@@ -1,5 +1,8 @@
 #include "judge/elements/picture.h"
 
+#include <tuple>
+
+#include "core/vectors.h"
 #include "judge/elements/closeness.h"
 #include "judge/elements/tolerance.h"
 
@@ -52,6 +55,53 @@ void add_fine_heat(const std::vector<double>& errors, Picture& picture) {
   }
 }
 
+// Of some elements of one cell.
+void survey_span(const double* gots, const double* wants, int64_t count, double& error,
+                 Picture& picture) {
+  double largest = error;
+  double low = picture.low;
+  double high = picture.high;
+#pragma omp simd reduction(max : largest, high) reduction(min : low)
+  for (int64_t i = 0; i < count; ++i) {
+    const double a = wants[i];
+    const double b = gots[i];
+    const double otherwise = are_same_number(a, b) ? 0 : INFINITY;
+    const double gap = (is_number(a) & is_number(b)) ? std::abs(b - a) : otherwise;
+    largest = gap > largest ? gap : largest;
+    low = (is_number(a) & (a < low)) ? a : low;
+    low = (is_number(b) & (b < low)) ? b : low;
+    high = (is_number(a) & (a > high)) ? a : high;
+    high = (is_number(b) & (b > high)) ? b : high;
+  }
+  std::tie(error, picture.low, picture.high) = std::tie(largest, low, high);
+}
+
+// Returns how many values fit no bin, since they are not finite.
+int64_t count_in_bins(const HostTensor& x, double low, double high, Ints& bins) {
+  // Neighbours often share a bin, and one counter would make each wait for the last.
+  constexpr size_t kCounters = 4;
+  std::array<std::array<int64_t, kBins + 1>, kCounters> counts{};
+  const double scale = high > low ? kBins / (high - low) : 0;
+  for_each_chunk<double>(x, [&](int64_t /*start*/, std::span<const double> values) {
+    std::array<int32_t, kChunkSize> places;
+    in_vectors([=, out = places.data()] {
+      for (size_t i = 0; i < values.size(); ++i) {
+        const double place = (values[i] - low) * scale;
+        const double above = place > 0 ? place : 0;
+        const double within = above < kBins - 1 ? above : kBins - 1;
+        out[i] = static_cast<int32_t>(is_number(values[i]) ? within : kBins);
+      }
+    });
+    for (size_t i = 0; i < values.size(); ++i) ++counts[i % kCounters][places[i]];
+  });
+  int64_t others = 0;
+  for (const auto& own : counts) {
+    std::ranges::transform(bins, own, bins.begin(), std::plus());
+    others += own.back();
+  }
+  return others;
+}
+
 // Finds the range of the values, and returns the largest error in each cell.
 std::vector<double> survey(const HostTensor& got, const HostTensor& want, int64_t height,
                            int64_t width, Picture& picture) {
@@ -65,27 +115,9 @@ std::vector<double> survey(const HostTensor& got, const HostTensor& want, int64_
           std::min(std::ssize(wants), i + (across + 1) * width / picture.columns - column);
       double& cell =
           errors[cell_of((start + i) / width, height, picture.rows) * picture.columns + across];
-      double largest = cell;
-      double low = picture.low;
-      double high = picture.high;
-      for (; i < end; ++i) {
-        const double a = wants[i];
-        const double b = gots[i];
-        if (std::isfinite(a) && std::isfinite(b)) {
-          largest = std::max(largest, std::abs(b - a));
-          low = std::min(low, std::min(a, b));
-          high = std::max(high, std::max(a, b));
-          continue;
-        }
-        if (!are_same_number(a, b)) largest = INFINITY;
-        if (const double other = std::isfinite(a) ? a : b; std::isfinite(other)) {
-          low = std::min(low, other);
-          high = std::max(high, other);
-        }
-      }
-      cell = largest;
-      picture.low = low;
-      picture.high = high;
+      in_vectors(
+          [&, first = i] { survey_span(&gots[first], &wants[first], end - first, cell, picture); });
+      i = end;
     }
   });
   if (picture.low > picture.high) picture.low = picture.high = 0;
@@ -114,16 +146,8 @@ std::optional<Picture> picture_of(const HostTensor& got, const HostTensor& want,
     add_fine_heat(errors, picture);
   }
 
-  const double span = picture.high - picture.low;
-  const auto count = [&](double value, Ints& bins, int64_t& non_finite) {
-    const double place = span > 0 ? (value - picture.low) / span * kBins : 0;
-    ++(std::isfinite(value) ? bins[static_cast<size_t>(std::clamp(place, 0.0, kBins - 1.0))]
-                            : non_finite);
-  };
-  for_each_pair(got, want, [&](int64_t /*position*/, double b, double a) {
-    count(a, picture.want, picture.want_non_finite);
-    count(b, picture.got, picture.got_non_finite);
-  });
+  picture.want_non_finite = count_in_bins(want, picture.low, picture.high, picture.want);
+  picture.got_non_finite = count_in_bins(got, picture.low, picture.high, picture.got);
   return picture;
 }
 

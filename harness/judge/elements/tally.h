@@ -18,7 +18,7 @@ struct Tally {
 // `least`.
 struct ChunkAllowance {
   Tolerance tolerance{0, 0};
-  const double* reach = chunk_or_zeros({}, 0);
+  const double* reach = chunk_or_zeros(std::span<const double>(), 0);
   const FloatFormat* last_place_in = nullptr;
   double least = 0;
 };
