@@ -63,11 +63,9 @@ void load_data(const fs::path& folder, Case& loaded) {
 
 // Their expected outputs are made for ONNX's fixed rule, wherever a copy of them lies.
 bool is_of_onnx_suite(const CaseRef& ref, const Model& model) {
-  std::error_code absent;
-  const fs::path bundled = fs::canonical(bundle_folder() / "onnx", absent);
+  static const std::string bundled = fs::weakly_canonical(bundle_folder() / "onnx").string() + "/";
   const std::string path = ref.path.string();
-  return model.proto->producer_name() == "backend-test" ||
-         (!absent && path.starts_with(bundled.string() + "/")) ||
+  return model.proto->producer_name() == "backend-test" || path.starts_with(bundled) ||
          path.find("/onnx/backend/test/data/") != std::string::npos;
 }
 
