@@ -55,7 +55,8 @@ class NodeJudge {
     return feeds;
   }
 
-  bool goes_on() const { return !verdict_.wrong || search_.wants_errors || search_.wants_worse(); }
+  bool seeks_faults() const { return !verdict_.wrong || search_.wants_worse(); }
+  bool goes_on() const { return search_.wants_errors || seeks_faults(); }
 
   // An input or a weight that is returned as it is, and an output that is listed twice.
   bool has_stray_output() const {
@@ -176,6 +177,8 @@ class NodeJudge {
   // `is_finest` says that no trace has smaller pieces.
   Tracer::OnPieces judging(bool is_finest) {
     return [this, is_finest](std::vector<TracedPiece> pieces) {
+      // Errors are kept for the first run alone.
+      if (!pieces.empty() && pieces.front().run > 0 && !seeks_faults()) return goes_on();
       return pieces_.judge(std::move(pieces), is_finest && search_.wants_errors,
                            [&](const TracedPiece& piece, JudgedPiece judged) {
                              return take(piece, std::move(judged), is_finest);
