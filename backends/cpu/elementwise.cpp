@@ -107,6 +107,11 @@ Array Kernels::unary(UnaryOp op, const Array& x) {
     });
     return out;
   }
+  // Every quantiser comes this way, and a call for each element would not be vectorised.
+  if (x.storage == DType::Float32 && op == UnaryOp::Round) {
+    map<float, float>(out, x, [](float value) { return std::nearbyint(value); });
+    return out;
+  }
   visit_storage(x.storage, [&]<class T>(T) {
     if constexpr (std::is_floating_point_v<T>) {
       map<T, T>(out, x, float_function<T>(op));

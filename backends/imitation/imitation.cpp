@@ -144,8 +144,10 @@ Imitation imitation_in(std::string_view spec) {
 }
 
 std::unique_ptr<Primitives> make_imitating_primitives(const Imitation& imitation) {
-  if (imitation.precision != WorkingPrecision::TF32) return make_cpu_primitives();
-  return std::make_unique<Tf32Primitives>(make_cpu_primitives());
+  // Poison finds faults in `cpu`'s kernels, which are not under test here.
+  std::unique_ptr<Primitives> cpu = make_cpu_primitives({.poison = false});
+  if (imitation.precision != WorkingPrecision::TF32) return cpu;
+  return std::make_unique<Tf32Primitives>(std::move(cpu));
 }
 
 void ImitatingObserver::on_source(const std::string& name, Value& value) {

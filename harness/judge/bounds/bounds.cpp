@@ -59,6 +59,7 @@ class NoisyModel final : private Observer {
     level_ = level;
     primitives_.start_run(level);
     unrounded_outputs_.clear();
+    next_feed_ = 0;
     const Values values = interpreter_.evaluate(feeds_, this);
     primitives_.start_node(DType::Float32);
     std::vector<HostValue> outputs;
@@ -74,6 +75,7 @@ class NoisyModel final : private Observer {
   bool is_silent() const { return level_.amplitude == 0; }
 
   void on_source(const std::string& name, Value& value) override {
+    if (next_feed_ < feeds_.size()) value = as_first_fed(value);
     value = value.map([&](const Tensor& x) {
       if (!is_float(x.type()) || x.size() == 0) return x;
       has_float64_ |= x.type() == DType::Float64;
@@ -93,6 +95,12 @@ class NoisyModel final : private Observer {
       return changing_sources_.contains(name) ? x.holding(primitives_.as_held(array)) : x;
     });
     flush(value);
+  }
+
+  // Feeds are a run's first sources. A narrow weight is then widened once, and not in each run.
+  const Value& as_first_fed(const Value& value) {
+    if (next_feed_ == fed_.size()) fed_.push_back(value);
+    return fed_[next_feed_++];
   }
 
   void flush(Value& value) {
@@ -172,6 +180,8 @@ class NoisyModel final : private Observer {
   NoisyPrimitives primitives_;
   std::unique_ptr<Primitives> host_ = make_cpu_primitives();
   Interpreter interpreter_;
+  Values fed_;
+  size_t next_feed_ = 0;
   NoiseLevel level_;
   std::set<std::string> changing_sources_;
   std::map<std::string, Value> unrounded_outputs_;

@@ -35,9 +35,11 @@ Array Ties::changed(const Array& x, const Change& change) {
   const uint64_t salt = 2 * level_.seed + (level_.amplitude < 0 ? 1 : 0);
   visit_float(x.storage, [&]<class T>(T) {
     cpu::map<T, T>(y, x, silent_[call], [=](T value, T silent) {
-      const bool is_chosen = scrambled(std::bit_cast<uint64_t>(double{value}) + salt) % 2 == 0;
       const double reach = gain * std::abs(value - silent);
-      return is_chosen && reach > 0 ? static_cast<T>(change(value, silent, reach)) : value;
+      const auto other = static_cast<T>(change(value, silent, reach));
+      // Few elements are near a tie, so this comes before the toss, which no processor predicts.
+      if (other == value || !(reach > 0)) return value;
+      return scrambled(std::bit_cast<uint64_t>(double{value}) + salt) % 2 == 0 ? other : value;
     });
   });
   return y;
@@ -46,10 +48,11 @@ Array Ties::changed(const Array& x, const Change& change) {
 Array Ties::rounded(const Array& x) {
   return cpu_.unary(UnaryOp::Round, changed(x, [](double value, double silent, double reach) {
                       const double level = std::nearbyint(silent);
-                      const bool stays = std::nearbyint(value) == level;
                       const bool is_near =
-                          silent != level && 0.5 - std::abs(silent - level) <= reach;
-                      return stays && is_near ? level + std::copysign(1.0, silent - level) : value;
+                          0.5 - std::abs(silent - level) <= reach && silent != level;
+                      return is_near && std::nearbyint(value) == level
+                                 ? level + std::copysign(1.0, silent - level)
+                                 : value;
                     }));
 }
 
