@@ -9,22 +9,28 @@
 namespace parity {
 namespace {
 
+// Its elements are still to be written.
+HostTensor blank_like(const HostTensor& source, DType storage) {
+  return {source.type(), storage, source.shape(), new_block(source.size() * byte_width(storage))};
+}
+
+template <class Wide>
 HostTensor decoded(const HostTensor& narrow) {
-  HostTensor result(narrow.type(), DType::Float32, narrow.shape());
+  HostTensor result = blank_like(narrow, dtype_of<Wide>());
   if (const auto table = table_of_values(narrow.storage()); !table.empty()) {
-    std::ranges::transform(narrow.elements<uint16_t>(), result.elements<float>().begin(),
+    std::ranges::transform(narrow.elements<uint16_t>(), result.elements<Wide>().begin(),
                            [&](uint16_t bits) { return table[bits]; });
     return result;
   }
   visit_element_type(narrow.storage(), [&]<class Bits>(Bits) {
-    std::ranges::transform(narrow.elements<Bits>(), result.elements<float>().begin(),
+    std::ranges::transform(narrow.elements<Bits>(), result.elements<Wide>().begin(),
                            [&](Bits bits) { return decode_float(bits, narrow.storage()); });
   });
   return result;
 }
 
 HostTensor encoded(const HostTensor& doubles, DType storage) {
-  HostTensor result(doubles.type(), storage, doubles.shape());
+  HostTensor result = blank_like(doubles, storage);
   visit_element_type(storage, [&]<class Bits>(Bits) {
     std::ranges::transform(doubles.elements<double>(), result.elements<Bits>().begin(),
                            [&](double value) { return encode_float(value, storage); });
@@ -33,7 +39,7 @@ HostTensor encoded(const HostTensor& doubles, DType storage) {
 }
 
 HostTensor converted(const HostTensor& source, DType storage) {
-  HostTensor result(source.type(), storage, source.shape());
+  HostTensor result = blank_like(source, storage);
   visit_element_type(storage, [&]<class To>(To) {
     const std::span<To> out = result.elements<To>();
     visit_element_type(source.storage(), [&]<class From>(From) {
@@ -94,7 +100,10 @@ HostTensor HostTensor::stored_as(DType storage) const {
   if (storage == storage_) return *this;
   require(storage != DType::String && storage_ != DType::String, "cannot hold ", type_, " as ",
           storage);
-  if (is_narrow_float(storage_)) return decoded(*this).stored_as(storage);
+  if (is_narrow_float(storage_)) {
+    return storage == DType::Float64 ? decoded<double>(*this)
+                                     : decoded<float>(*this).stored_as(storage);
+  }
   if (is_narrow_float(storage)) return encoded(stored_as(DType::Float64), storage);
   return converted(*this, storage);
 }
