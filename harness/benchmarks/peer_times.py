@@ -76,6 +76,9 @@ def time_suite() -> list[Ratio]:
         work = f"The official suite on `{backend}`"
         ratios.append(Ratio(work, "ONNX's runner", cost.seconds / peer))
         ratios.append(Ratio(work, "ONNX's runner, with its cases built", cost.seconds / running))
+    for jobs in (count for count in (1, 4, 8) if count < len(os.sched_getaffinity(0))):
+        cost = parity_cost("run", OFFICIAL_SUITE, "--backend=cpu", f"--jobs={jobs}", runs=5)
+        print_row([f"`cpu` with `--jobs {jobs}`", f"{cost.seconds:.2f}"])
     return ratios
 
 

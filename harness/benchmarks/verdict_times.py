@@ -32,18 +32,19 @@ def verdict_seconds(workload: Workload, scratch: Path) -> float:
 def time_verdicts(scratch: Path) -> list[Ratio]:
     resnet = workloads.with_stored_weights(workloads.LIGHT / "light_resnet50.onnx", scratch)
     start_table("Every node of", "`run`, s", "Polygraphy, s")
-    ratios = []
+    ratios, seconds = [], {}
     for workload in (
         Workload("MiniLM", model_of(MINILM), TOKENS),
         Workload("ResNet-50", resnet),
         Workload("SmolLM2", model_of(Export("smollm2")), STEP),
     ):
-        ours = verdict_seconds(workload, scratch)
+        ours = seconds[workload.name] = verdict_seconds(workload, scratch)
         script = HERE / "peer_all_layers.py"
         peer = cost_of(sys.executable, script, workload.model, *workload.dims, runs=1).seconds
         print_row([workload.name, f"{ours:.2f}", f"{peer:.2f}"])
         ratios.append(Ratio(f"Every node of {workload.name}", "Polygraphy", ours / peer))
     (int8,) = (member.source for member in MEMBERS if member.name == "minilm-int8")
-    seconds = verdict_seconds(Workload("int8", model_of(int8), TOKENS), scratch)
-    print_row(["MiniLM in int8", f"{seconds:.2f}", ""])
+    ours = verdict_seconds(Workload("int8", model_of(int8), TOKENS), scratch)
+    print_row(["MiniLM in int8", f"{ours:.2f}", ""])
+    ratios.append(Ratio("Every node of MiniLM in int8", "In float32", ours / seconds["MiniLM"]))
     return ratios
