@@ -95,6 +95,12 @@ void check_windows(const Operands& x) {
   for (size_t i = 0; i < pads.size(); ++i)
     x.require_that(pads[i] < kernel[i % kernel.size()], "a window may hold padding alone");
   const Ints dilations = x.sets("dilations") ? x.ints("dilations") : Ints(kernel.size(), 1);
+  // The spec defines this one. But ONNX Runtime and ONNX's evaluator are both wrong, at times in
+  // the same way, and would then convict a right backend.
+  const bool pads_start = pads_itself && x.attribute("auto_pad").s() == "SAME_LOWER";
+  x.require_that(!x.is({"MaxPool"}) || !pads_start ||
+                     std::ranges::count(dilations, 1) == std::ssize(dilations),
+                 "no witness is right on a dilated MaxPool with SAME_LOWER");
   for (size_t i = 0; i < kernel.size() && !pads_itself; ++i) {
     const int64_t padding = pads.empty() ? 0 : pads.at(i) + pads.at(i + kernel.size());
     x.require_that((kernel[i] - 1) * dilations.at(i) < x[0].shape().at(i + 2) + padding,

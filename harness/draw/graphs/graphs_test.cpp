@@ -71,6 +71,15 @@ TEST(Settle, RefusesWhatTheSpecLeavesOpen) {
   }
 }
 
+TEST(Settle, RefusesAPoolOnWhichBothWitnessesAreWrong) {
+  const auto fault_with = [](const char* side) {
+    return fault_of(pattern_of(str("(float[1, 1, 5] x) => (y) { y = MaxPool<auto_pad = \"SAME_",
+                                   side, "\", dilations = [2], kernel_shape = [3]>(x) }")));
+  };
+  EXPECT_EQ(fault_with("UPPER"), "");
+  EXPECT_THAT(fault_with("LOWER"), HasSubstr("no witness is right"));
+}
+
 TEST(Settle, RefusesToQuantizeAnInfiniteRange) {
   EXPECT_THAT(fault_of(pattern_of(
                   "() => (z) <float[1] a = {-inf}> { q, s, z = DynamicQuantizeLinear(a) }")),
