@@ -322,7 +322,9 @@ class Server:
             ],
         }
 
-    def answer(self, request: dict[str, Any], given: list[bytearray], parts: list[memoryview]) -> Any:
+    def answer(
+        self, request: dict[str, Any], given: list[bytearray], parts: list[memoryview]
+    ) -> Any:
         if request["do"] == "run":
             return self.run(request["inputs"], given, parts)
         self.session = None

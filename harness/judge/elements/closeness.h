@@ -51,7 +51,9 @@ void for_each_pair(const HostTensor& got, const HostTensor& want, const Visit& v
 }
 
 inline bool are_same_number(double a, double b) {
-  return (a == b) | (std::isnan(a) & std::isnan(b));
+  const bool is_a_nan = std::isnan(a);
+  const bool is_b_nan = std::isnan(b);
+  return (a == b) | (is_a_nan & is_b_nan);
 }
 
 }  // namespace parity
