@@ -114,6 +114,13 @@ class BasicValue {
     }
   }
 
+  // In the tensors' own types, whatever their storage.
+  int64_t declared_bytes() const {
+    int64_t bytes = 0;
+    for_each_tensor([&](const T& x) { bytes += x.size() * byte_width(x.type()); });
+    return bytes;
+  }
+
  private:
   // In the order of ValueKind.
   std::variant<std::monostate, T, Sequence, std::shared_ptr<const Map>> content_;

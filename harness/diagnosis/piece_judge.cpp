@@ -45,9 +45,9 @@ bool PieceJudge::judge(std::vector<TracedPiece> pieces, bool wants_errors,
 
 int64_t PieceJudge::bytes_of(const TracedPiece& piece) const {
   int64_t bytes = 0;
-  const auto count = [&](const HostTensor& x) { bytes += x.size() * byte_width(x.type()); };
-  for (const Feed& result : piece.results) result.value.for_each_tensor(count);
-  for (const std::string& name : walker_.weights_of(piece.nodes)) count(walker_.weights().at(name));
+  for (const Feed& result : piece.results) bytes += result.value.declared_bytes();
+  for (const std::string& name : walker_.weights_of(piece.nodes))
+    bytes += HostValue(walker_.weights().at(name)).declared_bytes();
   return bytes;
 }
 

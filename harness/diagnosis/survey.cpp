@@ -125,7 +125,7 @@ class Surveyor final : public Observer {
   }
 
   void keep(const std::string& name, const Value& value) {
-    value.for_each_tensor([&](const Tensor& x) { kept_bytes_ += x.size() * byte_width(x.type()); });
+    kept_bytes_ += value.declared_bytes();
     if (kept_bytes_ <= kMostKeptBytes) survey_.values[name] = snapshot(value);
   }
 

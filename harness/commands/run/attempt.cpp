@@ -31,11 +31,7 @@ void record_trace(const Trace& trace, Result& result) {
   merge_into(result.host_ops, trace.host_ops);
 }
 
-bool is_large(const HostValue& value) {
-  int64_t bytes = 0;
-  value.for_each_tensor([&](const HostTensor& x) { bytes += x.size() * byte_width(x.type()); });
-  return bytes > kLargestDiagnosedBytes;
-}
+bool is_large(const HostValue& value) { return value.declared_bytes() > kLargestDiagnosedBytes; }
 
 }  // namespace
 

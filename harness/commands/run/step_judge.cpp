@@ -13,10 +13,7 @@ constexpr int64_t kMostBytesOfSteps = int64_t{192} << 20;
 constexpr size_t kFewestKeptSteps = 2;
 
 int64_t bytes_of(const Step& step) {
-  int64_t bytes = 0;
-  HostValue::of_sequence(step.answer.values.value_or(HostValues()))
-      .for_each_tensor([&](const HostTensor& x) { bytes += x.size() * byte_width(x.type()); });
-  return bytes;
+  return HostValue::of_sequence(step.answer.values.value_or(HostValues())).declared_bytes();
 }
 
 }  // namespace
