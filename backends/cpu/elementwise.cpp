@@ -12,35 +12,37 @@ namespace {
 template <class T>
 using Function = T (*)(T);
 
-template <class T>
-Function<T> float_function(UnaryOp op) {
+// Calls `use` with the function object for `op`.
+template <class T, class Use>
+void with_float_function(UnaryOp op, const Use& use) {
   // clang-format off
   switch (op) {
-    case UnaryOp::Neg: return [](T x) { return -x; };
-    case UnaryOp::Abs: return [](T x) { return std::abs(x); };
-    case UnaryOp::Sign: return [](T x) { return x == 0 || is_nan(x) ? x : std::copysign(T{1}, x); };
-    case UnaryOp::Floor: return [](T x) { return std::floor(x); };
-    case UnaryOp::Ceil: return [](T x) { return std::ceil(x); };
-    case UnaryOp::Round: return [](T x) { return std::nearbyint(x); };
-    case UnaryOp::Sqrt: return [](T x) { return std::sqrt(x); };
-    case UnaryOp::Exp: return [](T x) { return std::exp(x); };
-    case UnaryOp::Expm1: return [](T x) { return std::expm1(x); };
-    case UnaryOp::Log: return [](T x) { return std::log(x); };
-    case UnaryOp::Log1p: return [](T x) { return std::log1p(x); };
-    case UnaryOp::Sigmoid: return logistic<T>;
-    case UnaryOp::Erf: return [](T x) { return std::erf(x); };
-    case UnaryOp::Sin: return [](T x) { return std::sin(x); };
-    case UnaryOp::Cos: return [](T x) { return std::cos(x); };
-    case UnaryOp::Tan: return [](T x) { return std::tan(x); };
-    case UnaryOp::Asin: return [](T x) { return std::asin(x); };
-    case UnaryOp::Acos: return [](T x) { return std::acos(x); };
-    case UnaryOp::Atan: return [](T x) { return std::atan(x); };
-    case UnaryOp::Sinh: return [](T x) { return std::sinh(x); };
-    case UnaryOp::Cosh: return [](T x) { return std::cosh(x); };
-    case UnaryOp::Tanh: return [](T x) { return std::tanh(x); };
-    case UnaryOp::Asinh: return [](T x) { return std::asinh(x); };
-    case UnaryOp::Acosh: return [](T x) { return std::acosh(x); };
-    case UnaryOp::Atanh: return [](T x) { return std::atanh(x); };
+    case UnaryOp::Neg: return use([](T x) { return -x; });
+    case UnaryOp::Abs: return use([](T x) { return std::abs(x); });
+    case UnaryOp::Sign:
+      return use([](T x) { return x == 0 || is_nan(x) ? x : std::copysign(T{1}, x); });
+    case UnaryOp::Floor: return use([](T x) { return std::floor(x); });
+    case UnaryOp::Ceil: return use([](T x) { return std::ceil(x); });
+    case UnaryOp::Round: return use([](T x) { return std::nearbyint(x); });
+    case UnaryOp::Sqrt: return use([](T x) { return std::sqrt(x); });
+    case UnaryOp::Exp: return use([](T x) { return std::exp(x); });
+    case UnaryOp::Expm1: return use([](T x) { return std::expm1(x); });
+    case UnaryOp::Log: return use([](T x) { return std::log(x); });
+    case UnaryOp::Log1p: return use([](T x) { return std::log1p(x); });
+    case UnaryOp::Sigmoid: return use(logistic<T>);
+    case UnaryOp::Erf: return use([](T x) { return std::erf(x); });
+    case UnaryOp::Sin: return use([](T x) { return std::sin(x); });
+    case UnaryOp::Cos: return use([](T x) { return std::cos(x); });
+    case UnaryOp::Tan: return use([](T x) { return std::tan(x); });
+    case UnaryOp::Asin: return use([](T x) { return std::asin(x); });
+    case UnaryOp::Acos: return use([](T x) { return std::acos(x); });
+    case UnaryOp::Atan: return use([](T x) { return std::atan(x); });
+    case UnaryOp::Sinh: return use([](T x) { return std::sinh(x); });
+    case UnaryOp::Cosh: return use([](T x) { return std::cosh(x); });
+    case UnaryOp::Tanh: return use([](T x) { return std::tanh(x); });
+    case UnaryOp::Asinh: return use([](T x) { return std::asinh(x); });
+    case UnaryOp::Acosh: return use([](T x) { return std::acosh(x); });
+    case UnaryOp::Atanh: return use([](T x) { return std::atanh(x); });
   }
   // clang-format on
   fail("unknown unary primitive");
@@ -107,14 +109,9 @@ Array Kernels::unary(UnaryOp op, const Array& x) {
     });
     return out;
   }
-  // Every quantiser comes this way, and a call for each element would not be vectorised.
-  if (x.storage == DType::Float32 && op == UnaryOp::Round) {
-    map<float, float>(out, x, [](float value) { return std::nearbyint(value); });
-    return out;
-  }
   visit_storage(x.storage, [&]<class T>(T) {
     if constexpr (std::is_floating_point_v<T>) {
-      map<T, T>(out, x, float_function<T>(op));
+      with_float_function<T>(op, [&](const auto& function) { map<T, T>(out, x, function); });
     } else {
       map<T, T>(out, x, integer_function<T>(op));
     }
