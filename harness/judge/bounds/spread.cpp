@@ -10,6 +10,7 @@
 #include "core/vectors.h"
 #include "cpu/threads.h"
 #include "judge/elements/chunks.h"
+#include "judge/elements/closeness.h"
 #include "judge/elements/compare.h"
 #include "judge/numbers.h"
 
@@ -18,8 +19,7 @@ namespace {
 
 // 0 between two values that are not finite in the same way, and infinite in any other such pair.
 double distance(double value, double centre) {
-  const bool are_same = (value == centre) | (std::isnan(value) & std::isnan(centre));
-  const double otherwise = are_same ? 0 : INFINITY;
+  const double otherwise = are_same_number(value, centre) ? 0 : INFINITY;
   return (is_number(value) & is_number(centre)) ? value - centre : otherwise;
 }
 
