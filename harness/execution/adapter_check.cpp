@@ -8,8 +8,6 @@
 #include "cases/model_file.h"
 #include "execution/failure.h"
 #include "execution/registry.h"
-#include "external/declared_types.h"
-#include "external/own_process.h"
 #include "judge/judge.h"
 #include "report/sentences.h"
 
@@ -234,11 +232,7 @@ class TemporaryFolder {
 
 void check_adapter(const BackendSpec& spec, Seconds timeout,
                    const std::function<void(const CheckFinding&)>& on_finding) {
-  std::optional<RemoteSetup> setup = adapter_setup(spec);
-  if (setup) setup->timeout = setup->start_timeout = timeout;
-  const std::unique_ptr<Backend> backend =
-      setup ? with_declared_types(make_remote_backend(*setup))
-            : in_own_process([&] { return start_backend(spec); }, timeout);
+  const std::unique_ptr<Backend> backend = start_isolated(spec, start_backend, timeout, timeout);
   const DeviceInfo device = backend->info().device;
   on_finding({CheckKind::Ok, "the handshake", str(device.driver, ", on ", device.name)});
 
@@ -255,7 +249,9 @@ void check_adapter(const BackendSpec& spec, Seconds timeout,
   on_finding(expect_failure_to_be_told(*backend));
   on_finding(expect_pass(
       *backend, first_probe("a model after a failure", "a failure must leave nothing behind")));
+  std::optional<RemoteSetup> setup = adapter_setup(spec);
   if (!setup) return;
+  setup->timeout = setup->start_timeout = timeout;
   const std::string fault = protocol_fault(*setup);
   on_finding({fault.empty() ? CheckKind::Ok : CheckKind::Fault,
               "unknown requests, and the end of input", fault});

@@ -12,6 +12,7 @@
 #include "execution/vulkan_storage.h"
 #include "external/command.h"
 #include "external/declared_types.h"
+#include "external/own_process.h"
 #include "external/plugin.h"
 #include "files/files.h"
 #include "imitation/imitation.h"
@@ -77,6 +78,10 @@ std::unique_ptr<Backend> start_in_process(std::string_view spec, BackendOptions&
   return std::make_unique<InterpretedBackend>(start_primitives(spec, given), make_cpu_primitives());
 }
 
+std::unique_ptr<Backend> start_adapter(const RemoteSetup& setup) {
+  return with_declared_types(make_remote_backend(setup));
+}
+
 }  // namespace
 
 std::optional<RemoteSetup> adapter_setup(const BackendSpec& given) {
@@ -106,13 +111,21 @@ void hide_software_gpus(const BackendSpec& backend) {
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec) {
   if (is_saved_outputs(spec)) return start_saved_outputs(spec);
   if (is_onnxruntime(spec.spec)) return start_onnxruntime(spec);
-  if (const auto setup = adapter_setup(spec))
-    return with_declared_types(make_remote_backend(*setup));
+  if (const auto setup = adapter_setup(spec)) return start_adapter(*setup);
   auto [name, plain_spec, options] = with_options_apart(spec);
   BackendOptions given(options);
   std::unique_ptr<Backend> backend = start_in_process(plain_spec, given);
   given.check_all_read();
   return backend;
+}
+
+std::unique_ptr<Backend> start_isolated(const BackendSpec& spec, const BackendFactory& start,
+                                        Seconds timeout, Seconds start_timeout) {
+  std::optional<RemoteSetup> adapter = adapter_setup(spec);
+  if (!adapter) return in_own_process([=] { return start(spec); }, timeout);
+  adapter->timeout = timeout;
+  adapter->start_timeout = start_timeout;
+  return start_adapter(*adapter);
 }
 
 std::unique_ptr<InterpretedBackend> start_cpu() {

@@ -18,6 +18,11 @@ using BackendFactory = std::function<std::unique_ptr<Backend>(const BackendSpec&
 // Throws, with the cause, for an unknown spec or option and for a backend that cannot start.
 std::unique_ptr<Backend> start_backend(const BackendSpec& spec);
 
+// In a process of its own, so that it may crash or hang many times. An adapter has one already, and
+// a second would copy each model and tensor again. So `start` is for the other kinds alone.
+std::unique_ptr<Backend> start_isolated(const BackendSpec& spec, const BackendFactory& start,
+                                        Seconds timeout, Seconds start_timeout = kLongestStart);
+
 // Empty unless the backend is another program: exec:, python:, or an adapter's name.
 std::optional<RemoteSetup> adapter_setup(const BackendSpec& given);
 

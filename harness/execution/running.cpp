@@ -1,8 +1,6 @@
 #include "execution/running.h"
 
 #include "execution/failure.h"
-#include "external/declared_types.h"
-#include "external/own_process.h"
 
 namespace parity {
 
@@ -19,11 +17,7 @@ RunningBackend start_running(const BackendSpec& spec, const BackendFactory& star
 
 BackendFactory in_own_processes(BackendFactory start, Seconds timeout) {
   return [start = std::move(start), timeout](const BackendSpec& spec) {
-    // An adapter has a process already, and a second would copy each model and tensor again.
-    std::optional<RemoteSetup> adapter = adapter_setup(spec);
-    if (!adapter) return in_own_process([=] { return start(spec); }, timeout);
-    adapter->timeout = timeout;
-    return with_declared_types(make_remote_backend(*adapter));
+    return start_isolated(spec, start, timeout);
   };
 }
 
