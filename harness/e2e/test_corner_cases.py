@@ -23,6 +23,16 @@ def no_rows(*shape):
 
 # The opset, the graph, its inputs and its outputs.
 CASES = {
+    "casts_to_4_and_2_bits_round_to_even": (
+        25,
+        """g (float[5] x) => (float[5] a, float[5] b, float[5] c) <float half = {0.5}> {
+            four = Cast<to = 22>(x)  a = Cast<to = 1>(four)
+            eight = Cast<to = 3>(x)  b = Cast<to = 1>(eight)
+            size = Abs(x)  small = Mul(size, half)
+            two = Cast<to = 25>(small)  c = Cast<to = 1>(two) }""",
+        [f32(3.875, -1.75, 2.5, 3.5, 1)],
+        [f32(4, -2, 2, 4, 1), f32(3, -1, 2, 3, 1), f32(2, 1, 1, 2, 0)],
+    ),
     "unpool_counts_in_the_output_shape": (
         18,
         """g (float[1,2,1] x, int64[1,2,1] i) => (float[1,2,3] y) <int64[3] s = {1, 2, 3}> {
