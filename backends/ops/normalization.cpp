@@ -151,14 +151,18 @@ Tensor lrn_op(Call& call) {
 }
 
 const OpFamily kNormalization{
-    {"BatchNormalization", batch_normalization_op, {.error_scale = ErrorScale::Folded}},
-    {"InstanceNormalization", instance_normalization_op},
-    {"GroupNormalization", group_normalization_op, {.stashes_in_float32 = true}},
+    {"BatchNormalization",
+     batch_normalization_op,
+     {.error_scale = ErrorScale::Folded, .may_keep_running_mean = true}},
+    {"InstanceNormalization", instance_normalization_op, {.may_keep_running_mean = true}},
+    {"GroupNormalization",
+     group_normalization_op,
+     {.stashes_in_float32 = true, .may_keep_running_mean = true}},
     {"LayerNormalization",
      layer_normalization_op,
-     {.precedes_its_opset = true, .stashes_in_float32 = true}},
+     {.precedes_its_opset = true, .stashes_in_float32 = true, .may_keep_running_mean = true}},
     {"RMSNormalization", rms_normalization_op, {.stashes_in_float32 = true}},
-    {"MeanVarianceNormalization", mean_variance_normalization_op},
+    {"MeanVarianceNormalization", mean_variance_normalization_op, {.may_keep_running_mean = true}},
     {"LpNormalization", lp_normalization_op},
     {"LRN", lrn_op},
 };

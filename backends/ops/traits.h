@@ -119,6 +119,8 @@ struct OpTraits {
   bool is_one_primitive = false;
   // Its definition takes its statistics in float32 or wider, whatever its input is.
   bool stashes_in_float32 = false;
+  // Kernels may update its mean with each element, which rounds even where the sum would be exact.
+  bool may_keep_running_mean = false;
 };
 
 }  // namespace parity

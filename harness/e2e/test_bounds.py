@@ -281,3 +281,13 @@ def test_a_resize_may_divide_by_its_scale(parity, tmp_path, mode):
         }}"""
     )
     assert parity("run", "m.onnxtxt", "--backend", "onnxruntime").result["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(-3e-8, "pass"), (1e-5, "mismatch")])
+def test_a_running_mean_rounds_where_the_sum_is_exact(parity, error, verdict):
+    """Welford's method makes -3e-8 of the first mean, which is 0."""
+    text = """g (float[2, 4] x, float[4] scale) => (float[2, 1] mean) {
+        y, mean = LayerNormalization(x, scale) }"""
+    inputs = [f32(-1.125, 3.75, -2.125, -0.5, 0, 0, 0, 0.5).reshape(2, 4), f32(1, 1, 1, 1)]
+    case = write_case(parity.folder / "case", text, inputs, [f32(error, 0.125).reshape(2, 1)])
+    assert parity("run", case, "--backend", "cpu").result["verdict"] == verdict

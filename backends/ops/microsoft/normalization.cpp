@@ -160,20 +160,28 @@ Rules group_norm_attributes() {
           {"epsilon", 1e-5}};
 }
 
+constexpr OpTraits centering(OpSignature (*signature)()) {
+  OpTraits traits = fused(signature);
+  traits.may_keep_running_mean = true;
+  return traits;
+}
+
 const OpFamily kNormalization{
     {"SimplifiedLayerNormalization", simplified_layer_normalization_op,
      fused(simplified_signature)},
     {"com.microsoft.SkipLayerNormalization", skip_layer_normalization_op,
-     fused([] { return skip_signature("input skip gamma beta? bias?"); })},
+     centering([] { return skip_signature("input skip gamma beta? bias?"); })},
     {"com.microsoft.SkipSimplifiedLayerNormalization", skip_simplified_layer_normalization_op,
      fused([] { return skip_signature("input skip gamma bias?"); })},
-    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization_op, fused(embed_signature)},
+    {"com.microsoft.EmbedLayerNormalization", embed_layer_normalization_op,
+     centering(embed_signature)},
     {"com.microsoft.QEmbedLayerNormalization", qembed_layer_normalization_op,
-     fused(qembed_signature)},
+     centering(qembed_signature)},
     {"com.microsoft.GroupNorm", group_norm_op,
-     fused([] { return signature("X gamma beta", "Y", group_norm_attributes()); })},
-    {"com.microsoft.SkipGroupNorm", group_norm_op,
-     fused([] { return signature("X gamma beta skip bias?", "Y S?", group_norm_attributes()); })},
+     centering([] { return signature("X gamma beta", "Y", group_norm_attributes()); })},
+    {"com.microsoft.SkipGroupNorm", group_norm_op, centering([] {
+       return signature("X gamma beta skip bias?", "Y S?", group_norm_attributes());
+     })},
 };
 
 }  // namespace

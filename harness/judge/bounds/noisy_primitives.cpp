@@ -57,6 +57,7 @@ void NoisyPrimitives::start_run(const NoiseLevel& level) {
 void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor,
                                  const OpTraits& traits) {
   is_grouping_ = traits.groups_equal_values;
+  has_running_mean_ = traits.may_keep_running_mean;
   coarse_factor_ = coarse_factor;
   arithmetic_.precision = claim_;
   if (steps == DType::Float16) arithmetic_.precision = std::max(claim_, WorkingPrecision::F16);

@@ -110,6 +110,7 @@ class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights 
   std::optional<CoarseFactor> coarse_factor_;
   bool is_unpacking_ = false;
   bool is_grouping_ = false;
+  bool has_running_mean_ = false;
   Noise noise_;
   std::unique_ptr<Primitives> plain_;
   SumDeviations deviations_;

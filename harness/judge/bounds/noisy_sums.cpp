@@ -95,7 +95,7 @@ Array NoisyPrimitives::reduce(ReduceOp op, const Array& x, int64_t axis) {
     has_met_kink_ |= is_float(x.storage);
     last_extreme_ = y.buffer;
   } else {
-    add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y); });
+    add_sum_noise(y, [&] { return deviations_.along_axis(op, x, axis, y, has_running_mean_); });
   }
   if (op == ReduceOp::Sum && is_float(y.storage)) add_one_pass_noise(y, x, x.shape()[axis]);
   return y;

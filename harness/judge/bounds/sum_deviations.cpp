@@ -305,13 +305,13 @@ std::optional<Array> SumDeviations::scatter(ScatterOp op, const Array& x, const 
 }
 
 std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int64_t axis,
-                                               const Array& y) const {
+                                               const Array& y, bool is_running_mean) const {
   if (x.shape()[axis] == 1) return std::nullopt;
   const bool is_scan = y.shape() == x.shape();
   const DType format = arithmetic_.sum_format(x.storage);
   const int bits = float_format(format).mantissa_bits;
   const double grain = grain_of(Extent(cpu_, x));
-  const double exact_mass = largest_exact_sum(grain, format);
+  const double exact_mass = is_running_mean ? 0 : largest_exact_sum(grain, format);
   Array out = new_array(y.storage, y.shape());
   visit_float(y.storage, [&]<class T>(T) {
     // A product whose last places are zeros was never rounded.

@@ -23,8 +23,9 @@ class SumDeviations {
   std::optional<Array> fold(const Array& columns, const Window& window, const Array& y) const;
   std::optional<Array> scatter(ScatterOp op, const Array& x, const Array& indices,
                                const Array& updates, int64_t axis, const Array& y) const;
-  // For reduce and scan, of Sum or Prod.
-  std::optional<Array> along_axis(ReduceOp op, const Array& x, int64_t axis, const Array& y) const;
+  // For reduce and scan, of Sum or Prod. A sum that stands for a running mean is never exact.
+  std::optional<Array> along_axis(ReduceOp op, const Array& x, int64_t axis, const Array& y,
+                                  bool is_running_mean = false) const;
 
   // Whether some sum along an axis errs far more in one direction than chance would have it.
   bool has_lost_terms() const { return has_lost_terms_; }
