@@ -8,11 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 import command_times
+import hardware_times
 import numpy as np
 import peer_times
 import verdict_times
 import workloads
-from measure import BUILD, parity_cost, print_row, start_table
+from measure import BUILD, Ratio, parity_cost, print_row, start_table
 from workloads import LIGHT
 
 
@@ -87,8 +88,9 @@ def measure_growth(scratch: Path) -> None:
 
 
 def main(scratch: Path) -> None:
-    parts: dict[str, Callable[[], list[peer_times.Ratio] | None]] = {
+    parts: dict[str, Callable[[], list[Ratio] | None]] = {
         "suite": peer_times.time_suite,
+        "workers": hardware_times.time_workers,
         "weights": lambda: peer_times.time_cnns(scratch),
         "models": lambda: peer_times.time_transformers(arguments.model),
         "vulkan": lambda: peer_times.time_vulkan(scratch),
@@ -100,11 +102,15 @@ def main(scratch: Path) -> None:
         "protocol": lambda: time_protocol(scratch),
         "growth": lambda: measure_growth(scratch),
     }
+    usual = list(parts)
+    parts["gpu"] = lambda: hardware_times.time_gpu(scratch)
     parser = argparse.ArgumentParser(prog="ci/benchmark", description=__doc__)
     parser.add_argument("model", type=Path, nargs="*", help="more models to time")
-    parser.add_argument("--only", choices=parts, action="append", help="one part; repeats")
+    parser.add_argument(
+        "--only", choices=parts, action="append", help="one part; repeats. Default: all but gpu"
+    )
     arguments = parser.parse_args()
-    ratios = [ratio for name in arguments.only or parts for ratio in parts[name]() or []]
+    ratios = [ratio for name in arguments.only or usual for ratio in parts[name]() or []]
     if ratios:
         start_table("Work", "Peer", "Times its time", "Times its speed")
     for ratio in ratios:

@@ -66,6 +66,15 @@ def bench(model: Path, backend: str, *options: str, repeat: int = 15) -> Timings
     return Timings(load + first, steady)
 
 
+class Ratio(NamedTuple):
+    work: str
+    peer: str
+    share: float  # Of the peer's time.
+
+    def row(self) -> list[str]:
+        return [self.work, self.peer, f"{self.share:.3g}", f"{1 / self.share:.3g}"]
+
+
 def print_row(cells: Iterable[str]) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 

@@ -14,6 +14,7 @@ import workloads
 from measure import (
     OFFICIAL_SUITE,
     PROGRAM,
+    Ratio,
     Timings,
     bench,
     cached,
@@ -49,15 +50,6 @@ STORED_CASES_RUNNER = (
 )
 
 
-class Ratio(NamedTuple):
-    work: str
-    peer: str
-    share: float  # Of the peer's time.
-
-    def row(self) -> list[str]:
-        return [self.work, self.peer, f"{self.share:.3g}", f"{1 / self.share:.3g}"]
-
-
 def time_suite() -> list[Ratio]:
     peer = cost_of(sys.executable, "-c", PYTHON_RUNNER, runs=5).seconds
     start_table("Official suite on", "Seconds")
@@ -76,9 +68,6 @@ def time_suite() -> list[Ratio]:
         work = f"The official suite on `{backend}`"
         ratios.append(Ratio(work, "ONNX's runner", cost.seconds / peer))
         ratios.append(Ratio(work, "ONNX's runner, with its cases built", cost.seconds / running))
-    for jobs in (count for count in (1, 4, 8) if count < len(os.sched_getaffinity(0))):
-        cost = parity_cost("run", OFFICIAL_SUITE, "--backend=cpu", f"--jobs={jobs}", runs=5)
-        print_row([f"`cpu` with `--jobs {jobs}`", f"{cost.seconds:.2f}"])
     return ratios
 
 

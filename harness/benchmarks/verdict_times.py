@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 import workloads
-from measure import PROGRAM, cost_of, parity_cost, print_row, start_table
+from measure import PROGRAM, Ratio, cost_of, parity_cost, print_row, start_table
 from members import MEMBERS, MINILM, Export
-from peer_times import HERE, Ratio, Workload
+from peer_times import HERE, Workload
 from sources import model_of
 
 TOKENS = ("sequence_length=128",)

@@ -84,3 +84,48 @@ def pair_with_a_wrong_weight(folder: Path, nodes: int) -> list[Path]:
         onnx.save(model, path)
         weights[layers // 2, 3, 4] += 0.5
     return paths
+
+
+BERT_LAYER = """
+q{i} = MatMul(x{i}, wq{i})  qb{i} = Add(q{i}, bq{i})  qs{i} = Reshape(qb{i}, heads)
+k{i} = MatMul(x{i}, wk{i})  kb{i} = Add(k{i}, bk{i})  ks{i} = Reshape(kb{i}, heads)
+v{i} = MatMul(x{i}, wv{i})  vb{i} = Add(v{i}, bv{i})  vs{i} = Reshape(vb{i}, heads)
+qt{i} = Transpose<perm = [0, 2, 1, 3]>(qs{i})
+kt{i} = Transpose<perm = [0, 2, 3, 1]>(ks{i})
+vt{i} = Transpose<perm = [0, 2, 1, 3]>(vs{i})
+s{i} = MatMul(qt{i}, kt{i})  sd{i} = Div(s{i}, eight)  sm{i} = Add(sd{i}, penalty)
+p{i} = Softmax(sm{i})  c{i} = MatMul(p{i}, vt{i})
+ct{i} = Transpose<perm = [0, 2, 1, 3]>(c{i})  cs{i} = Reshape(ct{i}, flat)
+o{i} = MatMul(cs{i}, wo{i})  ob{i} = Add(o{i}, bo{i})  r{i} = Add(ob{i}, x{i})
+n{i} = LayerNormalization(r{i}, gn{i}, bn{i})
+u{i} = MatMul(n{i}, wu{i})  ub{i} = Add(u{i}, bu{i})
+ud{i} = Div(ub{i}, root)  e{i} = Erf(ud{i})  ea{i} = Add(e{i}, one)
+em{i} = Mul(ub{i}, ea{i})  h{i} = Mul(em{i}, half)
+d{i} = MatMul(h{i}, wd{i})  db{i} = Add(d{i}, bd{i})  t{i} = Add(db{i}, n{i})
+x{next} = LayerNormalization(t{i}, gx{i}, bx{i})
+"""
+
+
+def bert(folder: Path) -> Path:
+    """BERT-base on 128 tokens, with random weights and the nodes that PyTorch exports for it."""
+    layers = "".join(BERT_LAYER.format(i=i, next=i + 1) for i in range(12))
+    graph = f"""g (int64[1, 128] input_ids, int64[1, 128] attention_mask)
+    => (float[1, 128, 768] x12)
+    <int64[4] heads = {{1, 128, 12, 64}}, int64[3] flat = {{1, 128, 768}}, float eight = {{8}},
+     float root = {{1.4142135}}, float one = {{1}}, float half = {{0.5}}, float low = {{-1e4}}> {{
+    seen = Cast<to = 1>(attention_mask)  hidden = Sub(one, seen)  penalty = Mul(hidden, low)
+    words = Gather(wwords, input_ids)  placed = Add(words, wplaces)
+    x0 = LayerNormalization(placed, gfirst, bfirst) {layers} }}"""
+    path = save_text(folder / "bert.onnx", graph)
+    model = onnx.load(path)
+    shapes = {"wwords": [30522, 768], "wplaces": [128, 768], "wu": [768, 3072], "wd": [3072, 768]}
+    shapes["bu"] = [3072]
+    made = {name for node in model.graph.node for name in node.output}
+    made |= {value.name for value in [*model.graph.input, *model.graph.initializer]}
+    random = np.random.default_rng(0)
+    for name in sorted({name for node in model.graph.node for name in node.input} - made):
+        shape = shapes.get(name.rstrip("0123456789"), [768, 768] if name[0] == "w" else [768])
+        values = random.standard_normal(shape, np.float32) * 0.02 + (name[0] == "g")
+        model.graph.initializer.append(numpy_helper.from_array(values, name))
+    onnx.save(model, path)
+    return path
