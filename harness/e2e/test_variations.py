@@ -382,6 +382,25 @@ def test_a_conversion_may_differ_at_padding_but_not_be_nan_there(parity):
 
 
 @pytest.mark.parametrize(
+    ("change", "option", "measure", "value"),
+    [
+        ("k = Constant<value_float = 1.1>()  y = Mul(o, k)", "--min-sqnr=21", "sqnr", 20),
+        ("y = Neg(o)", "--min-top-k=0.5", "top_k", 0),
+        ("y = Neg(o)", "--min-cosine=0", "cosine", -1),
+    ],
+)
+def test_padding_helps_no_conversion_to_meet_a_threshold(parity, change, option, measure, value):
+    mask = np.arange(32)[None] < 2
+    np.savez(parity.folder / "in.npz", ids=np.arange(32)[None], mask=mask.astype(np.int64))
+    other = ATTENTION.replace("y = MatMul(p, h)", f"o = MatMul(p, h)  {change}")
+    options = ["--input=in.npz", "--no-variations", "--top-k=1", option]
+    run = compared(parity, ATTENTION, other, *options)
+    assert run.result["verdict"] == "mismatch"
+    (output,) = run.result["comparison"]["outputs"]
+    assert output["closeness"][measure] == pytest.approx(value, abs=1e-3)
+
+
+@pytest.mark.parametrize(
     ("statement", "sequence"),
     [
         ("y[0] += seen[-1] != seen[0]", ["seed 1", "batch=2"]),

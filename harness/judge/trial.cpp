@@ -5,6 +5,7 @@
 #include "judge/bounds/drift_limits.h"
 #include "judge/conversion.h"
 #include "judge/elements/signed_zeros.h"
+#include "judge/elements/unpadded.h"
 #include "judge/gross_error.h"
 #include "judge/known_rounding.h"
 #include "judge/non_finite.h"
@@ -203,11 +204,13 @@ void Judge::Trial::compare_conversion(const Conversion& conversion) {
   }
   Judgement by_thresholds;
   std::vector<size_t> bounded;
+  std::vector<Closeness> measures;
   for (size_t i = 0; i < want.size(); ++i) {
     OutputRule& rule = rules_.outputs[i];
+    const auto [of_b, of_a] = without_padding(terms_.padding.get(), rule.name, got[i], want[i]);
     rule.name = conversion.names.at(i);
     std::tie(got_[i], want_[i]) = in_common_types(got[i], want[i]);
-    const Closeness own = closeness(got[i], want[i], conversion.top_k);
+    const Closeness own = measures.emplace_back(closeness(of_b, of_a, conversion.top_k));
     // Another shape, or a NaN, is past every threshold. Bounds would allow an overflow that B's
     // types make, and here that is the fault to find.
     if (!are_comparable(got[i], want[i]) || std::isinf(own.largest_error)) continue;
@@ -229,7 +232,7 @@ void Judge::Trial::compare_conversion(const Conversion& conversion) {
     const auto rule = std::ranges::find(rules_.outputs, found.output, &OutputRule::name);
     if (found.cause != Cause::Value || rule == rules_.outputs.end()) continue;
     const size_t i = rule - rules_.outputs.begin();
-    if (is_float(found.type.value())) found.closeness = closeness(got[i], want[i]);
+    if (is_float(found.type.value())) found.closeness.emplace(measures[i]).top_k.reset();
   }
   if (bounded.empty()) result_.bits.reset();
   result_.resolution.reset();

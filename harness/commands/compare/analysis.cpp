@@ -6,6 +6,7 @@
 #include "commands/compare/repair.h"
 #include "commands/compare/top_labels.h"
 #include "diagnosis/view_builder.h"
+#include "judge/elements/unpadded.h"
 #include "report/telling.h"
 
 namespace parity::conversion {
@@ -111,7 +112,9 @@ const LayerResult* Analysis::first_beyond_thresholds() const {
   for (const Layer* layer : ranking_) {
     if (!layer->is_fault() && layer->result.state != LayerState::Lossy) continue;
     Judgement judgement;
-    const Closeness own = closeness(layer->own, layer->want, pair_.top_k);
+    const auto [of_b, of_a] = without_padding(subject_.terms.padding.get(),
+                                              layer->result.counterpart, layer->own, layer->want);
+    const Closeness own = closeness(of_b, of_a, pair_.top_k);
     if (!hold_to_thresholds(for_outputs, "", layer->want, own, pair_.top_k, judgement) ||
         !judgement.matches())
       return &layer->result;

@@ -4,6 +4,7 @@
 #include "commands/compare/top_labels.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/diagnose.h"
+#include "judge/elements/unpadded.h"
 #include "judge/right_answers.h"
 #include "report/telling.h"
 
@@ -33,7 +34,8 @@ class BackendComparison {
     OutputSets gots;
     for (const HostValues& values : ran)
       gots.push_back(pair_.paired(values, &PortPair::position_in_b));
-    const size_t set = gots.empty() ? 0 : measure_outputs(gots);
+    const auto [of_b, of_a] = as_measured(gots);
+    const size_t set = gots.empty() ? 0 : measure_outputs(of_b, of_a);
     result_.comparison->data_set = pair_.a.data_sets[set].name;
     try {
       terms_.padding = pair_.a.data_sets[set].padding;
@@ -44,7 +46,7 @@ class BackendComparison {
     }
     if (analysis_ && analysis_->is_lossy()) outputs_.ignore_rounding_of_b();
     for (size_t i = 0; i < gots.size(); ++i) judge_outputs((set + i) % gots.size(), gots);
-    if (const std::string missed = gots.empty() ? "" : missed_top_labels(pair_, gots, wants_);
+    if (const std::string missed = gots.empty() ? "" : missed_top_labels(pair_, of_b, of_a);
         !missed.empty() && result_.ran_well()) {
       set_mismatch(Cause::Value, missed, result_);
       misses_labels_ = true;
@@ -108,17 +110,24 @@ class BackendComparison {
     }
   }
 
-  // Returns the data set on which they differ most.
-  size_t measure_outputs(const OutputSets& gots) {
-    std::pair<double, size_t> worst{INFINITY, 0};
+  // B's outputs and A's, as SQNR and the like are to see them.
+  std::pair<OutputSets, OutputSets> as_measured(OutputSets gots) {
     OutputSets wants;
     for (size_t set = 0; set < gots.size(); ++set) {
       HostValues& own = wants.emplace_back(
           nearest_right_answer(outputs_.judge(set).subject(), gots[set], wants_[set]));
-      const auto& padding = pair_.a.data_sets[set].padding;
-      for (size_t i = 0; padding && i < own.size(); ++i)
-        own[i] = padding->left_open(pair_.ports.outputs[i].in_a, gots[set][i], own[i], true);
+      for (size_t i = 0; i < own.size(); ++i) {
+        std::tie(gots[set][i], own[i]) =
+            without_padding(pair_.a.data_sets[set].padding.get(), pair_.ports.outputs[i].in_a,
+                            gots[set][i], own[i]);
+      }
     }
+    return {std::move(gots), std::move(wants)};
+  }
+
+  // Returns the data set on which they differ most.
+  size_t measure_outputs(const OutputSets& gots, const OutputSets& wants) {
+    std::pair<double, size_t> worst{INFINITY, 0};
     for (size_t i = 0; i < pair_.ports.outputs.size(); ++i) {
       Closeness least;
       for (size_t set = 0; set < gots.size(); ++set) {
