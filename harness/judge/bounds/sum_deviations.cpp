@@ -311,7 +311,7 @@ std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int6
   const DType format = arithmetic_.sum_format(x.storage);
   const int bits = float_format(format).mantissa_bits;
   const double grain = grain_of(Extent(cpu_, x));
-  const double exact_mass = is_running_mean ? 0 : largest_exact_sum(grain, format);
+  const double exact_mass = largest_exact_sum(grain, format);
   Array out = new_array(y.storage, y.shape());
   visit_float(y.storage, [&]<class T>(T) {
     // A product whose last places are zeros was never rounded.
@@ -321,8 +321,12 @@ std::optional<Array> SumDeviations::along_axis(ReduceOp op, const Array& x, int6
       const cpu::Line<T> terms(x, stretch, 0);
       const cpu::Line<T> deviations(out, stretch, 1);
       if (op == ReduceOp::Sum) {
+        bool mean_moves = false;
+        for (int64_t i = 1; is_running_mean && !mean_moves && i < stretch.length; ++i)
+          mean_moves = terms[i] != terms[0];
         const auto add_up = [&]<class Work>(Work) {
-          if (deviations_of_sums<Work>(terms, stretch.length, deviations, is_scan, exact_mass))
+          if (deviations_of_sums<Work>(terms, stretch.length, deviations, is_scan,
+                                       mean_moves ? 0 : exact_mass))
             has_lost_terms_ = true;
         };
         return format == DType::Float16 ? add_up(_Float16{}) : visit_float(format, add_up);

@@ -23,7 +23,7 @@ class SumDeviations {
   std::optional<Array> fold(const Array& columns, const Window& window, const Array& y) const;
   std::optional<Array> scatter(ScatterOp op, const Array& x, const Array& indices,
                                const Array& updates, int64_t axis, const Array& y) const;
-  // For reduce and scan, of Sum or Prod. A sum that stands for a running mean is never exact.
+  // For reduce and scan, of Sum or Prod. A running mean is exact only where its terms are equal.
   std::optional<Array> along_axis(ReduceOp op, const Array& x, int64_t axis, const Array& y,
                                   bool is_running_mean = false) const;
 
