@@ -41,10 +41,10 @@ class Answer:
         return min((float(value) for value in values if value is not None), default=float("nan"))
 
 
-def compare(a: Path, b: Path, inputs: Path, out: Path) -> Answer:
+def compare(a: Path, b: Path, inputs: Path, out: Path, *options: str) -> Answer:
     """A crash is an answer too, so that the other cases are still measured."""
     shutil.rmtree(out, ignore_errors=True)
-    command: list[Word] = [PROGRAM, "compare", a, b, "--input", inputs, "--out", out]
+    command: list[Word] = [PROGRAM, "compare", a, b, "--input", inputs, "--out", out, *options]
     start = time.perf_counter()
     finished = subprocess.run(command, capture_output=True, text=True)
     seconds = time.perf_counter() - start

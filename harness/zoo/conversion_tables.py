@@ -62,7 +62,7 @@ def report(scores: dict[str, list[Score]], contests: list[Contest], note: str) -
 ResNet-18 and Whisper-tiny, against answers that come from ONNX Runtime {version("onnxruntime")}
 and the reference evaluator of ONNX {version("onnx")}. The machine has {machine()}.
 
-Each command has the default backend, no thresholds and one fixed input: two sentences of 8 tokens
+Each command has the default backend, no thresholds and one given input: two sentences of 8 tokens
 with padding, an image of 64 by 64 pixels of noise, or two seconds of noise with 4 tokens. Seconds
 are the wall time of one run, and SQNR is in decibels. In a renamed model, every node, weight and
 inner tensor has a random number for a name. The tables show the old names. {note}
@@ -71,7 +71,10 @@ inner tensor has a random number for a name. The tables show the old names. {not
 
 ## Lining up
 
-A is MiniLM as published in float32.
+A is MiniLM as published in float32. These commands have `--no-variations`, and the later ones do
+not. With variations, `compare` fails the form `fused`, and rightly: its attention takes a mask for
+a length, so ONNX Runtime's outputs differ grossly from A's under left padding. The SQNR
+of `compare` leaves out the padding, and that on ONNX Runtime does not.
 
 {table(["B", "Is from"], ([form, about] for form, about in forms.items()))}
 

@@ -39,8 +39,8 @@ def seconds_of(answer: Answer) -> dict[str, str]:
     return {"Seconds": f"{answer.seconds:.1f}"}
 
 
-def answer_for(pair: Pair) -> Answer:
-    return compare(pair.a, pair.b, inputs_file(pair.model), pair.folder / "report")
+def answer_for(pair: Pair, *options: str) -> Answer:
+    return compare(pair.a, pair.b, inputs_file(pair.model), pair.folder / "report", *options)
 
 
 def least_sqnr(form: str) -> float:
@@ -55,7 +55,8 @@ def truth_of(model: str, form: str) -> Truth:
 
 def lining_up(variant: Variant) -> list[Score]:
     pair, truth = pair_of(variant), truth_of(variant.model, variant.form)
-    answer, known = answer_for(pair), truth.counterparts
+    # The counterparts and the SQNR that it is held to are those of the given input.
+    answer, known = answer_for(pair, "--no-variations"), truth.counterparts
     said = {
         pair.old_name(layer["tensor"]): layer["counterpart"]
         for layer in answer.part("layers") or []
