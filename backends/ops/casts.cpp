@@ -68,7 +68,10 @@ Tensor cast_to(Call& call, DType type) {
   const Tensor& x = call.input(0);
   if (type == DType::String) return x.type() == type ? x : to_strings(x);
   // ONNX defines this with the integers of 4 and 2 bits, and not with Cast.
-  if (is_float(x.type()) && is_integer(type) && bit_width(type) < 8) return cast(round(x), type);
+  if (is_integer(type) && bit_width(type) < 8) {
+    if (x.type() == DType::String) return cast(round(parse_numbers<double>(x)), type);
+    if (is_float(x.type())) return cast(round(x), type);
+  }
   if (x.type() != DType::String) return cast(x, type, rounding);
   if (type == DType::UInt64) return parse_numbers<uint64_t>(x);
   return cast(is_integer(type) ? parse_numbers<int64_t>(x) : parse_numbers<double>(x), type,

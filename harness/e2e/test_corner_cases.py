@@ -33,6 +33,12 @@ CASES = {
         [f32(3.875, -1.75, 2.5, 3.5, 1)],
         [f32(4, -2, 2, 4, 1), f32(3, -1, 2, 3, 1), f32(2, 1, 1, 2, 0)],
     ),
+    "a_string_rounds_to_4_bits_as_its_number_does": (
+        21,
+        "g (string[3] x) => (float[3] y) { four = Cast<to = 22>(x)  y = Cast<to = 1>(four) }",
+        [np.array(["3.875", "-1.75", "2.5"], dtype=object)],
+        [f32(4, -2, 2)],
+    ),
     "unpool_counts_in_the_output_shape": (
         18,
         """g (float[1,2,1] x, int64[1,2,1] i) => (float[1,2,3] y) <int64[3] s = {1, 2, 3}> {

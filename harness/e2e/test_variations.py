@@ -68,6 +68,12 @@ def compared(parity, a, b, *options, domains=""):
     return parity("compare", *models, *options)
 
 
+def compared_on_two_tokens(parity, a, b, *options):
+    mask = np.arange(32)[None] < 2
+    np.savez(parity.folder / "in.npz", ids=np.arange(32)[None], mask=mask.astype(np.int64))
+    return compared(parity, a, b, "--input=in.npz", "--no-variations", "--top-k=1", *options)
+
+
 def sizes(result, name):
     return {each["dims"][name] for each in result["tried"]["sets"]}
 
@@ -390,14 +396,47 @@ def test_a_conversion_may_differ_at_padding_but_not_be_nan_there(parity):
     ],
 )
 def test_padding_helps_no_conversion_to_meet_a_threshold(parity, change, option, measure, value):
-    mask = np.arange(32)[None] < 2
-    np.savez(parity.folder / "in.npz", ids=np.arange(32)[None], mask=mask.astype(np.int64))
     other = ATTENTION.replace("y = MatMul(p, h)", f"o = MatMul(p, h)  {change}")
-    options = ["--input=in.npz", "--no-variations", "--top-k=1", option]
-    run = compared(parity, ATTENTION, other, *options)
+    run = compared_on_two_tokens(parity, ATTENTION, other, option)
     assert run.result["verdict"] == "mismatch"
     (output,) = run.result["comparison"]["outputs"]
     assert output["closeness"][measure] == pytest.approx(value, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("output", "last_nodes"),
+    [
+        ("int64[batch, seq] y", "y = ArgMax<axis = 2, keepdims = 0>(s)"),
+        (
+            "float[batch, seq] y",
+            "k = Constant<value_ints = [2]>()  y = ReduceSum<keepdims = 0>(s, k)",
+        ),
+    ],
+)
+def test_padding_agrees_on_no_label(parity, output, last_nodes):
+    graph = ATTENTION.replace("float[batch, seq, 8] y", output)
+    graph = graph.replace("y = MatMul(p, h)", f"o = MatMul(p, h)  s = SIGN(o)  {last_nodes}")
+    a, b = graph.replace("SIGN", "Identity"), graph.replace("SIGN", "Neg")
+    run = compared_on_two_tokens(parity, a, b, "--min-top-k=0.5")
+    assert run.result["verdict"] == "mismatch"
+    assert run.result["comparison"]["outputs"][0]["closeness"]["top_k"] == 0
+
+
+def test_padding_is_no_part_of_the_error_of_a_layer(parity):
+    graph = ATTENTION.replace("y = MatMul(p, h)", "o = MatMul(p, h)  LAYER  y = Relu(s)")
+    a = graph.replace("LAYER", "s = Mul(o, one)")
+    # It is right at padding, and a tenth too large elsewhere.
+    b = graph.replace(
+        "LAYER",
+        """tenth = Constant<value_float = 0.1>()  two = Constant<value_ints = [2]>()
+        more = Mul(m, tenth)  column = Unsqueeze(more, two)  gain = Add(column, one)
+        s = Mul(o, gain)""",
+    )
+    run = compared_on_two_tokens(parity, a, b, "--min-sqnr=0", "--min-sqnr=s=21")
+    assert run.result["verdict"] == "mismatch"
+    layer = run.result["comparison"]["layers"][0]
+    assert layer["tensor"] == "s"
+    assert layer["own"]["sqnr"] == layer["total"]["sqnr"] == pytest.approx(20, abs=1e-3)
 
 
 @pytest.mark.parametrize(

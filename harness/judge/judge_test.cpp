@@ -74,6 +74,23 @@ TEST_F(NarrowProduct, AFaultOfTheStatedResolutionIsCaught) {
             .matches());
 }
 
+TEST_F(NarrowProduct, PaddingHidesNoFaultOfTheStatedResolution) {
+  constexpr size_t kTokens = 4;
+  Padding padding{.shape = {1, 64}, .is_padding = std::vector(64, true), .new_tokens = 64};
+  std::fill_n(padding.is_padding.begin(), kTokens, false);
+  Terms terms = kComputed;
+  terms.padding = std::make_shared<Padding>(padding);
+  const auto scaled = [&](double factor) {
+    const auto change = [=](double y, size_t i) { return i < kTokens * 48 ? y * factor : 0; };
+    return judge.decide(changed(judge.truth(), change), terms);
+  };
+  EXPECT_TRUE(scaled(1).is_right());
+  const double resolution = scaled(1).resolution.value();
+  EXPECT_LT(resolution, 2e-3);
+  EXPECT_FALSE(scaled(1 + resolution).matches());
+  EXPECT_FALSE(scaled(1 - resolution).matches());
+}
+
 TEST(Judge, HoldsTheRmsOfAnErrorThatLeansNoWay) {
   Judge judge =
       judge_of("(float[32, 512] a, float[512, 64] b) => (float[32, 64] y) { y = MatMul(a, b) }",

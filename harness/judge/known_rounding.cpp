@@ -34,6 +34,7 @@ std::optional<WholeTensor> compare_if_alike(const HostTensor& got, const HostTen
   double products = 0;
   double squares = 0;
   for_each_pair(got, centre, [&](int64_t /*position*/, double value, double wanted) {
+    if (std::isinf(wanted) && value == wanted) return;
     signal += wanted * wanted;
     products += (value - wanted) * wanted;
     squares += (value - wanted) * (value - wanted);
@@ -56,6 +57,7 @@ std::optional<Drift> excess_over_rounding(const HostTensor& got, const HostTenso
   double shared = 0;
   double excess = 0;
   for_each_pair(got, rounded, [&](int64_t position, double value, double known) {
+    if (std::isinf(known) && value == known) return;
     const double own = known - right[position];
     signal += known * known;
     rounding += own * own;

@@ -59,8 +59,10 @@ Judgement Judge::Trial::run() && {
   want_ = nearest_right_answer(subject(), got_, std::move(want_));
   for (size_t i = 0; terms_.padding && i < want_.size(); ++i) {
     // A whole model's NaN there is left to the verdict on the node that makes it.
-    want_[i] = terms_.padding->left_open(rules_.outputs[i].name, got_[i], want_[i],
-                                         is_truth_ || terms_.conversion);
+    OutputRule& rule = rules_.outputs[i];
+    rule.at_padding = terms_.padding->elements_at_padding(rule.name, got_[i], want_[i],
+                                                          is_truth_ || terms_.conversion);
+    want_[i] = left_open(got_[i], want_[i], rule.at_padding);
   }
   terms_.conversion ? compare_conversion(*terms_.conversion) : compare();
   if (lacks_bounds_) weigh_lack_of_bounds();
@@ -158,15 +160,17 @@ void Judge::Trial::hold_to_known_rounding(const ModelBounds& bounds) {
   if (bounds.coarse_factors.empty() || got_.size() != 1 || !got_[0].is_tensor()) return;
   const std::optional<DriftLimits>& limits = bounds.outputs[0]->tensor().drift;
   if (!limits) return;
-  const HostTensor& got = got_[0].tensor();
-  std::optional<WholeTensor> whole = compare_if_alike(got, want_[0].tensor(), *limits);
+  const std::vector<bool>& at_padding = rules_.outputs[0].at_padding;
+  const Unpadded shown(got_[0], want_[0], at_padding);
+  const HostTensor& got = shown.got.tensor();
+  std::optional<WholeTensor> whole = compare_if_alike(got, shown.want.tensor(), *limits);
   if (!whole) {
     Judge rounded({subject().model, with_rounded_factors(subject().feeds, bounds.coarse_factors)},
                   judge_.access_);
-    const HostTensor& centre = rounded.truth()[0].tensor();
+    const HostTensor centre = Unpadded(got_[0], rounded.truth()[0], at_padding).want.tensor();
     whole = compare_if_alike(got, centre, *limits);
     if (!whole)
-      whole = {excess_over_rounding(got, centre, want_[0].tensor(), *limits), result_.resolution};
+      whole = {excess_over_rounding(got, centre, shown.want.tensor(), *limits), result_.resolution};
   }
   result_.resolution = std::min(result_.resolution, whole->resolution);
   if (!whole->drift) return;
@@ -207,10 +211,10 @@ void Judge::Trial::compare_conversion(const Conversion& conversion) {
   std::vector<Closeness> measures;
   for (size_t i = 0; i < want.size(); ++i) {
     OutputRule& rule = rules_.outputs[i];
-    const auto [of_b, of_a] = without_padding(terms_.padding.get(), rule.name, got[i], want[i]);
     rule.name = conversion.names.at(i);
     std::tie(got_[i], want_[i]) = in_common_types(got[i], want[i]);
-    const Closeness own = measures.emplace_back(closeness(of_b, of_a, conversion.top_k));
+    const Closeness own = measures.emplace_back(
+        Unpadded(got[i], want[i], rule.at_padding).closeness(conversion.top_k));
     // Another shape, or a NaN, is past every threshold. Bounds would allow an overflow that B's
     // types make, and here that is the fault to find.
     if (!are_comparable(got[i], want[i]) || std::isinf(own.largest_error)) continue;

@@ -18,16 +18,17 @@ constexpr double kLowestRepairGoal = 25;
 constexpr double kHighestRepairGoal = 50;
 
 // That of the difference between two results of B, against A's signal.
-double inherited_sqnr(const HostValue& total, const Layer& layer) {
+double inherited_sqnr(const HostValue& total, const Layer& layer, const Subject& subject) {
   const auto norm = [](const HostValue& value) {
     double squares = 0;
     value.for_each_tensor([&](const HostTensor& x) { squares += std::pow(typical_size(x), 2); });
     return std::sqrt(squares);
   };
-  const double sqnr = closeness(total, layer.own).sqnr;
+  const double sqnr = subject.unpadded(total, layer.own, layer.result.counterpart).closeness().sqnr;
   if (!layer.own.is_tensor() || !is_float(layer.own.tensor().type()) || !std::isfinite(sqnr))
     return sqnr;
-  return sqnr + 20 * std::log10(norm(layer.want) / norm(layer.own));
+  const Unpadded shown = layer.unpadded();
+  return sqnr + 20 * std::log10(norm(shown.want) / norm(shown.got));
 }
 
 }  // namespace
@@ -62,9 +63,9 @@ Analysis::Analysis(const ModelPair& pair, size_t set, const WalkSetup& walk, con
     output_error = 0;
     for (const PortPair& port : pair.ports.outputs) {
       outputs_->push_back(values_of_b_.at(port.in_b).value);
-      output_error =
-          std::max(output_error,
-                   closeness(outputs_->back(), values_of_a_.at(port.in_a).value).relative_error());
+      const Unpadded shown =
+          subject_.unpadded(outputs_->back(), values_of_a_.at(port.in_a).value, port.in_a);
+      output_error = std::max(output_error, shown.closeness().relative_error());
     }
   }
   run_ = line_up(subject_);
@@ -112,9 +113,7 @@ const LayerResult* Analysis::first_beyond_thresholds() const {
   for (const Layer* layer : ranking_) {
     if (!layer->is_fault() && layer->result.state != LayerState::Lossy) continue;
     Judgement judgement;
-    const auto [of_b, of_a] = without_padding(subject_.terms.padding.get(),
-                                              layer->result.counterpart, layer->own, layer->want);
-    const Closeness own = closeness(of_b, of_a, pair_.top_k);
+    const Closeness own = layer->unpadded().closeness(pair_.top_k);
     if (!hold_to_thresholds(for_outputs, "", layer->want, own, pair_.top_k, judgement) ||
         !judgement.matches())
       return &layer->result;
@@ -128,12 +127,12 @@ void Analysis::report(Result& result) const {
   ViewBuilder view(pair_.b);
   for (const Layer* layer : ranking_) {
     LayerResult& shown = comparison.layers.emplace_back(layer->result);
-    shown.own = closeness(layer->own, layer->want, pair_.top_k);
+    shown.own = layer->unpadded().closeness(pair_.top_k);
     const std::optional<HostValue> total = total_of(*layer);
     const HostValue want = shaped_like(values_of_a_.at(shown.counterpart).real(), layer->own);
     if (total) {
-      shown.total = closeness(*total, want, pair_.top_k);
-      shown.inherited_sqnr = inherited_sqnr(*total, *layer);
+      shown.total = subject_.unpadded(*total, want, shown.counterpart).closeness(pair_.top_k);
+      shown.inherited_sqnr = inherited_sqnr(*total, *layer, subject_);
     }
     view.add(shown.tensor, {layer->own, layer->want},
              total ? std::optional(ViewBuilder::Versions{*total, want}) : std::nullopt);
@@ -164,9 +163,11 @@ void Analysis::hold_layers_to_thresholds(Result& result) {
     for (const auto& [layer, threshold] : checks) {
       const HostValue got = of_b.at(layer->result.tensor).real();
       const HostValue want = shaped_like(of_a.at(layer->result.counterpart).real(), got);
+      const Unpadded shown(got, want, pair_.a.data_sets[set].padding.get(),
+                           layer->result.counterpart);
       Judgement judgement;
-      if (hold_to_thresholds({*threshold}, layer->result.tensor, want,
-                             closeness(got, want, pair_.top_k), pair_.top_k, judgement))
+      if (hold_to_thresholds({*threshold}, layer->result.tensor, want, shown.closeness(pair_.top_k),
+                             pair_.top_k, judgement))
         record(judgement, result, pair_.a.data_sets[set].name);
     }
   }
@@ -193,18 +194,20 @@ std::optional<Proposal> Analysis::propose(PairedOutputs& outputs,
   const auto score_run = [&](const auto& run, double goal) -> std::optional<double> {
     double lowest = INFINITY;
     std::vector<HostValues> gots(wants.size());
+    std::vector<HostValues> measured = wants;
     for (size_t i = 0; i < wants.size(); ++i) {
       const size_t set = (set_ + i) % wants.size();
       try {
-        const HostValues& got = gots[set] = pair_.paired(run(set), &PortPair::position_in_b);
-        lowest = std::min(lowest, lowest_sqnr(got, wants[set]));
+        const HostValues got = gots[set] = pair_.paired(run(set), &PortPair::position_in_b);
+        pair_.remove_padding(set, gots[set], measured[set]);
+        lowest = std::min(lowest, lowest_sqnr(gots[set], measured[set]));
         if (has_goal ? !outputs.decide(set, got, wants[set]).matches() : lowest < goal)
           return std::nullopt;
       } catch (const Error&) {
         return std::nullopt;
       }
     }
-    return missed_top_labels(pair_, gots, wants).empty() ? std::optional(lowest) : std::nullopt;
+    return missed_top_labels(pair_, gots, measured).empty() ? std::optional(lowest) : std::nullopt;
   };
   const auto score = [&](const Layers& kept, double goal) {
     const auto run = [&](size_t set) {

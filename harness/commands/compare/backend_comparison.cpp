@@ -4,7 +4,6 @@
 #include "commands/compare/top_labels.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/diagnose.h"
-#include "judge/elements/unpadded.h"
 #include "judge/right_answers.h"
 #include "report/telling.h"
 
@@ -116,11 +115,7 @@ class BackendComparison {
     for (size_t set = 0; set < gots.size(); ++set) {
       HostValues& own = wants.emplace_back(
           nearest_right_answer(outputs_.judge(set).subject(), gots[set], wants_[set]));
-      for (size_t i = 0; i < own.size(); ++i) {
-        std::tie(gots[set][i], own[i]) =
-            without_padding(pair_.a.data_sets[set].padding.get(), pair_.ports.outputs[i].in_a,
-                            gots[set][i], own[i]);
-      }
+      pair_.remove_padding(set, gots[set], own);
     }
     return {std::move(gots), std::move(wants)};
   }

@@ -130,9 +130,7 @@ class Blamer {
     std::erase_if(nodes, [&](const Node* node) {
       return subject_.b.variables_of(*node).empty() || node->traits().reads_shape_alone;
     });
-    std::optional<double> gain;
-    if (layer_.is_fault() && layer_.own.is_tensor() && layer_.want.is_tensor())
-      gain = gain_error(layer_.own.tensor(), layer_.want.tensor());
+    const std::optional<double> gain = layer_.is_fault() ? layer_.gain() : std::nullopt;
     if (gain) layer_.result.note = "its result is " + factor_text(*gain);
     const auto scales = [&](const Node* node) {
       return (node->ref.op == "Mul" || node->ref.op == "Div") && reads_constant(*node);

@@ -2,6 +2,7 @@
 
 #include "commands/compare/observed_model.h"
 #include "judge/bounds/grid.h"
+#include "judge/elements/unpadded.h"
 #include "judge/judge.h"
 #include "report/model_comparison.h"
 
@@ -18,6 +19,10 @@ struct Subject {
   std::unordered_map<std::string, std::string> ports;
   Terms terms;                      // Of the backends that the models are meant for.
   bool has_random_outputs = false;  // A has.
+
+  Unpadded unpadded(const HostValue& got, const HostValue& want, const std::string& in_a) const {
+    return {got, want, terms.padding.get(), in_a};
+  }
 };
 
 // A tensor of B beside one of A, while B runs on A's values.
@@ -32,9 +37,17 @@ struct Layer {
   Names inputs_in_a;
   Sample sample;
   HostValue own;   // The sample's real numbers.
-  HostValue want;  // A's, in B's shape if the sizes are equal.
+  HostValue want;  // A's, in B's shape if the sizes are equal. At padding it is `own`.
+  std::vector<bool> at_padding;
 
+  Unpadded unpadded() const { return {own, want, at_padding}; }
   double error() const { return result.own.relative_error(); }
+  // The factor by which it is off, where one explains most of its error.
+  std::optional<double> gain() const {
+    if (!own.is_tensor() || !want.is_tensor()) return std::nullopt;
+    const Unpadded shown = unpadded();
+    return gain_error(shown.got.tensor(), shown.want.tensor());
+  }
   bool is_fault() const { return result.state == LayerState::Fault; }
 };
 

@@ -28,8 +28,9 @@ Layer LayerStates::measure(const ObservedModel::Sighting& seen, const HostValue&
       real.tensor().size() == layer.want.tensor().size())
     layer.want = layer.want.tensor().with_shape(real.tensor().shape());
   if (const auto& padding = subject_.terms.padding)
-    layer.want = padding->left_open(counterpart, real, layer.want, true);
-  layer.result.own = closeness(real, layer.want);
+    layer.at_padding = padding->elements_at_padding(counterpart, real, layer.want, true);
+  layer.want = left_open(real, layer.want, layer.at_padding);
+  layer.result.own = layer.unpadded().closeness();
   return layer;
 }
 
@@ -68,7 +69,7 @@ LayerState LayerStates::state_of(Layer& layer) {
   const std::optional<Encoding> inherited = inherited_encoding(layer);
   if (inherited) {
     layer.want = inherited->decoded(inherited->encoded(layer.want.tensor()));
-    result.own = closeness(layer.own, layer.want);
+    result.own = layer.unpadded().closeness();
   }
   if (result.own.is_exact()) return LayerState::Exact;
   if (std::isinf(result.own.largest_error)) return LayerState::Fault;
@@ -95,8 +96,7 @@ LayerState LayerStates::state_of(Layer& layer) {
       !changed_attribute(subject_, layer).empty()) {
     return LayerState::Fault;
   }
-  const bool is_factor = layer.error() > kMostGainError && layer.own.is_tensor() &&
-                         gain_error(layer.own.tensor(), layer.want.tensor());
+  const bool is_factor = layer.error() > kMostGainError && layer.gain();
   return is_factor ? LayerState::Fault : LayerState::Lossy;
 }
 

@@ -1,5 +1,6 @@
 #include "commands/compare/model_pair.h"
 
+#include "judge/elements/unpadded.h"
 #include "model/cut.h"
 
 namespace parity::conversion {
@@ -11,6 +12,13 @@ HostValues ModelPair::paired(const HostValues& outputs, size_t PortPair::* posit
     values.push_back(outputs[port.*position]);
   }
   return values;
+}
+
+void ModelPair::remove_padding(size_t set, HostValues& got, HostValues& want) const {
+  for (size_t i = 0; i < want.size(); ++i) {
+    const Unpadded shown(got[i], want[i], a.data_sets[set].padding.get(), ports.outputs[i].in_a);
+    std::tie(got[i], want[i]) = std::tie(shown.got, shown.want);
+  }
 }
 
 PairedOutputs::PairedOutputs(const ModelPair& pair, Terms terms)

@@ -22,6 +22,8 @@ struct ModelPair {
 
   // Those of a model's outputs that have a counterpart, in the order of the ports.
   HostValues paired(const HostValues& outputs, size_t PortPair::* position) const;
+  // Takes a data set's padding out of paired outputs, as SQNR and the like are to see them.
+  void remove_padding(size_t set, HostValues& got, HostValues& want) const;
 };
 
 // Puts the paired outputs of the two models before the judge.

@@ -38,8 +38,10 @@ class Scales {
       };
       double lowest = INFINITY;
       const std::vector<HostValue> got = subject_.a.run(feeds, replace);
-      for (size_t i = 0; i < got.size(); ++i)
-        lowest = std::min(lowest, closeness(got[i], outputs_[i]).sqnr);
+      for (size_t i = 0; i < got.size(); ++i) {
+        const std::string& name = subject_.a.graph().outputs[i].name;
+        lowest = std::min(lowest, subject_.unpadded(got[i], outputs_[i], name).closeness().sqnr);
+      }
       return lowest;
     } catch (const Error&) {
       return -INFINITY;

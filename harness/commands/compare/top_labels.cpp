@@ -10,8 +10,7 @@ std::optional<Share> same_top_labels(const std::vector<HostValues>& gots,
   for (size_t set = 0; set < gots.size(); ++set) {
     const HostValue& want = wants[set][output];
     if (!want.is_tensor() || want.tensor().shape().size() > 2) return std::nullopt;
-    int64_t length = 1;
-    for (const int64_t size : want.tensor().shape()) length = size > 1 ? size : length;
+    const int64_t length = ranked_length(want.tensor().shape());
     const bool is_label = !is_float(want.tensor().type());
     if (!is_label && length == 1) return std::nullopt;
     const int64_t count = want.tensor().size() / (is_label ? 1 : length);

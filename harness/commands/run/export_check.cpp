@@ -4,6 +4,7 @@
 #include "cases/seeded_inputs.h"
 #include "diagnosis/departure.h"
 #include "execution/failure.h"
+#include "judge/elements/unpadded.h"
 #include "judge/numbers.h"
 #include "report/telling.h"
 
@@ -48,8 +49,7 @@ class ExportChecker {
     double error = 0;
     for (size_t i = 0; i < got.size(); ++i) {
       const std::string& name = walker_.graph().outputs[i].name;
-      const Closeness own = closeness(
-          got[i], data.padding ? data.padding->left_open(name, got[i], want[i], true) : want[i]);
+      const Closeness own = Unpadded(got[i], want[i], data.padding.get(), name).closeness();
       error = std::max(error, own.relative_error());
     }
     if (error <= kGrowthThatRaisesDoubt * usual_error_) return {};

@@ -1,6 +1,6 @@
 #include "commands/run/screen.h"
 
-#include "judge/elements/closeness.h"
+#include "judge/elements/unpadded.h"
 #include "judge/numbers.h"
 
 namespace parity {
@@ -14,12 +14,10 @@ Screen::Distances Screen::distances_from_wanted(const Variation& set, const Host
   const Names names = candidate_.wanted_names();
   Distances all;
   for (size_t i = 0; i < wanted.size(); ++i) {
-    const HostValue want = set.data.padding
-                               ? set.data.padding->left_open(names[i], got.at(i), wanted[i], true)
-                               : wanted[i];
-    const Closeness own = closeness(got.at(i), want);
+    const Unpadded shown(got.at(i), wanted[i], set.data.padding.get(), names[i]);
+    const Closeness own = shown.closeness();
     double size = 0;
-    want.for_each_tensor([&](const HostTensor& x) {
+    shown.want.for_each_tensor([&](const HostTensor& x) {
       size = std::max(size, is_float(x.type()) ? typical_size(x) : 0);
     });
     all.push_back(own.relative_error());

@@ -153,21 +153,23 @@ std::optional<DriftLimits> drift_limits(const HostTensor& silent,
     share = kLeaningOfLostTerms;
   // Noise in the wanted values flattens a slope by its square.
   const double floor = (share + deviation) * deviation + leaning;
-  const double slope =
-      floor + chance(plain.slope, std::sqrt(signal.weighed_variances) / signal.squares);
+  const double of_slope = chance(plain.slope, std::sqrt(signal.weighed_variances) / signal.squares);
+  const double of_mean = chance(plain.mean, std::sqrt(signal.variances) / signal.count / size);
+  const double of_rms = kBoundInDeviations * std::hypot(widening * plain.rms.spread(), alike,
+                                                        deviation / std::sqrt(signal.count));
+  const double slope = floor + of_slope;
+  const double rms = kMostRmsInDeviations * deviation + leaning + of_rms;
   // The shrinking is at its real size already.
   const double to_real = kMarginOnJumps * kMeasuringAmplitude;
   const double shrinking = to_real * shrunk.slope.mean();
   return DriftLimits{
-      .rms = kMostRmsInDeviations * deviation + leaning + to_real * shrunk.rms.mean() +
-             kBoundInDeviations * std::hypot(widening * plain.rms.spread(), alike,
-                                             deviation / std::sqrt(signal.count)),
-      .mean = floor + to_real * std::abs(shrunk.mean.mean()) +
-              chance(plain.mean, std::sqrt(signal.variances) / signal.count / size),
+      .rms = rms + to_real * shrunk.rms.mean(),
+      .mean = floor + to_real * std::abs(shrunk.mean.mean()) + of_mean,
       .slope_down = slope + std::max(-shrinking, 0.0),
       .slope_up = slope + std::max(shrinking, 0.0),
       .scatter =
-          std::sqrt(std::max(0.0, std::pow(plain.rms.rms(), 2) - std::pow(plain.slope.rms(), 2)))};
+          std::sqrt(std::max(0.0, std::pow(plain.rms.rms(), 2) - std::pow(plain.slope.rms(), 2))),
+      .share_for_chance = std::max({of_slope / slope, of_mean / (floor + of_mean), of_rms / rms})};
 }
 
 }  // namespace parity::bounds

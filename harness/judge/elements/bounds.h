@@ -17,6 +17,8 @@ struct DriftLimits {
   double slope_up = 0;
   // No limit: the RMS that rounding usually leaves once the slope is taken out.
   double scatter = 0;
+  // The largest share of a limit that is for chance, which grows as the elements get fewer.
+  double share_for_chance = 0;
 };
 
 // How far rounding alone can move each element of one tensor. "judge/bounds/bounds.h" works them

@@ -83,8 +83,7 @@ struct PairSums {
   }
 
   void rank_rows(const HostTensor& gots, const HostTensor& wants, int64_t k) {
-    int64_t length = 1;
-    for (const int64_t size : wants.shape()) length = size > 1 ? size : length;
+    const int64_t length = ranked_length(wants.shape());
     if (length == 1) return;
     // Of a short row, any k are the largest.
     if (k >= length) k = 1;
@@ -121,6 +120,12 @@ struct PairSums {
 };
 
 }  // namespace
+
+int64_t ranked_length(const Shape& shape) {
+  int64_t length = 1;
+  for (const int64_t size : shape) length = size > 1 ? size : length;
+  return length;
+}
 
 Closeness closeness(const HostValue& got, const HostValue& want, int top_k) {
   PairSums sums;

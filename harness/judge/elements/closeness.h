@@ -25,6 +25,9 @@ struct Closeness {
 
 inline constexpr Closeness kUnlike{-INFINITY, 0, std::nullopt, INFINITY};
 
+// A row that is ranked runs along the last axis that is longer than 1.
+int64_t ranked_length(const Shape& shape);
+
 // Element types may differ. With `top_k` 0, rows are not ranked.
 Closeness closeness(const HostValue& got, const HostValue& want, int top_k = 0);
 

@@ -75,6 +75,7 @@ class BoundsReader {
     ++next_;
     const std::vector<bool>* random = output_.random_elements.get();
     if (random != nullptr && std::ssize(*random) == want.size()) rule.ignored = random;
+    if (!output_.at_padding.empty()) rule.at_padding = &output_.at_padding;
     return rule;
   }
 

@@ -23,6 +23,7 @@ struct OutputRule {
   std::shared_ptr<const ValueBounds> bounds;  // Null under a fixed rule.
   // For a tensor that is random only in part: the rest of it is compared.
   std::shared_ptr<const std::vector<bool>> random_elements;
+  std::vector<bool> at_padding;  // Empty where no element is.
 };
 
 struct Rules {

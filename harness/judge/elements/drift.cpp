@@ -40,8 +40,10 @@ ErrorSums error_sums(const HostTensor& got, const HostTensor& want, const Elemen
   const TensorBounds& bounds = *rule.bounds;
   ErrorSums sums;
   for_each_chunk_pair(got, want, [&](int64_t start, std::span<double> gots, auto wants) {
-    for (size_t i = 0; i < wants.size() && rule.ignored != nullptr; ++i) {
-      if ((*rule.ignored)[start + i]) gots[i] = NAN;
+    for (const std::vector<bool>* left_out : {rule.ignored, rule.at_padding}) {
+      for (size_t i = 0; i < wants.size() && left_out != nullptr; ++i) {
+        if ((*left_out)[start + i]) gots[i] = NAN;
+      }
     }
     const double* reach = chunk_or_zeros(bounds.reach, start);
     const uint8_t* is_near = bounds.reach.empty() ? nullptr : &bounds.is_near_threshold[start];
@@ -56,6 +58,53 @@ ErrorSums error_sums(const HostTensor& got, const HostTensor& want, const Elemen
     });
   });
   return sums;
+}
+
+// How much noise some elements may have, up to a factor that is the same for all.
+struct NoiseSums {
+  double count = 0;
+  double signal = 0;
+  double variances = 0;
+  double weighed_variances = 0;
+
+  void add(double square, double variance) {
+    ++count;
+    signal += square;
+    variances += variance;
+    weighed_variances += variance * square;
+  }
+  double deviation() const { return std::sqrt(variances / signal); }
+  double deviation_of_slope() const { return std::sqrt(weighed_variances) / signal; }
+};
+
+// The bounds' limits are for all elements. Those outside the padding are fewer, and may be noisier.
+DriftLimits limits_outside_padding(const HostTensor& want, const ElementRule& rule) {
+  DriftLimits limits = *rule.bounds->drift;
+  if (rule.at_padding == nullptr) return limits;
+  const double last_place = unit_in_last_place(1, want.type());
+  NoiseSums all;
+  NoiseSums kept;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
+    const double* reach = chunk_or_zeros(rule.bounds->reach, start);
+    for (size_t i = 0; i < wants.size(); ++i) {
+      const double square = wants[i] * wants[i];
+      const double variance = reach[i] * reach[i] + last_place * last_place * square;
+      if (!std::isfinite(variance)) continue;
+      all.add(square, variance);
+      if (!(*rule.at_padding)[start + i]) kept.add(square, variance);
+    }
+  });
+  const double noisier = std::max(1.0, kept.deviation() / all.deviation());
+  const double luckier = std::max(noisier * std::sqrt(all.count / kept.count),
+                                  kept.deviation_of_slope() / all.deviation_of_slope());
+  const double widening = std::lerp(noisier, luckier, limits.share_for_chance);
+  // No more than if these elements had all the error that the whole may have.
+  const double weight = all.signal / kept.signal;
+  limits.slope_down *= std::min(weight, widening);
+  limits.slope_up *= std::min(weight, widening);
+  limits.mean *= std::min(std::sqrt(weight * all.count / kept.count), widening);
+  limits.rms *= std::min(std::sqrt(weight), widening);
+  return limits;
 }
 
 // That of the largest element, under a fixed rule.
@@ -78,7 +127,7 @@ WholeTensor compare_whole(const HostTensor& got, const HostTensor& want, const E
   if (!std::isnormal(sums.signal) || !std::isfinite(sums.squares)) return {};
   const double size = std::sqrt(sums.signal / sums.count);
   const double printing = rule.accuracy.is_stored ? decimal_step(want) / size : 0;
-  const DriftLimits& limits = *rule.bounds->drift;
+  const DriftLimits limits = limits_outside_padding(want, rule);
   const double slope = sums.products / sums.signal;
   WholeTensor whole{.resolution =
                         kMarginOnResolution *

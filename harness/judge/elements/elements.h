@@ -43,8 +43,9 @@ struct ElementRule {
   ElementRule(const Accuracy& fixed) : accuracy(fixed) {}
 
   Accuracy accuracy;
-  const TensorBounds* bounds = nullptr;        // They replace the fixed rule.
-  const std::vector<bool>* ignored = nullptr;  // One flag for each element.
+  const TensorBounds* bounds = nullptr;           // They replace the fixed rule.
+  const std::vector<bool>* ignored = nullptr;     // One flag for each element.
+  const std::vector<bool>* at_padding = nullptr;  // These are equal, and tell nothing of the whole.
 };
 
 // `got` is widened, and `want` is never narrowed.

@@ -1,6 +1,6 @@
 #include "judge/elements/padding.h"
 
-#include <cmath>
+#include "judge/elements/closeness.h"
 
 namespace parity {
 namespace {
@@ -30,21 +30,34 @@ std::optional<TokenAxes> token_axes(const Shape& shape, const Padding& padding) 
 
 }  // namespace
 
-HostValue Padding::left_open(const std::string& name, const HostValue& got, const HostValue& want,
-                             bool must_be_finite) const {
-  if (!got.is_tensor() || !want.is_tensor() || pooled_outputs.contains(name)) return want;
+std::vector<bool> Padding::elements_at_padding(const std::string& name, const HostValue& got,
+                                               const HostValue& want, bool must_be_finite) const {
+  if (!got.is_tensor() || !want.is_tensor() || pooled_outputs.contains(name)) return {};
   const HostTensor& own = got.tensor();
   const HostTensor& wanted = want.tensor();
   const auto axes = token_axes(wanted.shape(), *this);
   if (!axes || own.shape() != wanted.shape() || own.type() == DType::String ||
       wanted.type() == DType::String)
-    return want;
-  return with_elements_of(own, wanted, [&](int64_t i) {
+    return {};
+  const int64_t first = starts_with_new ? 0 : shape[1] - axes->positions;
+  const int64_t run = std::min(axes->row_stride, axes->position_stride);
+  std::vector<bool> flags;
+  for (int64_t i = 0; i < wanted.size(); i += run) {
     const int64_t row = i / axes->row_stride % shape[0];
-    const int64_t first = starts_with_new ? 0 : shape[1] - axes->positions;
-    return is_padding[row * shape[1] + first + i / axes->position_stride % axes->positions] &&
-           (!must_be_finite || std::isfinite(own.at(i).as<double>()));
+    if (!is_padding[row * shape[1] + first + i / axes->position_stride % axes->positions]) continue;
+    flags.resize(wanted.size());
+    std::fill_n(flags.begin() + i, run, true);
+  }
+  if (flags.empty() || !must_be_finite) return flags;
+  for_each_pair(own, wanted, [&](int64_t i, double value, double right) {
+    if (!std::isfinite(value) && !are_same_number(value, right)) flags[i] = false;
   });
+  return flags;
+}
+
+HostValue left_open(const HostValue& got, const HostValue& want, const std::vector<bool>& is_open) {
+  if (is_open.empty()) return want;
+  return with_elements_of(got.tensor(), want.tensor(), [&](int64_t i) { return is_open[i]; });
 }
 
 }  // namespace parity

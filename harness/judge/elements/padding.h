@@ -18,10 +18,10 @@ struct Padding {
   // Outputs that have no axis of positions, whatever their sizes suggest.
   std::set<std::string> pooled_outputs;
 
-  // `want`, with the elements of `got` at padding. With `must_be_finite`, not those that are NaN or
-  // infinite, which would spoil any later sum over the row.
-  HostValue left_open(const std::string& name, const HostValue& got, const HostValue& want,
-                      bool must_be_finite) const;
+  // One flag for each element, or none where no element is at padding. With `must_be_finite`, a NaN
+  // or an infinity that only `got` has is not flagged: it would spoil any later sum over the row.
+  std::vector<bool> elements_at_padding(const std::string& name, const HostValue& got,
+                                        const HostValue& want, bool must_be_finite) const;
 };
 
 // `want`, with the elements of `got` wherever `is_open(position)`. Both hold numbers.
@@ -36,5 +36,8 @@ HostTensor with_elements_of(const HostTensor& got, const HostTensor& want, const
     std::copy_n(sources[is_open(i) ? 1 : 0] + i * width, width, target + i * width);
   return mixed;
 }
+
+// The same for flags, of which there may be none.
+HostValue left_open(const HostValue& got, const HostValue& want, const std::vector<bool>& is_open);
 
 }  // namespace parity

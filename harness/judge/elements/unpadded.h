@@ -1,14 +1,22 @@
 #pragma once
 
-#include <utility>
-
+#include "judge/elements/closeness.h"
 #include "judge/elements/padding.h"
 
 namespace parity {
 
-// `got` and `want` for measures of the whole, such as SQNR, in which padding must count neither as
-// signal nor as agreement. They stay whole where `got` is not finite at padding, which is a fault.
-std::pair<HostValue, HostValue> without_padding(const Padding* padding, const std::string& name,
-                                                const HostValue& got, const HostValue& want);
+// Two values for measures of the whole, such as SQNR, in which padding must count neither as signal
+// nor as agreement.
+struct Unpadded {
+  Unpadded(HostValue own, HostValue wanted, const std::vector<bool>& at_padding);
+  // `padding` may be null.
+  Unpadded(const HostValue& own, const HostValue& wanted, const Padding* padding,
+           const std::string& name);
+
+  Closeness closeness(int top_k = 0) const { return parity::closeness(got, want, top_k); }
+
+  HostValue got;
+  HostValue want;
+};
 
 }  // namespace parity
