@@ -107,14 +107,34 @@ DriftLimits limits_outside_padding(const HostTensor& want, const ElementRule& ru
   return limits;
 }
 
+// The element may already be off the other way.
+double resolution_of_element(double size, double allowed, DType type) {
+  return (2 * allowed + unit_in_last_place(size, type)) / size;
+}
+
+// Where padding leaves few elements, the sharpest of them may show more than their drift does.
+double resolution_outside_padding(const HostTensor& want, const ElementRule& rule) {
+  double finest = INFINITY;
+  if (rule.at_padding == nullptr) return finest;
+  for_each_chunk<double>(want, [&](int64_t start, std::span<const double> wants) {
+    const double* reach = chunk_or_zeros(rule.bounds->reach, start);
+    for (size_t i = 0; i < wants.size(); ++i) {
+      const double size = std::abs(wants[i]);
+      if ((*rule.at_padding)[start + i] || !(reach[i] < finest * size)) continue;
+      const double allowed = computed_allowance(reach[i], size, want.type());
+      finest = std::fmin(finest, resolution_of_element(size, allowed, want.type()));
+    }
+  });
+  return finest;
+}
+
 // That of the largest element, under a fixed rule.
 std::optional<double> resolution_of_rule(const HostTensor& got, const HostTensor& want,
                                          const Accuracy& accuracy) {
   const double largest = largest_size(want);
   if (largest == 0) return std::nullopt;
   const double allowed = Allowance(accuracy, want, got.storage()).at(largest);
-  // The element may already be off the other way.
-  return (2 * allowed + unit_in_last_place(largest, want.type())) / largest;
+  return resolution_of_element(largest, allowed, want.type());
 }
 
 }  // namespace
@@ -129,9 +149,10 @@ WholeTensor compare_whole(const HostTensor& got, const HostTensor& want, const E
   const double printing = rule.accuracy.is_stored ? decimal_step(want) / size : 0;
   const DriftLimits limits = limits_outside_padding(want, rule);
   const double slope = sums.products / sums.signal;
+  const double of_slope = std::max(limits.slope_up - slope, limits.slope_down + slope);
   WholeTensor whole{.resolution =
                         kMarginOnResolution *
-                        (std::max(limits.slope_up - slope, limits.slope_down + slope) + printing)};
+                        (std::min(of_slope, resolution_outside_padding(want, rule)) + printing)};
   for (Drift drift :
        {Drift{Drift::Kind::Slope, slope, slope > 0 ? limits.slope_up : limits.slope_down},
         Drift{Drift::Kind::Mean, sums.errors / sums.count / size, limits.mean},

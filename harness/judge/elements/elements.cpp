@@ -55,13 +55,6 @@ double flushed_below(DType type) {
   return may_flush ? kFlushedResults * std::numeric_limits<float>::min() : 0.0;
 }
 
-// Both sides round their result once more than the bounds count, and either may flush it to zero.
-double computed_allowance(double reach, double want, DType type) {
-  const double last_place =
-      unit_in_last_place(std::min(std::abs(want), float_format(type).max), type);
-  return reach + std::max(last_place, flushed_below(type));
-}
-
 Deviation integer_deviation(int64_t position, WideInt got, WideInt want,
                             const TensorBounds* bounds) {
   const double error = std::abs(static_cast<double>(got - want));
@@ -159,6 +152,13 @@ WrongElement describe(const Deviation& deviation, const HostTensor& got, const H
 }
 
 }  // namespace
+
+// Both sides round their result once more than the bounds count, and either may flush it to zero.
+double computed_allowance(double reach, double want, DType type) {
+  const double last_place =
+      unit_in_last_place(std::min(std::abs(want), float_format(type).max), type);
+  return reach + std::max(last_place, flushed_below(type));
+}
 
 ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
                                const ElementRule& rule) {

@@ -48,6 +48,9 @@ struct ElementRule {
   const std::vector<bool>* at_padding = nullptr;  // These are equal, and tell nothing of the whole.
 };
 
+// How far a float may be off under computed bounds.
+double computed_allowance(double reach, double want, DType type);
+
 // `got` is widened, and `want` is never narrowed.
 ElementErrors compare_elements(const HostTensor& got, const HostTensor& want,
                                const ElementRule& rule);
