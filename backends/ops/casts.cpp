@@ -58,6 +58,15 @@ Tensor parse_numbers(const Tensor& x) {
   return from_host(x.workspace(), numbers);
 }
 
+bool is_packed_integer(DType type) { return is_integer(type) && bit_width(type) < 8; }
+
+// A double would lose the last digits of a long integer.
+Tensor parse_for(DType type, const Tensor& texts) {
+  if (type == DType::UInt64) return parse_numbers<uint64_t>(texts);
+  return is_integer(type) && !is_packed_integer(type) ? parse_numbers<int64_t>(texts)
+                                                      : parse_numbers<double>(texts);
+}
+
 Tensor cast_to(Call& call, DType type) {
   Rounding rounding{.saturate = call.flag("saturate") && is_float(type) && bit_width(type) == 8};
   if (call.has("round_mode")) {
@@ -67,15 +76,10 @@ Tensor cast_to(Call& call, DType type) {
   }
   const Tensor& x = call.input(0);
   if (type == DType::String) return x.type() == type ? x : to_strings(x);
+  const Tensor numbers = x.type() == DType::String ? parse_for(type, x) : x;
   // ONNX defines this with the integers of 4 and 2 bits, and not with Cast.
-  if (is_integer(type) && bit_width(type) < 8) {
-    if (x.type() == DType::String) return cast(round(parse_numbers<double>(x)), type);
-    if (is_float(x.type())) return cast(round(x), type);
-  }
-  if (x.type() != DType::String) return cast(x, type, rounding);
-  if (type == DType::UInt64) return parse_numbers<uint64_t>(x);
-  return cast(is_integer(type) ? parse_numbers<int64_t>(x) : parse_numbers<double>(x), type,
-              rounding);
+  if (is_float(numbers.type()) && is_packed_integer(type)) return cast(round(numbers), type);
+  return cast(numbers, type, rounding);
 }
 
 // Opset 1 spells the type as TensorProto does.

@@ -119,10 +119,13 @@ NodeError PieceJudge::error_of(const TracedPiece& piece, const Suspicion& suspic
   HostValues on_cpu;
   for (size_t i = 0; i < want.size(); ++i) {
     const auto& [name, got] = piece.results[i];
+    const auto kept = survey_.values.find(name);
+    if (kept != survey_.values.end()) on_cpu.push_back(kept->second);
+    if (view_ == nullptr) continue;
+    const Padding* padding = runs_[piece.run].padding.get();
     std::optional<ViewBuilder::Versions> total;
-    if (const auto kept = survey_.values.find(name); kept != survey_.values.end())
-      total = ViewBuilder::Versions{got, on_cpu.emplace_back(kept->second)};
-    if (view_ != nullptr) view_->add(name, {got, want[i]}, total);
+    if (kept != survey_.values.end()) total.emplace(got, kept->second, padding, name);
+    view_->add(name, {got, want[i], padding, name}, total);
   }
   NodeError error{suspicion.node, ratio_of(own)};
   if (on_cpu.size() < want.size()) return error;

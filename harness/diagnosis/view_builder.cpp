@@ -1,7 +1,7 @@
 #include "diagnosis/view_builder.h"
 
 #include "graph/proto_names.h"
-#include "judge/elements/closeness.h"
+#include "judge/elements/unpadded.h"
 
 namespace parity {
 namespace {
@@ -12,6 +12,17 @@ constexpr int64_t kFewestCells = 128;
 constexpr int64_t kMostCells = 2048;
 
 }  // namespace
+
+ViewBuilder::Versions::Versions(HostValue own, const HostValue& wanted, const Padding* padding,
+                                const std::string& name)
+    : got(std::move(own)),
+      at_padding(padding != nullptr ? padding->elements_at_padding(name, got, wanted, true)
+                                    : std::vector<bool>()),
+      want(left_open(got, wanted, at_padding)) {}
+
+double ViewBuilder::Versions::error() const {
+  return Unpadded(got, want, at_padding).closeness().relative_error();
+}
 
 ViewBuilder::ViewBuilder(const Model& model) {
   const onnx::GraphProto& graph = model.proto->graph();
@@ -35,15 +46,15 @@ void ViewBuilder::add(const std::string& tensor, const Versions& own,
   const auto maker = makers_.find(tensor);
   if (maker == makers_.end()) return;
   ViewNode& node = view_.nodes[maker->second];
-  const double error = closeness(own.got, own.want).relative_error();
+  const double error = own.error();
   if (node.own >= error) return;
   const auto picture = [&](const Versions& versions) {
-    const auto& [got, want] = versions;
+    const auto& [got, at_padding, want] = versions;
     return got.is_tensor() && want.is_tensor() ? picture_of(got.tensor(), want.tensor(), cells_)
                                                : std::nullopt;
   };
   node = {node.node, node.inputs, node.is_at_fault, tensor, error};
-  if (total) node.total = closeness(total->got, total->want).relative_error();
+  if (total) node.total = total->error();
   node.own_picture = picture(own);
   if (total) node.total_picture = picture(*total);
 }

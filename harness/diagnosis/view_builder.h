@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/backend.h"
+#include "judge/elements/padding.h"
 #include "report/model_view.h"
 
 namespace parity {
@@ -11,8 +12,16 @@ namespace parity {
 // Fills in the view of a model's main graph, one measured tensor at a time.
 class ViewBuilder {
  public:
+  // Padding is no part of their error, and their picture shows none there.
   struct Versions {
+    // `padding` may be null.
+    Versions(HostValue own, const HostValue& wanted, const Padding* padding,
+             const std::string& name);
+
+    double error() const;
+
     HostValue got;
+    std::vector<bool> at_padding;
     HostValue want;
   };
 

@@ -1,77 +1,27 @@
-"""Faults that show only at other sizes, on other values, with padding or on a later run."""
+"""Faults that show only at other sizes, on other values or on a later run."""
 
 import re
 
 import numpy as np
 import onnx
 import pytest
-from onnx import numpy_helper
 from subtle_support import erratic, run_subtle
 from support import write_case
-
-RANDOM = np.random.default_rng(7)
-
-
-def normal(*shape):
-    return (RANDOM.standard_normal(shape) / np.sqrt(shape[0])).astype("f")
-
-
-WEIGHTS = {
-    "w": normal(8, 8),
-    "filters": normal(4, 2, 3, 3),
-    "table": RANDOM.standard_normal((3000, 8)).astype("f"),
-    "codes": RANDOM.integers(-127, 127, (3000, 8)).astype("i1"),
-    "columns": RANDOM.standard_normal((8, 3000)).astype("f"),
-    "places": normal(40, 8),
-    "step": np.float32(0.02),
-    "zero": np.float32(0),
-    "one": np.float32(1),
-    "five": np.float32(5),
-    "hidden": np.float32(-10000),
-    "axis_1": np.int64([1]),
-    "one_row": np.int64([1, -1]),
-    "four_rows": np.int64([4, 8]),
-    "twice": np.float32([1, 1, 2, 2]),
-}
-WEIGHTS["dented"] = WEIGHTS["table"] * (np.arange(3000) != 1234)[:, None]
-
-ROWS = "(float[batch, 8] x) => (float[batch, 8] y)"
-DENSE = ROWS + "{a = MatMul(x, w)  y = Tanh(a)}"
-IMAGE = """(float[n, 2, h, w_] x) => (float[n, 4, h, w_] y)
-    {a = Conv<pads = [1, 1, 1, 1]>(x, filters)  y = Relu(a)}"""
-TOKENS = "(int64[batch, seq] ids) => (float[batch, seq, 8] y)"
-ATTENTION = """(int64[batch, seq] ids, int64[batch, seq] mask) => (float[batch, seq, 8] y) {
-    h = Gather(table, ids)  t = Transpose<perm = [0, 2, 1]>(h)  scores = MatMul(h, t)
-    m = Cast<to = 1>(mask)  off = Sub(one, m)  low = Mul(off, hidden)  bias = Unsqueeze(low, axis_1)
-    masked = Add(scores, bias)  p = Softmax(masked)  y = MatMul(p, h)}"""
-
-
-def save(parity, graph, name="m.onnx", domains=""):
-    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18{domains}]> g {graph}')
-    for key, value in WEIGHTS.items():
-        if re.search(rf"\b{key}\b", graph):
-            model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), key))
-    onnx.save(model, parity.folder / name)
-    return name
-
-
-def spoilt(parity, graph, statement, *options, command="run"):
-    return erratic(parity, command, f"do {statement}", save(parity, graph), *options)
-
-
-def on_runtime(parity, graph, *options):
-    return parity("run", save(parity, graph), "--backend=onnxruntime", *options)
-
-
-def compared(parity, a, b, *options, domains=""):
-    models = save(parity, a, "a.onnx", domains), save(parity, b, "b.onnx", domains)
-    return parity("compare", *models, *options)
-
-
-def compared_on_two_tokens(parity, a, b, *options):
-    mask = np.arange(32)[None] < 2
-    np.savez(parity.folder / "in.npz", ids=np.arange(32)[None], mask=mask.astype(np.int64))
-    return compared(parity, a, b, "--input=in.npz", "--no-variations", "--top-k=1", *options)
+from variation_support import (
+    ATTENTION,
+    DENSE,
+    GROUPED,
+    IMAGE,
+    MICROSOFT,
+    ROWS,
+    TOKENS,
+    WEIGHTS,
+    compared,
+    normal,
+    on_runtime,
+    save,
+    spoilt,
+)
 
 
 def sizes(result, name):
@@ -212,16 +162,6 @@ def test_a_free_dimension_that_has_one_size_is_a_finding(parity, body, size):
     assert on_runtime(parity, ROWS + "{" + body + "}", f"--dim=batch={size}").status == 0
 
 
-GROUPED = """(float[b, s, 16] q, float[b, 1, past, 16] k, float[b, 1, past, 16] v,
-              int64[b, total] mask)
-    => (float[b, s, 16] y, float[b, 1, total, 16] keys, float[b, 1, total, 16] values) {
-    count = ReduceSum<keepdims = 0>(mask, axis_1)  less = Sub(count, axis_1)
-    last = Cast<to = 6>(less)  length = Shape<start = 1>(mask)  all = Cast<to = 6>(length)
-    y, keys, values = com.microsoft.GroupQueryAttention
-        <num_heads = 1, kv_num_heads = 1, local_window_size = 5000>(q, q, q, k, v, last, all)}"""
-MICROSOFT = ', "com.microsoft": 1'
-
-
 def test_a_window_that_an_attribute_gives_is_passed(parity):
     off_by_one = GROUPED.replace("5000", "5001")
     result = compared(parity, GROUPED, off_by_one, domains=MICROSOFT).result
@@ -229,15 +169,6 @@ def test_a_window_that_an_attribute_gives_is_passed(parity):
         "mismatch",
         "com.microsoft.GroupQueryAttention",
     )
-
-
-def test_a_decoder_that_counts_its_tokens_passes_with_padding(parity):
-    run = parity("run", save(parity, GROUPED, domains=MICROSOFT), "--backend=onnxruntime")
-    assert run.status == 0
-    assert any(
-        "mask=right-padded" in each.get("values", []) for each in run.result["tried"]["sets"]
-    )
-    assert any("padding on the left" in line for line in run.result["tried"]["reach"]["unreached"])
 
 
 def test_a_window_that_is_spelt_out_is_passed(parity):
@@ -364,79 +295,9 @@ def test_wild_values_leave_a_sound_model_passing(parity, graph):
     assert [result["verdict"] for result in run.results] == ["pass", "pass"]
 
 
-def test_outputs_at_padding_are_not_compared(parity):
-    assert spoilt(parity, ATTENTION, "if len(y) == 1: y[0][x[1] == 0] = 7").status == 0
-
-
 def test_a_backend_that_works_in_float16_gets_no_values_that_overflow_it(parity):
     graph = "g (float[4, 64] x, float[64, 8] m) => (float[4, 8] y) {y = MatMul(x, m)}"
     assert run_subtle(parity, graph, claim="f16", MatMul="half(y)").status == 0
-
-
-def test_a_mask_that_no_attention_reads_leaves_nothing_open(parity):
-    graph = """(float[b, n, 8] x, bool[b, n] keep) => (float[b, n, 8] y) <int64[1] last = {2}>
-        {k = Unsqueeze(keep, last)  y = Where(k, x, zero)}"""
-    assert spoilt(parity, graph, "y[0][~x[1]] = 7").status == 1
-
-
-def test_a_conversion_may_differ_at_padding_but_not_be_nan_there(parity):
-    ending = """o = MatMul(p, h)  last = Constant<value_ints = [2]>()  k = Unsqueeze(m, last)
-        y = OP(o, k)"""
-    other = ATTENTION.replace("y = MatMul(p, h)", ending)
-    assert compared(parity, ATTENTION, other.replace("OP", "Mul")).status == 0
-    assert compared(parity, ATTENTION, other.replace("OP", "Div")).status == 1
-
-
-@pytest.mark.parametrize(
-    ("change", "option", "measure", "value"),
-    [
-        ("k = Constant<value_float = 1.1>()  y = Mul(o, k)", "--min-sqnr=21", "sqnr", 20),
-        ("y = Neg(o)", "--min-top-k=0.5", "top_k", 0),
-        ("y = Neg(o)", "--min-cosine=0", "cosine", -1),
-    ],
-)
-def test_padding_helps_no_conversion_to_meet_a_threshold(parity, change, option, measure, value):
-    other = ATTENTION.replace("y = MatMul(p, h)", f"o = MatMul(p, h)  {change}")
-    run = compared_on_two_tokens(parity, ATTENTION, other, option)
-    assert run.result["verdict"] == "mismatch"
-    (output,) = run.result["comparison"]["outputs"]
-    assert output["closeness"][measure] == pytest.approx(value, abs=1e-3)
-
-
-@pytest.mark.parametrize(
-    ("output", "last_nodes"),
-    [
-        ("int64[batch, seq] y", "y = ArgMax<axis = 2, keepdims = 0>(s)"),
-        (
-            "float[batch, seq] y",
-            "k = Constant<value_ints = [2]>()  y = ReduceSum<keepdims = 0>(s, k)",
-        ),
-    ],
-)
-def test_padding_agrees_on_no_label(parity, output, last_nodes):
-    graph = ATTENTION.replace("float[batch, seq, 8] y", output)
-    graph = graph.replace("y = MatMul(p, h)", f"o = MatMul(p, h)  s = SIGN(o)  {last_nodes}")
-    a, b = graph.replace("SIGN", "Identity"), graph.replace("SIGN", "Neg")
-    run = compared_on_two_tokens(parity, a, b, "--min-top-k=0.5")
-    assert run.result["verdict"] == "mismatch"
-    assert run.result["comparison"]["outputs"][0]["closeness"]["top_k"] == 0
-
-
-def test_padding_is_no_part_of_the_error_of_a_layer(parity):
-    graph = ATTENTION.replace("y = MatMul(p, h)", "o = MatMul(p, h)  LAYER  y = Relu(s)")
-    a = graph.replace("LAYER", "s = Mul(o, one)")
-    # It is right at padding, and a tenth too large elsewhere.
-    b = graph.replace(
-        "LAYER",
-        """tenth = Constant<value_float = 0.1>()  two = Constant<value_ints = [2]>()
-        more = Mul(m, tenth)  column = Unsqueeze(more, two)  gain = Add(column, one)
-        s = Mul(o, gain)""",
-    )
-    run = compared_on_two_tokens(parity, a, b, "--min-sqnr=0", "--min-sqnr=s=21")
-    assert run.result["verdict"] == "mismatch"
-    layer = run.result["comparison"]["layers"][0]
-    assert layer["tensor"] == "s"
-    assert layer["own"]["sqnr"] == layer["total"]["sqnr"] == pytest.approx(20, abs=1e-3)
 
 
 @pytest.mark.parametrize(

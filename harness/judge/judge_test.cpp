@@ -91,6 +91,24 @@ TEST_F(NarrowProduct, PaddingHidesNoFaultOfTheStatedResolution) {
   EXPECT_FALSE(scaled(1 - resolution).matches());
 }
 
+TEST(Judge, WhatAnAttentionLeavesOpenHidesNoFaultOfTheStatedResolution) {
+  const Model model = parse_model(R"(<ir_version: 9, opset_import: ["": 19, "com.microsoft": 1]>
+      g (float16[1, 64, 256] x) => (float16[1, 64, 256] y)
+        <int32[1] last = {3}, int32 total = {64}> {
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads = 4, kv_num_heads = 4>
+            (x, x, x, , , last, total) })");
+  Judge judge({model, {{"x", drawn({1, 64, 256}, DType::Float16)}}});
+  const auto scaled = [&](double factor) {
+    const auto change = [=](double y, size_t i) { return i < size_t{4} * 256 ? y * factor : 7; };
+    return judge.decide(changed(judge.truth(), change), kComputed);
+  };
+  EXPECT_TRUE(scaled(1).is_right());
+  const double resolution = scaled(1).resolution.value();
+  EXPECT_LT(resolution, 1e-2);
+  EXPECT_FALSE(scaled(1 + resolution).matches());
+  EXPECT_FALSE(scaled(1 - resolution).matches());
+}
+
 TEST(Judge, HoldsTheRmsOfAnErrorThatLeansNoWay) {
   Judge judge =
       judge_of("(float[32, 512] a, float[512, 64] b) => (float[32, 64] y) { y = MatMul(a, b) }",

@@ -9,7 +9,6 @@
 #include "graph/tensor_proto.h"
 #include "judge/attention_padding.h"
 #include "judge/elements/compare.h"
-#include "judge/elements/padding.h"
 #include "judge/int_attribute.h"
 #include "judge/judge.h"
 #include "judge/numbers.h"
@@ -22,6 +21,7 @@ namespace {
 struct Returned {
   const HostTensor& got;
   HostValue& want;
+  size_t position;
 };
 
 class Answers {
@@ -37,7 +37,7 @@ class Answers {
     const auto i = static_cast<size_t>(port - graph_.output().begin());
     if (i >= got_.size() || !got_[i].is_tensor() || !has_same_form(got_[i], want_[i]))
       return std::nullopt;
-    return Returned{got_[i].tensor(), want_[i]};
+    return Returned{got_[i].tensor(), want_[i], i};
   }
 
  private:
@@ -150,14 +150,6 @@ void follow_mask(const onnx::NodeProto& dropout, const Dropping& dropping, const
     mask->want = HostTensor::of(DType::Bool, dropping.x.shape(), is_kept).stored_as(DType::Bool);
 }
 
-// Takes the backend's element wherever `is_open(position)`.
-template <class IsOpen>
-void adopt_elements(const Returned& output, const IsOpen& is_open) {
-  const HostTensor& old = output.want.tensor();
-  if (old.type() == DType::String) return;
-  output.want = with_elements_of(output.got, old, is_open);
-}
-
 // A float that no integer of the type can hold has no defined result.
 void follow_overflow(const Part& part, const onnx::NodeProto& cast, const Answers& answers) {
   const std::optional<Returned> y = answers.find(cast, 0);
@@ -166,10 +158,12 @@ void follow_overflow(const Part& part, const onnx::NodeProto& cast, const Answer
   const std::vector<double> values = x->values<double>();
   const auto low = static_cast<double>(integer_min(y->got.type()));
   const auto high = static_cast<double>(integer_max(y->got.type()));
-  adopt_elements(*y, [&](int64_t i) { return !(values[i] >= low && values[i] < high + 1); });
+  const auto overflows = [&](int64_t i) { return !(values[i] >= low && values[i] < high + 1); };
+  y->want = with_elements_of(y->got, y->want.tensor(), overflows);
 }
 
-void follow_padding(const Part& part, const onnx::NodeProto& attention, const Answers& answers) {
+void flag_padding(const Part& part, const onnx::NodeProto& attention, const Answers& answers,
+                  std::vector<std::vector<bool>>& at_padding) {
   const AttentionPadding padding(attention, [&](int input) {
     return input < attention.input_size()
                ? given_value(part.model, part.feeds, attention.input(input))
@@ -177,8 +171,14 @@ void follow_padding(const Part& part, const onnx::NodeProto& attention, const An
   });
   for (int output = 0; output < attention.output_size(); ++output) {
     const std::optional<Returned> y = answers.find(attention, output);
-    if (const auto is_open = y ? padding.open_elements(output, y->got.shape()) : nullptr)
-      adopt_elements(*y, is_open);
+    if (!y || y->got.type() == DType::String) continue;
+    const auto is_open = padding.open_elements(output, y->got.shape());
+    std::vector<bool>& flags = at_padding[y->position];
+    for (int64_t i = 0; is_open && i < y->got.size(); ++i) {
+      if (!is_open(i)) continue;
+      flags.resize(y->got.size());
+      flags[i] = true;
+    }
   }
 }
 
@@ -206,11 +206,11 @@ void follow_ties(const Part& part, const onnx::NodeProto& resize, const Answers&
 
 }  // namespace
 
-HostValues nearest_right_answer(const Part& part, const HostValues& got, HostValues want) {
+RightAnswer nearest_right_answer(const Part& part, const HostValues& got, HostValues want,
+                                 const Padding* of_mask, bool must_be_finite) {
   const Answers answers(part.graph(), got, want);
   for (const onnx::NodeProto& node : part.graph().node()) {
     if (has_open_order(node)) follow_order(node, answers);
-    if (AttentionPadding::covers(node)) follow_padding(part, node, answers);
     if (const auto dropping =
             is_seeded(node) ? dropping_of(part.model, part.feeds, node) : std::nullopt)
       follow_mask(node, *dropping, answers);
@@ -221,7 +221,15 @@ HostValues nearest_right_answer(const Part& part, const HostValues& got, HostVal
       continue;  // `cpu` cannot run it, so the one answer that is known stands.
     }
   }
-  return want;
+  std::vector<std::vector<bool>> at_padding(want.size());
+  for (int i = 0; of_mask != nullptr && i < std::ssize(want); ++i)
+    at_padding[i] = of_mask->elements_at_padding(part.graph().output(i).name(), got[i], want[i],
+                                                 must_be_finite);
+  for (const onnx::NodeProto& node : part.graph().node()) {
+    if (AttentionPadding::covers(node)) flag_padding(part, node, answers, at_padding);
+  }
+  for (size_t i = 0; i < want.size(); ++i) want[i] = left_open(got[i], want[i], at_padding[i]);
+  return {std::move(want), std::move(at_padding)};
 }
 
 HostValues leaving_open(const Part& part, const HostValues& got, HostValues want,

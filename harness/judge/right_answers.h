@@ -1,15 +1,23 @@
 #pragma once
 
 #include "judge/elements/compare.h"
+#include "judge/elements/padding.h"
 #include "model/part.h"
 
 // Outputs for which ONNX allows several answers.
 namespace parity {
 
+struct RightAnswer {
+  HostValues want;
+  // For each output, one flag for each element, or none where no element is at padding.
+  std::vector<std::vector<bool>> at_padding;
+};
+
 // `want`, changed into the right answer that `got` comes nearest to. It covers the graph outputs
-// that an unsorted TopK, a seeded Dropout in training or a nearest-neighbour Resize makes, and the
-// padding of an attention that counts tokens.
-HostValues nearest_right_answer(const Part& part, const HostValues& got, HostValues want);
+// that an unsorted TopK, a seeded Dropout in training or a nearest-neighbour Resize makes, and
+// padding: an attention's own, and a mask's if `of_mask` is not null.
+RightAnswer nearest_right_answer(const Part& part, const HostValues& got, HostValues want,
+                                 const Padding* of_mask, bool must_be_finite);
 
 // The same for a node in the middle of a model, whose inputs nobody chose. It also covers any
 // Dropout, whose rule it then mends, and the elements of a Cast that ONNX leaves undefined.

@@ -56,14 +56,12 @@ Judge::Trial::Trial(Judge& judge, HostValues got, HostValues want, const Terms& 
 
 Judgement Judge::Trial::run() && {
   if (got_.size() != want_.size()) return compare_outputs(got_, want_, rules_);
-  want_ = nearest_right_answer(subject(), got_, std::move(want_));
-  for (size_t i = 0; terms_.padding && i < want_.size(); ++i) {
-    // A whole model's NaN there is left to the verdict on the node that makes it.
-    OutputRule& rule = rules_.outputs[i];
-    rule.at_padding = terms_.padding->elements_at_padding(rule.name, got_[i], want_[i],
-                                                          is_truth_ || terms_.conversion);
-    want_[i] = left_open(got_[i], want_[i], rule.at_padding);
-  }
+  // A whole model's NaN at padding is left to the verdict on the node that makes it.
+  RightAnswer nearest = nearest_right_answer(subject(), got_, std::move(want_),
+                                             terms_.padding.get(), is_truth_ || terms_.conversion);
+  want_ = std::move(nearest.want);
+  for (size_t i = 0; i < want_.size(); ++i)
+    rules_.outputs.at(i).at_padding = std::move(nearest.at_padding[i]);
   terms_.conversion ? compare_conversion(*terms_.conversion) : compare();
   if (lacks_bounds_) weigh_lack_of_bounds();
   if (!result_.values_match()) allow_open_orders();

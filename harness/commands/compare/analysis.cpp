@@ -125,17 +125,19 @@ void Analysis::report(Result& result) const {
   ModelComparison& comparison = result.comparison.value();
   comparison.tensors = run_.tensors;
   ViewBuilder view(pair_.b);
+  const Padding* padding = subject_.terms.padding.get();
   for (const Layer* layer : ranking_) {
     LayerResult& shown = comparison.layers.emplace_back(layer->result);
     shown.own = layer->unpadded().closeness(pair_.top_k);
     const std::optional<HostValue> total = total_of(*layer);
     const HostValue want = shaped_like(values_of_a_.at(shown.counterpart).real(), layer->own);
+    std::optional<ViewBuilder::Versions> in_whole_run;
     if (total) {
+      in_whole_run.emplace(*total, want, padding, shown.counterpart);
       shown.total = subject_.unpadded(*total, want, shown.counterpart).closeness(pair_.top_k);
       shown.inherited_sqnr = inherited_sqnr(*total, *layer, subject_);
     }
-    view.add(shown.tensor, {layer->own, layer->want},
-             total ? std::optional(ViewBuilder::Versions{*total, want}) : std::nullopt);
+    view.add(shown.tensor, {layer->own, layer->want, padding, shown.counterpart}, in_whole_run);
     if (layer->is_fault()) view.blame(shown.node);
   }
   if (result.node) view.blame(*result.node);

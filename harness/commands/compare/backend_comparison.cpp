@@ -4,6 +4,7 @@
 #include "commands/compare/top_labels.h"
 #include "diagnosis/culprit.h"
 #include "diagnosis/diagnose.h"
+#include "judge/elements/unpadded.h"
 #include "judge/right_answers.h"
 #include "report/telling.h"
 
@@ -113,9 +114,14 @@ class BackendComparison {
   std::pair<OutputSets, OutputSets> as_measured(OutputSets gots) {
     OutputSets wants;
     for (size_t set = 0; set < gots.size(); ++set) {
-      HostValues& own = wants.emplace_back(
-          nearest_right_answer(outputs_.judge(set).subject(), gots[set], wants_[set]));
-      pair_.remove_padding(set, gots[set], own);
+      auto [own, at_padding] =
+          nearest_right_answer(outputs_.judge(set).subject(), gots[set], wants_[set],
+                               pair_.a.data_sets[set].padding.get(), true);
+      for (size_t i = 0; i < own.size(); ++i) {
+        const Unpadded shown(gots[set][i], own[i], at_padding[i]);
+        std::tie(gots[set][i], own[i]) = std::tie(shown.got, shown.want);
+      }
+      wants.push_back(std::move(own));
     }
     return {std::move(gots), std::move(wants)};
   }

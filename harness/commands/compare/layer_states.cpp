@@ -23,10 +23,7 @@ Layer LayerStates::measure(const ObservedModel::Sighting& seen, const HostValue&
   Layer layer{.result = {seen.node.ref, seen.name, counterpart, matched_by},
               .sample = seen.sample,
               .own = real,
-              .want = subject_.values_of_a.at(counterpart).real()};
-  if (real.is_tensor() && layer.want.is_tensor() &&
-      real.tensor().size() == layer.want.tensor().size())
-    layer.want = layer.want.tensor().with_shape(real.tensor().shape());
+              .want = shaped_like(subject_.values_of_a.at(counterpart).real(), real)};
   if (const auto& padding = subject_.terms.padding)
     layer.at_padding = padding->elements_at_padding(counterpart, real, layer.want, true);
   layer.want = left_open(real, layer.want, layer.at_padding);
