@@ -117,11 +117,15 @@ Tensor hard_sigmoid_op(Call& call) {
   return hard_sigmoid(call.input(0), call.get<double>("alpha"), call.get<double>("beta"));
 }
 
-Tensor gelu_op(Call& call) {
-  const Tensor& x = call.input(0);
-  const bool is_exact = call.choice<bool>("approximate", {{"none", true}, {"tanh", false}});
-  return is_exact ? gelu(x) : tanh_gelu(x);
+bool is_exact_gelu(Call& call) {
+  return call.choice<bool>("approximate", {{"none", true}, {"tanh", false}});
 }
+
+Tensor gelu_op(Call& call) {
+  return is_exact_gelu(call) ? gelu(call.input(0)) : tanh_gelu(call.input(0));
+}
+
+bool has_float32_constants(Call& call) { return takes_float64(call) && !is_exact_gelu(call); }
 
 Tensor shrink_op(Call& call) {
   const auto bias = call.get<double>("bias");
@@ -155,7 +159,7 @@ const OpFamily kActivations{
     {"Elu", alpha_op<elu>},
     {"Selu", selu_op},
     {"Celu", alpha_op<celu>},
-    {"Gelu", gelu_op},
+    {"Gelu", gelu_op, {.has_float32_step = has_float32_constants}},
     {"HardSigmoid", hard_sigmoid_op},
     {"HardSwish", plain_op<hard_swish>},
     {"Swish", alpha_op<swish>},

@@ -105,7 +105,9 @@ Tensor rotary_embedding_op(Call& call) {
 }
 
 const OpFamily kAttention{
-    {"Attention", attention_op, {.length_inputs = {6}, .error_scale = ErrorScale::Steps}},
+    {"Attention",
+     attention_op,
+     {.length_inputs = {6}, .error_scale = ErrorScale::Steps, .has_float32_step = takes_float64}},
     {"RotaryEmbedding", rotary_embedding_op},
 };
 

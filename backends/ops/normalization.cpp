@@ -40,6 +40,11 @@ Tensor stashed_input(Call& call) {
   return convert(x, working_type({x.type(), type_attribute(call, "stash_type", DType::Float32)}));
 }
 
+bool stash_narrows_float64(Call& call) {
+  return takes_float64(call) &&
+         type_attribute(call, "stash_type", DType::Float32) != DType::Float64;
+}
+
 bool batch_norm_is_training(Call& call) {
   if (call.has("is_test")) return !call.flag("is_test");
   if (call.has("training_mode")) return call.flag("training_mode");
@@ -157,11 +162,18 @@ const OpFamily kNormalization{
     {"InstanceNormalization", instance_normalization_op, {.may_keep_running_mean = true}},
     {"GroupNormalization",
      group_normalization_op,
-     {.stashes_in_float32 = true, .may_keep_running_mean = true}},
+     {.has_float32_step = stash_narrows_float64,
+      .stashes_in_float32 = true,
+      .may_keep_running_mean = true}},
     {"LayerNormalization",
      layer_normalization_op,
-     {.precedes_its_opset = true, .stashes_in_float32 = true, .may_keep_running_mean = true}},
-    {"RMSNormalization", rms_normalization_op, {.stashes_in_float32 = true}},
+     {.has_float32_step = stash_narrows_float64,
+      .precedes_its_opset = true,
+      .stashes_in_float32 = true,
+      .may_keep_running_mean = true}},
+    {"RMSNormalization",
+     rms_normalization_op,
+     {.has_float32_step = stash_narrows_float64, .stashes_in_float32 = true}},
     {"MeanVarianceNormalization", mean_variance_normalization_op, {.may_keep_running_mean = true}},
     {"LpNormalization", lp_normalization_op},
     {"LRN", lrn_op},

@@ -67,6 +67,8 @@ DType type_attribute(Call& call, std::string_view name, DType fallback) {
   return number == 0 ? fallback : dtype_from_onnx(number);
 }
 
+bool takes_float64(Call& call) { return call.input(0).type() == DType::Float64; }
+
 int64_t positive_attribute(Call& call, std::string_view name) {
   const auto value = call.get<int64_t>(name);
   require(value > 0, name, " must be positive, not ", value);

@@ -36,6 +36,8 @@ std::optional<Ints> attribute_or_input(Call& call, std::string_view name, int64_
 
 // An attribute that numbers an element type. Absent or 0, it is `fallback`.
 DType type_attribute(Call& call, std::string_view name, DType fallback);
+// Of the first input.
+bool takes_float64(Call& call);
 
 // An integer attribute that counts something, so that it is safe to divide by.
 int64_t positive_attribute(Call& call, std::string_view name);

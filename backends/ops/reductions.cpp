@@ -77,7 +77,7 @@ const OpFamily kReductions{
     {"ReduceMean", reduce_op<any_mean>, {.shaping_inputs = {1}}},
     {"ReduceSumSquare", reduce_op<sum_square>, {.shaping_inputs = {1}}},
     {"ReduceL1", reduce_op<l1>, {.shaping_inputs = {1}}},
-    {"ReduceL2", reduce_op<l2>, {.shaping_inputs = {1}}},
+    {"ReduceL2", reduce_op<l2>, {.shaping_inputs = {1}, .has_float32_step = takes_float64}},
     {"ReduceLogSum", reduce_op<log_sum>, {.shaping_inputs = {1}}},
     {"ReduceLogSumExp", reduce_op<log_sum_exp>, {.shaping_inputs = {1}}},
     {"ArgMin", arg_op<ReduceOp::Min>},

@@ -40,12 +40,21 @@ ComplexTensor whole_spectrum(const ComplexTensor& half, int64_t length) {
           concat({half.imaginary, -mirror(half.imaginary)}, -1)};
 }
 
-Tensor dft_op(Call& call) {
-  const Tensor& input = input_of_min_rank(call, 0, 2);
+int64_t dft_axis(Call& call) {
+  const int64_t rank = call.input(0).rank();
   const int64_t requested =
       call.has_input(2) ? read_int(call.input(2)) : call.get<int64_t>("axis", -2);
-  const int64_t axis = normalize_axis(requested, input.rank());
-  require(axis < input.rank() - 1, "axis ", requested, " holds the parts of complex numbers");
+  const int64_t axis = normalize_axis(requested, rank);
+  require(axis < rank - 1, "axis ", requested, " holds the parts of complex numbers");
+  return axis;
+}
+
+// The first axis is the batch, unless it is the one that is transformed.
+int64_t first_axis_of_signals(Call& call) { return std::min<int64_t>(dft_axis(call), 1); }
+
+Tensor dft_op(Call& call) {
+  const Tensor& input = input_of_min_rank(call, 0, 2);
+  const int64_t axis = dft_axis(call);
   const bool is_inverse = call.flag("inverse");
   const bool is_one_sided = call.flag("onesided");
   const bool gives_reals = is_inverse && is_one_sided;
@@ -82,9 +91,9 @@ Tensor stft_op(Call& call) {
   return spectrum_of(frames, call.flag("onesided"));
 }
 
-Tensor in_output_type(Call& call, const Tensor& y) {
-  return convert(y, type_attribute(call, "output_datatype", DType::Float32));
-}
+DType output_type(Call& call) { return type_attribute(call, "output_datatype", DType::Float32); }
+Tensor in_output_type(Call& call, const Tensor& y) { return convert(y, output_type(call)); }
+bool gives_float64(Call& call) { return output_type(call) == DType::Float64; }
 
 // a0 - a1 cos(2 pi n / period) + a2 cos(4 pi n / period), where the three sum to `peak`. Written
 // from there, the peak is exact, and so survives being cut to an integer.
@@ -133,12 +142,19 @@ Tensor mel_weight_matrix_op(Call& call) {
   return in_output_type(call, maximum(1 - abs(bin - peak) / maximum(width, 1), 0));
 }
 
+constexpr OpTraits kWindow{
+    .shaping_inputs = {0}, .error_scale = ErrorScale::One, .has_float32_step = gives_float64};
+
 const OpFamily kSignal{
-    {"DFT", dft_op, {.shaping_inputs = {1, 2}, .error_scale = ErrorScale::Batch}},
+    {"DFT",
+     dft_op,
+     {.shaping_inputs = {1, 2},
+      .error_scale = ErrorScale::Mixed,
+      .first_mixed_axis = first_axis_of_signals}},
     {"STFT", stft_op, {.shaping_inputs = {1, 3}, .error_scale = ErrorScale::Channel}},
-    {"HannWindow", hann_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
-    {"HammingWindow", hamming_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
-    {"BlackmanWindow", blackman_window_op, {.shaping_inputs = {0}, .error_scale = ErrorScale::One}},
+    {"HannWindow", hann_window_op, kWindow},
+    {"HammingWindow", hamming_window_op, kWindow},
+    {"BlackmanWindow", blackman_window_op, kWindow},
     {"MelWeightMatrix", mel_weight_matrix_op, {.shaping_inputs = {0, 1}}},
 };
 

@@ -26,8 +26,8 @@ enum class DataFlow : uint8_t {
 enum class ErrorScale : uint8_t {
   Result,
   One,          // They add or subtract numbers near 1, however small the result.
-  Batch,        // They mix all the elements of one batch entry, as an FFT does, so it follows the
-                // largest.
+  Mixed,        // They mix all the elements from `first_mixed_axis` on, as an FFT does, so it
+                // follows the largest.
   Channel,      // The same within each position on the first two axes.
   Position,     // They round coordinates, so it also grows with the length of a resized axis.
   Accumulated,  // They add one step after another, so it grows with the length of the result.
@@ -105,6 +105,10 @@ struct OpTraits {
   // It reads its first input on the host, to see which elements are equal.
   bool groups_equal_values = false;
   ErrorScale error_scale = ErrorScale::Result;
+  int64_t (*first_mixed_axis)(Call&) = nullptr;
+  // Whether the node is on float64, and the op's text or ONNX's function for it works something
+  // out in float32 all the same. Null for an op that never does.
+  bool (*has_float32_step)(Call&) = nullptr;
   // Null for an op that never allows one.
   std::optional<CoarseFactor> (*coarse_factor)(Call&) = nullptr;
   // All that it does before its matrix product is to unpack weights.

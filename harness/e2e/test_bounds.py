@@ -291,3 +291,15 @@ def test_a_running_mean_rounds_where_the_sum_is_exact(parity, error, verdict):
     inputs = [f32(-1.125, 3.75, -2.125, -0.5, 0, 0, 0, 0.5).reshape(2, 4), f32(1, 1, 1, 1)]
     case = write_case(parity.folder / "case", text, inputs, [f32(error, 0.125).reshape(2, 1)])
     assert parity("run", case, "--backend", "cpu").result["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("axis", "expected"), [(0, "pass"), (1, "mismatch")])
+def test_a_quiet_bin_has_the_rounding_of_its_own_signal_alone(parity, axis, expected):
+    graph = f"""g (float[2, 2, 1] x) => (float[2, 2, 2] y) <int64 axis = {{{axis}}}>
+        {{ y = DFT(x, , axis) }}"""
+    x = np.float32([[1, 1], [1, 1]] if axis == 0 else [[1, 1], [1e-6, 1e-6]])
+    bins = np.fft.fft(x, axis=axis)
+    bins[1, 1] += 1j * np.sin(np.float32(np.pi))
+    y = np.stack([bins.real, bins.imag], -1).astype(np.float32)
+    case = write_case(parity.folder / "case", model_from(graph, opset=20), [x[..., None]], [y])
+    assert parity("run", case, "--backend=cpu").result["verdict"] == expected

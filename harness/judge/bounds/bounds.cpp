@@ -22,10 +22,16 @@ DType first_float_type(const Values& inputs) {
   return DType::Float32;
 }
 
-std::optional<CoarseFactor> coarse_factor_of(const Node& node, const Values& inputs) {
-  if (node.traits().coarse_factor == nullptr) return std::nullopt;
-  Call call(inputs[0].tensor().workspace(), node.version, inputs, node.outputs, node.attributes);
-  return node.traits().coarse_factor(call);
+Call call_of(const Node& node, const Values& inputs) {
+  return {inputs[0].tensor().workspace(), node.version, inputs, node.outputs, node.attributes};
+}
+
+// An op with no such trait gives nothing, or false.
+template <class Answer>
+Answer ask(Answer (*trait)(Call&), const Node& node, const Values& inputs) {
+  if (trait == nullptr) return {};
+  Call call = call_of(node, inputs);
+  return trait(call);
 }
 
 }  // namespace
@@ -125,12 +131,15 @@ class NoisyModel final : private Observer {
 
   void before_node(const Site& site, const Values& inputs) override {
     const bool rounds_steps = may_round_steps(site.node, first_float_type(inputs));
-    const std::optional<CoarseFactor> coarse_factor = coarse_factor_of(site.node, inputs);
+    const OpTraits& traits = site.node.traits();
+    const std::optional<CoarseFactor> coarse_factor = ask(traits.coarse_factor, site.node, inputs);
+    const bool has_float32_step = ask(traits.has_float32_step, site.node, inputs);
+    ancestry_.arithmetic.narrows_float64 |= has_float32_step;
     ancestry_.has_coarse_factor |= coarse_factor.has_value();
     if (coarse_factor && !is_float(coarse_factor->type))
       coarse_factors_[site.node.inputs[0]] = *coarse_factor;
     primitives_.start_node(rounds_steps ? first_float_type(inputs) : DType::Float32, coarse_factor,
-                           site.node.traits());
+                           traits, has_float32_step);
   }
 
   void after_node(const Site& site, const Values& inputs, Values& outputs) override {
@@ -139,8 +148,9 @@ class NoisyModel final : private Observer {
     if (is_silent() && node.op != nullptr) count_step(node, outputs);
     const ErrorScale scale = node.traits().error_scale;
     for (size_t i = 0; scale != ErrorScale::Result && !is_silent() && i < outputs.size(); ++i) {
-      if (outputs[i].is_tensor())
-        outputs[i] = with_op_error(scale, inputs[0].tensor(), outputs[i].tensor(), primitives_);
+      if (!outputs[i].is_tensor()) continue;
+      Call call = call_of(node, inputs);
+      outputs[i] = with_op_error(node.traits(), call, outputs[i].tensor(), primitives_);
     }
     for (const Value& output : outputs)
       output.for_each_tensor([&](const Tensor& x) { has_float64_ |= x.type() == DType::Float64; });

@@ -58,6 +58,14 @@ TEST(Bounds, AreZeroWhereEveryOrderIsExact) {
   }
 }
 
+TEST(Bounds, ReachPastAReluFromEachZeroThatRoundingCanMove) {
+  const TensorBounds bounds =
+      bounds_of("g (float[1000,4,1] x) => (float[1000,4,2] y) { s = DFT (x) y = Relu (s) }",
+                {{"x", floats(std::vector<float>(4000, 1), {1000, 4, 1})}});
+  ASSERT_EQ(bounds.reach.size(), 8000);
+  EXPECT_EQ(std::ranges::count(bounds.reach, 0), 0);
+}
+
 TEST(Bounds, AreAFewLastPlacesForOneRounding) {
   const TensorBounds bounds =
       bounds_of("g (float[1] x) => (float[1] y) { y = Mul (x, x) }", {{"x", floats({1.1F})}});

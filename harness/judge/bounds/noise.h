@@ -95,7 +95,9 @@ template <class T, class Deviation>
     const T within = above > block.high ? block.high : above;
     const bool moves = (size > 0) & (std::abs(value) <= std::numeric_limits<T>::max());
     const T kept = moves ? within : value;
-    block.values[i] = std::abs(value) < block.flushed_below ? value * 0 : kept;
+    // A zero keeps its noise, or else a run and its mirror could both stay on one side of it.
+    const bool is_flushed = (value != 0) & (std::abs(value) < block.flushed_below);
+    block.values[i] = is_flushed ? value * 0 : kept;
   }
 }
 

@@ -38,6 +38,7 @@ bool is_two(const Array& x) {
 NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
     : ForwardingPrimitives(unpoisoned_cpu()),
       claim_(arithmetic.precision),
+      narrows_all_float64_(arithmetic.narrows_float64),
       arithmetic_(arithmetic),
       noise_(arithmetic, {}),
       plain_(unpoisoned_cpu()),
@@ -45,20 +46,21 @@ NoisyPrimitives::NoisyPrimitives(const Arithmetic& arithmetic)
       ties_(*plain_) {}
 
 void NoisyPrimitives::start_run(const NoiseLevel& level) {
+  start_node(DType::Float32);
   noise_ = Noise(arithmetic_, level);
   ties_.start_run(level);
   next_sum_ = 0;
   has_met_product_ = false;
   hash_of_levels_ = 0;
-  start_node(DType::Float32);
   has_table_ = has_rounded_table_ = true;  // So that no input is searched for being one.
 }
 
 void NoisyPrimitives::start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor,
-                                 const OpTraits& traits) {
+                                 const OpTraits& traits, bool has_float32_step) {
   is_grouping_ = traits.groups_equal_values;
   has_running_mean_ = traits.may_keep_running_mean;
   coarse_factor_ = coarse_factor;
+  arithmetic_.narrows_float64 = narrows_all_float64_ || has_float32_step;
   arithmetic_.precision = claim_;
   if (steps == DType::Float16) arithmetic_.precision = std::max(claim_, WorkingPrecision::F16);
   if (steps == DType::BFloat16) arithmetic_.precision = WorkingPrecision::BF16;

@@ -26,7 +26,7 @@ class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights 
 
   // Call this before each node. Where `steps` is a 16-bit type, each of its steps is held in that.
   void start_node(DType steps, const std::optional<CoarseFactor>& coarse_factor = {},
-                  const OpTraits& traits = {});
+                  const OpTraits& traits = {}, bool has_float32_step = false);
 
   // Whether a float has met something that can make an output jump or stand still, such as a
   // comparison or a Relu.
@@ -106,6 +106,7 @@ class NoisyPrimitives final : public ForwardingPrimitives, public PackedWeights 
   Array as_coarse_factor(const Array& x);
 
   WorkingPrecision claim_;
+  bool narrows_all_float64_;
   Arithmetic arithmetic_;  // For the running node.
   std::optional<CoarseFactor> coarse_factor_;
   bool is_unpacking_ = false;

@@ -3,6 +3,7 @@
 #include <bit>
 #include "judge/bounds/extent.h"
 #include "judge/numbers.h"
+#include "ops/call.h"
 
 namespace parity::bounds {
 namespace {
@@ -38,16 +39,17 @@ bool has_exact_scales(const Tensor& x, const Tensor& y) {
   });
 }
 
-std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor& y,
+std::optional<OpError> error_of(const OpTraits& traits, Call& call, const Tensor& y,
                                 NoisyPrimitives& primitives) {
-  switch (scale) {
+  const Tensor& x = call.input(0);
+  switch (traits.error_scale) {
     case ErrorScale::Result:
     case ErrorScale::Steps:
       break;
     case ErrorScale::One:
       return OpError{kDeviationOfOne};
-    case ErrorScale::Batch:
-      return OpError{kDeviationOfMixed, axes_from(y.rank() > 2 ? 1 : 0, y)};
+    case ErrorScale::Mixed:
+      return OpError{kDeviationOfMixed, axes_from(traits.first_mixed_axis(call), y)};
     case ErrorScale::Channel:
       return OpError{kDeviationOfMixed, axes_from(2, y)};
     case ErrorScale::Position:
@@ -69,10 +71,10 @@ std::optional<OpError> error_of(ErrorScale scale, const Tensor& x, const Tensor&
 
 }  // namespace
 
-Tensor with_op_error(ErrorScale scale, const Tensor& x, const Tensor& y,
+Tensor with_op_error(const OpTraits& traits, Call& call, const Tensor& y,
                      NoisyPrimitives& primitives) {
   if (!is_float(y.type()) || y.size() == 0) return y;
-  const std::optional<OpError> error = error_of(scale, x, y, primitives);
+  const std::optional<OpError> error = error_of(traits, call, y, primitives);
   return error ? y.holding(primitives.with_error(y.array(), error->places, error->axes)) : y;
 }
 

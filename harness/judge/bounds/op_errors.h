@@ -6,9 +6,9 @@
 
 namespace parity::bounds {
 
-// The result `y` of a node whose first input is `x`, with noise for the error that the op's usual
-// implementations have and ours lacks.
-Tensor with_op_error(ErrorScale scale, const Tensor& x, const Tensor& y,
+// The result `y` of `call`, with noise for the error that the op's usual implementations have and
+// ours lacks.
+Tensor with_op_error(const OpTraits& traits, Call& call, const Tensor& y,
                      NoisyPrimitives& primitives);
 
 }  // namespace parity::bounds
